@@ -1,0 +1,64 @@
+"""Fast environments for hard decision problems, with the optimum beside every score.
+
+Importing the package registers its ids with Gymnasium. Everything else loads on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from decisiongym import catalogue as _catalogue
+from decisiongym.core.errors import InputError
+from decisiongym.core.registry import list_agents, list_environments, make_task
+from decisiongym.core.version import __version__
+
+if TYPE_CHECKING:
+    from decisiongym.agents.factory import load_agent, make_agent
+    from decisiongym.core.agent import Agent
+    from decisiongym.experiments.comparison import compare
+    from decisiongym.experiments.evaluation import evaluate
+    from decisiongym.experiments.rollouts import rollout
+    from decisiongym.wrappers.constructors import make, make_sb3, make_vec
+    from decisiongym.wrappers.stack import make_simulator
+
+__all__ = [
+    "Agent",
+    "InputError",
+    "__version__",
+    "compare",
+    "evaluate",
+    "list_agents",
+    "list_environments",
+    "load_agent",
+    "make",
+    "make_agent",
+    "make_sb3",
+    "make_simulator",
+    "make_task",
+    "make_vec",
+    "rollout",
+]
+
+_HOMES = {
+    "Agent": "core.agent",
+    "compare": "experiments.comparison",
+    "evaluate": "experiments.evaluation",
+    "load_agent": "agents.factory",
+    "make": "wrappers.constructors",
+    "make_agent": "agents.factory",
+    "make_sb3": "wrappers.constructors",
+    "make_simulator": "wrappers.stack",
+    "make_vec": "wrappers.constructors",
+    "rollout": "experiments.rollouts",
+}
+
+_catalogue.register()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

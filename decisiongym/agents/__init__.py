@@ -1,0 +1,1 @@
+"""Shared learners, then a folder of agents for each setting."""

@@ -1,0 +1,1 @@
+"""What every setting shares: tasks, the simulator, the agent protocol and compilation."""

@@ -1,0 +1,134 @@
+"""The agent protocol, and a small base class that meets it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from decisiongym.core.archive import pack
+from decisiongym.core.errors import InputError
+from decisiongym.core.files import write_file
+from decisiongym.core.options import parse, values_of
+from decisiongym.core.registry import make_task, name_of_agent
+from decisiongym.core.spaces import as_batch
+from decisiongym.core.streams import check_seed, derive_seed, new_streams
+from decisiongym.core.task import Task
+from decisiongym.core.text import FilePath
+from decisiongym.core.version import __version__
+
+FORMAT, FORMAT_VERSION = "decisiongym agent", 1
+
+Memory = tuple[np.ndarray, ...]
+Callback = Callable[[int], object]
+"""Called while an agent learns, with the steps that this call of ``learn`` has taken so far."""
+
+
+class Predictor(Protocol):
+    """Stable-Baselines3's ``predict``: all that evaluating and rendering ask of an agent."""
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Any]: ...
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    """For an agent that has none."""
+
+
+class Agent:
+    """Acts, may learn, and is saved.
+
+    A subclass defines ``act`` (or ``predict`` itself). To learn it defines ``learn``, and to be saved
+    with what it learned, ``parameters`` and ``set_parameters``.
+    """
+
+    Settings: ClassVar[type[Any]] = NoSettings
+    """A frozen dataclass, which the keyword arguments are checked against."""
+    privileged: bool = False
+    """Whether it uses what the problem hides from a policy. Reports say so."""
+    uses_model: ClassVar[bool] = False
+    """Whether it plans with the task's model instead of learning from samples."""
+    learns_without_seed: ClassVar[bool] = False
+    """Whether ``learn`` gives the same result for every seed, so that a comparison runs it once."""
+    default_steps: int = 0
+    """The budget of ``learn()``."""
+
+    def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
+        self.task, self.seed = make_task(task), check_seed(seed)
+        self.settings = self.resolve_settings(self.task, settings)
+        self.observation: str = self.task.options.observation
+        """The form that it must be given."""
+        self._keys = np.random.default_rng(derive_seed(self.seed, "memory"))
+
+    @classmethod
+    def resolve_settings(cls, task: Task, settings: Mapping[str, Any]) -> Any:
+        """The given settings over the task's defaults for this agent, over the class's own."""
+        name = name_of_agent(cls)
+        return parse(cls.Settings, {**task.agent_defaults(name), **settings}, f"agent {name!r}")
+
+    @property
+    def observation_space(self) -> spaces.Space:
+        """What ``predict`` takes."""
+        return self.task.forms[self.observation].space
+
+    @property
+    def action_space(self) -> spaces.Space:
+        """What ``predict`` gives."""
+        return self.task.action_space
+
+    def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
+        """Train for this many joint environment steps, or for the default budget."""
+        return self
+
+    def initial_state(self, keys: Any) -> Memory:
+        """Fresh memory for one lane per key. Its first array is the lanes' random streams."""
+        return (new_streams(keys),)
+
+    def act(
+        self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        """One action for each lane of a checked batch. Change ``memory`` in place: it is a copy."""
+        raise NotImplementedError(f"{type(self).__name__} defines neither act nor predict")
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Any]:
+        """The action for one observation or a batch, and the memory to pass back as ``state``."""
+        batch, single = as_batch(self.observation_space, observation)
+        lanes = len(batch)
+        if state is None:
+            memory = self.initial_state(self._keys.bit_generator.random_raw(lanes))
+        else:
+            memory = tuple(np.array(array) for array in state)
+        starts = np.asarray(False if episode_start is None else episode_start, bool).reshape(-1)
+        if any(len(array) != lanes for array in memory) or len(starts) not in (1, lanes):
+            raise InputError(f"state and episode_start must have one row for each of {lanes} observations")
+        action = self.act(batch, memory, np.broadcast_to(starts, lanes) | (state is None), deterministic)
+        return (action[0] if single else action), memory
+
+    def parameters(self) -> dict[str, Any]:
+        """What it has learned, as arrays and JSON values."""
+        return {}
+
+    def set_parameters(self, parameters: dict[str, Any]) -> None:
+        """Take back what ``parameters`` gave."""
+
+    def to_record(self) -> dict[str, Any]:
+        """The whole agent, its task included."""
+        return {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "written_by": __version__,
+            "agent": name_of_agent(type(self)),
+            "seed": self.seed,
+            "settings": values_of(self.settings),
+            "task": self.task,
+            "parameters": self.parameters(),
+        }
+
+    def save(self, path: FilePath) -> None:
+        """Write one file, at exactly this path, that ``load_agent`` opens."""
+        write_file(path, pack(self))

@@ -1,0 +1,157 @@
+"""The simulator that runs a task's kernels: one compiled loop over lanes."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from decisiongym.core.errors import InputError
+from decisiongym.core.options import Count, checked
+from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Simulator, Snapshot
+from decisiongym.core.spaces import allocate, bounds, shape_of
+from decisiongym.core.task import RUNNING, TERMINATED, TRUNCATED, UNSTARTED, Task
+
+_LOOK = 3  # Observe a restored lane without changing it.
+_NO_LANE = -1
+
+
+class NotRunningError(InputError, ResetNeeded):
+    """A lane was stepped before its first reset, or after its episode's end."""
+
+
+def _first_refused_lane(
+    states: np.ndarray, operations: np.ndarray, actions: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> int:
+    """Kernels check no bounds, so this looks at every lane before any is stepped."""
+    for index in range(len(states)):
+        if operations[index] == STEP:
+            fits = states[index].status == RUNNING
+            for part in range(len(low)):
+                fits &= (actions[index, part] >= low[part]) & (actions[index, part] <= high[part])
+            if not fits:
+                return index
+    return _NO_LANE
+
+
+@functools.cache
+def _lane_loop(reset: Callable[..., None], step: Callable[..., int], observe: Callable[..., None]) -> Any:
+    def advance_lanes(
+        params: Any,
+        horizon: int,
+        states: np.ndarray,
+        actions: np.ndarray,
+        observations: np.ndarray,
+        rewards: np.ndarray,
+        flat_rewards: np.ndarray,
+        terminated: np.ndarray,
+        truncated: np.ndarray,
+        operations: np.ndarray,
+        lo: int,
+        hi: int,
+    ) -> None:
+        for index in range(lo, hi):
+            lane, operation = states[index], operations[index]
+            for part in range(flat_rewards.shape[1]):
+                flat_rewards[index, part] = 0.0
+            if operation == STEP:
+                lane.steps += 1
+                status = step(params, lane, actions[index], rewards[index])
+                lane.status = TRUNCATED if status == RUNNING and lane.steps >= horizon else status
+            elif operation == RESET:
+                lane.steps, lane.status = 0, RUNNING
+                reset(params, lane)
+            if operation != SKIP:
+                observe(params, lane, observations[index])
+                terminated[index] = lane.status == TERMINATED
+                truncated[index] = lane.status == TRUNCATED
+
+    return advance_lanes
+
+
+class Engine(Simulator):
+    """The innermost simulator."""
+
+    def __init__(self, task: Task, lanes: int = 1) -> None:
+        self.task, self.lanes = task, checked(Count, lanes, "the number of lanes")
+        self.observation_space = task.observation_space
+        self.states = np.zeros(self.lanes, task.rules.lane)
+        self.states["key"] = np.random.SeedSequence().generate_state(self.lanes, np.uint64)
+        self._allocate()
+
+    def _allocate(self) -> None:
+        from decisiongym.core.compilation import specialise
+
+        task, lanes = self.task, self.lanes
+        # Full width, so that no wrong action is narrowed into range before it is checked.
+        wide = np.float64 if np.dtype(task.action_space.dtype).kind == "f" else np.int64
+        self.actions = allocate(task.action_space, lanes, task.seats).astype(wide)
+        reward_shape = shape_of(task.reward_space) if task.reward_space else ()
+        self._buffers = out = Buffers(
+            allocate(self.observation_space, lanes, task.seats),
+            np.zeros((lanes, task.seats, *reward_shape)),
+            np.zeros(lanes, bool),
+            np.zeros(lanes, bool),
+            {name: self.states[name] for name in task.info_fields},
+        )
+        low, high = (np.tile(limit, task.seats).astype(wide) for limit in bounds(task.action_space))
+        self._limits = (self.actions.reshape(lanes, -1), low, high)
+        arguments = (
+            *(task.rules.params, task.horizon, self.states, self.actions, out.observation, out.reward),
+            *(out.reward.reshape(lanes, -1), out.terminated, out.truncated),
+        )
+        loop = _lane_loop(task.rules.reset, task.rules.step, task.forms[task.options.observation].observe)
+        operations = np.zeros(lanes, np.uint8)
+        self._check = specialise(_first_refused_lane, self.states, operations, *self._limits)
+        self._run = functools.partial(specialise(loop, *arguments, operations, 0, lanes), *arguments)
+
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        if operations.dtype.char != "B" or operations.shape != (self.lanes,):
+            raise InputError(f"operations are {self.lanes} values of type uint8")
+        operations = np.ascontiguousarray(operations)
+        if (refused := self._check(self.states, operations, *self._limits)) != _NO_LANE:
+            raise self._refusal(refused)
+        if options:
+            self.task.arrange(self.states, operations == RESET, options)
+        self._run(operations, 0, self.lanes)
+        return self._buffers
+
+    def _refusal(self, lane: int) -> InputError:
+        where = f" in lane {lane}" if self.lanes > 1 else ""
+        if self.states["status"][lane] != RUNNING:
+            return NotRunningError(f"no episode is running{where}: call reset() first")
+        flat, low, high = self._limits
+        fits = (flat[lane] >= low) & (flat[lane] <= high)
+        seat = int(np.argmin(fits.reshape(self.task.seats, -1).all(axis=1)))
+        who = f" of agent_{seat}" if self.task.seats > 1 else ""
+        return InputError(
+            f"the action {self.actions[lane, seat]}{who}{where} is outside {self.task.action_space}"
+        )
+
+    def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.states[chosen] = np.zeros((), self.states.dtype)
+        self.states["key"][chosen] = keys
+
+    def snapshot(self) -> Snapshot:
+        return {"lanes": self.states.copy(), "rules": self.task.rules_digest}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if not isinstance(snapshot, dict) or snapshot.get("rules") != self.task.rules_digest:
+            raise InputError(f"this is not a snapshot of {self.task!r}")
+        if len(snapshot["lanes"]) != self.lanes:
+            raise InputError(f"the snapshot has {len(snapshot['lanes'])} lanes, not {self.lanes}")
+        self.states[...] = snapshot["lanes"]
+        self._look()
+
+    def _look(self) -> None:
+        self._run((self.states["status"] != UNSTARTED) * np.uint8(_LOOK), 0, self.lanes)
+
+    def __getstate__(self) -> tuple[Task, np.ndarray]:
+        return self.task, self.states
+
+    def __setstate__(self, state: tuple[Task, np.ndarray]) -> None:
+        self.task, self.states = state[0], state[1].copy()
+        self.lanes, self.observation_space = len(self.states), self.task.observation_space
+        self._allocate()
+        self._look()

@@ -1,0 +1,40 @@
+"""Errors that name their cause."""
+
+import difflib
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+_EXTRAS = {"train": ("torch", "stable_baselines3", "sb3_contrib")}
+_MOST_NAMES_LISTED = 20
+
+
+class InputError(ValueError):
+    """A file, option or action that cannot be used. The message says why."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional group of dependencies is needed and absent."""
+
+
+def listed(names: Iterable[object]) -> str:
+    """The names with commas between them, cut short when there are many."""
+    words = [str(name) for name in names]
+    if len(words) > _MOST_NAMES_LISTED:
+        return f"{', '.join(words[:_MOST_NAMES_LISTED])}, ... ({len(words):,} in all)"
+    return ", ".join(words) or "none"
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
+    """The message for a name that is not among ``known``, with the nearest one that is."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name), known[:10_000], n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"unknown {kind} {name!r}.{hint} Valid: {listed(known)}"
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Raise with the install command unless the extra is installed. Imports nothing."""
+    if not all(find_spec(module) for module in _EXTRAS[extra]):
+        raise MissingExtraError(
+            f'{purpose} needs the {extra!r} extra. In a clone of decisiongym, run: pip install ".[{extra}]"'
+        )

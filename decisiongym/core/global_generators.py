@@ -1,0 +1,27 @@
+"""Keeping code that uses the global random generators repeatable, and its callers undisturbed."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed ``random``, NumPy and, if it is loaded, torch; put all three back afterwards.
+
+    Torch runs on one thread inside, because its sums repeat bit for bit only then.
+    """
+    with ExitStack() as afterwards:
+        afterwards.callback(random.setstate, random.getstate())
+        afterwards.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            afterwards.callback(torch.set_rng_state, torch.get_rng_state())
+            afterwards.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.manual_seed(seed)
+            torch.set_num_threads(1)
+        yield

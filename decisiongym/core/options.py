@@ -1,0 +1,82 @@
+"""Options and settings: frozen dataclasses, checked against their annotations."""
+
+import dataclasses
+import functools
+import numbers
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from decisiongym.core.errors import InputError, unknown_name
+
+T = TypeVar("T")
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+def option(default: Any, doc: str) -> Any:
+    """A dataclass field with the sentence that ``decisiongym list`` and the docs show for it."""
+    return dataclasses.field(default=default, metadata={"doc": doc})
+
+
+def parse(schema: type[T], values: Mapping[str, Any], owner: str) -> T:
+    """Build the dataclass ``schema`` from a user's values. ``owner`` opens any error message."""
+    annotations = _annotations(schema)
+    for name in values:
+        if name not in annotations:
+            raise InputError(f"{owner}: {unknown_name('option', name, annotations)}")
+    return schema(
+        **{name: checked(annotations[name], value, f"{owner}: {name}") for name, value in values.items()}
+    )
+
+
+def checked(annotation: Any, value: Any, name: str) -> Any:
+    """``value`` as the annotated type, or an error that calls it ``name``."""
+    if annotation is Any:
+        return value
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    try:
+        result = _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        reasons = dict.fromkeys(item["msg"].removeprefix("Input ") for item in error.errors())
+        raise InputError(f"{name} = {value!r:.80}: {', or '.join(reasons)}") from None
+    if isinstance(value, bool) and not isinstance(result, bool):
+        raise InputError(f"{name} = {value!r}: should be a number")
+    return result
+
+
+def is_integer(value: object) -> bool:
+    """True for Python and NumPy integers, but not for booleans."""
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+def values_of(options: Any) -> dict[str, Any]:
+    """The dataclass's fields by name, without the deep copy that ``asdict`` makes."""
+    return {field.name: getattr(options, field.name) for field in dataclasses.fields(options)}
+
+
+def describe(schema: Any) -> list[dict[str, Any]]:
+    """Name, default and meaning of each option."""
+    return [
+        {"name": field.name, "default": field.default, "doc": field.metadata.get("doc", "")}
+        for field in dataclasses.fields(schema)
+    ]
+
+
+@functools.cache
+def _annotations(schema: Any) -> dict[str, Any]:
+    hints = typing.get_type_hints(schema, include_extras=True)
+    return {field.name: hints[field.name] for field in dataclasses.fields(schema)}
+
+
+@functools.cache
+def _adapter(annotation: Any) -> TypeAdapter:
+    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))

@@ -1,0 +1,100 @@
+"""Names of environments, wrappers, agents and Evaluations. Entries are import paths, loaded on use."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import gymnasium
+
+from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.importing import load_object, path_of
+
+if TYPE_CHECKING:
+    from decisiongym.core.task import Task
+
+_NAMESPACE = "decisiongym"
+
+
+class Environment(NamedTuple):
+    """A registered task."""
+
+    task: str
+    expected_warnings: Mapping[str, str]
+    """What other libraries' checkers say of it (a pattern), each with the reason why that is right."""
+
+
+environments: dict[str, Environment] = {}
+wrappers: dict[str, str] = {}
+evaluations: dict[str, str] = {}
+_agents: dict[str | None, dict[str, str]] = {None: {}}
+
+
+def register_environment(env_id: str, task: str, expected_warnings: Mapping[str, str] | None = None) -> None:
+    """Make the task class at an import path known here and to Gymnasium."""
+    environments[env_id] = Environment(task, expected_warnings or {})
+    gymnasium.register(
+        env_id,
+        entry_point="decisiongym.wrappers.gym_env:TaskEnv",
+        vector_entry_point="decisiongym.wrappers.gym_vector:TaskVectorEnv",
+        kwargs={"task": env_id},
+    )
+
+
+def register_agents(agents: Mapping[str, str], setting: str | None = None) -> None:
+    """Name agent classes for one setting, or for all."""
+    _agents.setdefault(setting, {}).update(agents)
+
+
+def agents_of(setting: str | None) -> dict[str, str]:
+    """The import paths of the shared agents and the setting's own, by name."""
+    return _agents[None] | _agents.get(setting, {})
+
+
+def list_environments() -> list[str]:
+    """The registered ids."""
+    return list(environments)
+
+
+def list_agents(env_id: "str | Task | None" = None) -> list[str]:
+    """The names of the agents for an id or a task; with neither, of all agents."""
+    if env_id is None:
+        return list(dict.fromkeys(name for names in _agents.values() for name in names))
+    return list(agents_of((task_class(env_id) if isinstance(env_id, str) else env_id).setting))
+
+
+def task_class(env_id: str) -> "type[Task]":
+    """The class behind an id or an import path. An id's namespace and letter case are optional."""
+    from decisiongym.core.task import Task
+
+    wanted = env_id.removeprefix(f"{_NAMESPACE}:").lower()
+    for known, entry in environments.items():
+        if known.lower() in (wanted, f"{_NAMESPACE}/{wanted}"):
+            return load_object(entry.task)
+    if ":" not in wanted:
+        raise InputError(unknown_name("environment", env_id, environments))
+    found = load_object(env_id)
+    if not (isinstance(found, type) and issubclass(found, Task)):
+        raise InputError(f"{env_id} is not a Task class")
+    return found
+
+
+def make_task(env_id: "str | Task", **options: Any) -> "Task":
+    """The task with this id and these options. A task in place of the id gets the options changed."""
+    from decisiongym.core.task import Task
+
+    if isinstance(env_id, str):
+        return task_class(env_id)(**options)
+    if not isinstance(env_id, Task):
+        raise InputError(f"expected an environment id or a task (env.unwrapped.task), not {env_id!r:.80}")
+    return env_id.replace(**options)
+
+
+def name_of_task(kind: type) -> str:
+    """The id of a task class, or its import path if it has none."""
+    path = path_of(kind)
+    return next((env_id for env_id, entry in environments.items() if entry.task == path), path)
+
+
+def name_of_agent(kind: type) -> str:
+    """The registered name of an agent class, or its import path if it has none."""
+    path = path_of(kind)
+    return next((name for names in _agents.values() for name, entry in names.items() if entry == path), path)

@@ -1,0 +1,174 @@
+"""Many lanes of one task, stepped at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from decisiongym.core.errors import InputError
+from decisiongym.core.spaces import export, shape_of
+from decisiongym.core.streams import key_from, lane_seeds
+from decisiongym.core.task import Task
+
+# What a lane does in one call of ``advance``. STEP + 1 is RESET, so ``STEP + ended`` resets ended lanes.
+SKIP, STEP, RESET = 0, 1, 2
+
+Snapshot = dict[str, Any]
+
+
+class Buffers(NamedTuple):
+    """A simulator's own arrays, lanes first and then seats. The next call overwrites them."""
+
+    observation: np.ndarray
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    info: dict[str, np.ndarray]
+
+
+class Transition(NamedTuple):
+    """One step of every lane, lanes first and then seats. The arrays are the caller's to keep."""
+
+    observation: Any
+    """What to act on next: in a lane that ended, the start of its next episode."""
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    final_observation: Any
+    """What the step led to, before any reset."""
+    info: dict[str, np.ndarray]
+    """Of the step, before any reset."""
+
+
+class Simulator(ABC):
+    """The batched interface that wrappers keep and adapters use.
+
+    ``advance`` is the one primitive: each lane skips, steps or resets, which gives every autoreset mode.
+    """
+
+    task: Task
+    lanes: int
+    observation_space: spaces.Space
+    """Of one seat."""
+    states: np.ndarray
+    """The lanes' state, a structured array."""
+    actions: np.ndarray
+    """What ``advance`` plays, as (lanes, seats, ...)."""
+
+    @abstractmethod
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        """Apply each lane's operation (uint8), with ``options`` for those that reset.
+
+        A wrong action or option raises before any lane changes.
+        """
+
+    @abstractmethod
+    def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        """Give the lanes that ``chosen`` marks new random streams, and clear what outlives an episode."""
+
+    @abstractmethod
+    def snapshot(self) -> Snapshot:
+        """A copy of everything that the future depends on."""
+
+    @abstractmethod
+    def restore(self, snapshot: Snapshot) -> None:
+        """Return to a snapshot of this simulator, or of one built the same way."""
+
+    def reset(
+        self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Begin an episode in every lane, and return the observations. Lane i gets ``seed + i``."""
+        return export(self.restart(np.ones(self.lanes, bool), seed, options).observation)
+
+    def step(self, actions: Any) -> Transition:
+        """Play ``actions``, as (lanes, seats, ...). A lane that ends is reset in the same step."""
+        self.load_actions(actions)
+        after = self.advance(np.full(self.lanes, STEP, np.uint8))
+        final, reward = export(after.observation), after.reward.copy()
+        terminated, truncated = after.terminated.copy(), after.truncated.copy()
+        info = {name: values.copy() for name, values in after.info.items()}
+        if (ended := terminated | truncated).any():
+            after = self.restart(ended)
+        return Transition(export(after.observation), reward, terminated, truncated, final, info)
+
+    def restart(
+        self,
+        chosen: np.ndarray,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Buffers:
+        """Begin an episode in the lanes that ``chosen`` marks. One without a seed keeps its stream."""
+        if seed is None:
+            return self.advance(chosen * np.uint8(RESET), options)
+        seeds = lane_seeds(seed, self.lanes)
+        seeded = chosen & np.array([one is not None for one in seeds])
+        keys = [key_from(np.random.default_rng(seeds[lane])) for lane in np.flatnonzero(seeded)]
+        self.check_options(chosen, options)
+        self.reseed(np.array(keys, np.uint64), seeded)
+        return self.advance(chosen * np.uint8(RESET), options)
+
+    def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
+        """Refuse wrong reset options without touching a lane."""
+        if options:
+            self.task.arrange(self.states.copy(), chosen, options)
+
+    def load_actions(self, actions: Any) -> None:
+        """Check the type and shape of ``actions`` and hold them for ``advance``, which checks their range.
+
+        The seat axis may be left out where there is one seat.
+        """
+        space, held = self.task.action_space, self.actions
+        try:
+            given = np.asarray(actions)
+        except ValueError:
+            raise InputError(f"the actions {actions!r:.60} are not of one shape") from None
+        if given.dtype.kind not in ("iuf" if held.dtype.kind == "f" else "iu"):
+            raise InputError(f"the action {actions!r:.60} is not of the type that {space} holds")
+        short = (self.lanes, *shape_of(space)) if self.task.seats == 1 else held.shape
+        if given.shape != short and given.shape != held.shape:
+            raise InputError(f"actions of shape {given.shape} were given, but {space} here needs {short}")
+        held[...] = given.reshape(held.shape)
+
+
+class Wrapper(Simulator):
+    """A simulator around a simulator. As it stands it changes nothing.
+
+    ``memory`` holds the wrapper's own arrays, which then are part of every snapshot.
+    """
+
+    training_only = False
+
+    def __init__(self, inner: Simulator) -> None:
+        self.inner, self.task, self.lanes = inner, inner.task, inner.lanes
+        self.observation_space = inner.observation_space
+        self.states, self.actions = inner.states, inner.actions
+        self.memory: tuple[np.ndarray, ...] = ()
+        self._slot = f"{type(self).__name__}-{len(wrappers_of(inner))}"
+
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        return self.inner.advance(operations, options)
+
+    def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.reseed(keys, chosen)
+
+    def snapshot(self) -> Snapshot:
+        return self.inner.snapshot() | {self._slot: tuple(array.copy() for array in self.memory)}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        stored = snapshot.get(self._slot) if isinstance(snapshot, dict) else None
+        if stored is None or [array.shape for array in stored] != [array.shape for array in self.memory]:
+            raise InputError("the snapshot was taken with other wrappers or another number of lanes")
+        self.inner.restore(snapshot)
+        for array, values in zip(self.memory, stored, strict=True):
+            array[...] = values
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.states, self.actions = self.inner.states, self.inner.actions
+
+
+def wrappers_of(simulator: Simulator) -> list[Wrapper]:
+    """The wrappers in a simulator, outermost first."""
+    return [simulator, *wrappers_of(simulator.inner)] if isinstance(simulator, Wrapper) else []

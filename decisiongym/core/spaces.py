@@ -1,0 +1,84 @@
+"""How the values of Gymnasium spaces are held in batches.
+
+A batch is an array with the space's shape as its last axes. A ``Dict`` is a structured array inside
+the simulator, so that a kernel can write ``out[seat].field``, and a dict of arrays outside it.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from decisiongym.core.errors import InputError
+
+
+def allocate(space: spaces.Space, *leading: int) -> np.ndarray:
+    """A zeroed batch."""
+    if isinstance(space, spaces.Dict):
+        fields: list[Any] = [(name, part.dtype, part.shape) for name, part in space.items()]
+        return np.zeros(leading, np.dtype(fields, align=True))
+    return np.zeros((*leading, *shape_of(space)), space.dtype)
+
+
+def shape_of(space: spaces.Space) -> tuple[int, ...]:
+    """The axes that one value takes in a batch."""
+    return space.shape or ()
+
+
+def export(batch: Any) -> Any:
+    """A copy of a batch, or of one of its values, in the form that Gymnasium uses."""
+    if batch.dtype.names:
+        return {name: export(batch[name]) for name in batch.dtype.names}
+    return batch.copy() if batch.ndim else batch[()]
+
+
+def bounds(space: spaces.Space) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest value of each component."""
+    if isinstance(space, spaces.Discrete):
+        return np.array([space.start]), np.array([space.start + space.n - 1])
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start.flatten(), (space.start + space.nvec - 1).flatten()
+    if isinstance(space, spaces.Box):
+        return space.low.flatten(), space.high.flatten()
+    raise InputError(f"a task's spaces are Discrete, MultiDiscrete or Box, not {space}")
+
+
+def as_batch(space: spaces.Space, observation: Any) -> tuple[np.ndarray, bool]:
+    """One observation or many as a batch, and whether it was a single one."""
+    if isinstance(space, spaces.Dict):
+        if not isinstance(observation, Mapping) or observation.keys() != space.keys():
+            raise InputError(f"an observation is a dict with the keys {', '.join(space.keys())}")
+        parts = {name: as_batch(part, observation[name]) for name, part in space.items()}
+        first, single = next(iter(parts.values()))
+        batch = allocate(space, len(first))
+        for name, (values, _) in parts.items():
+            batch[name] = values
+        return batch, single
+    batch, shape = np.asarray(observation), shape_of(space)
+    single = batch.shape == shape
+    fits = (single or batch.shape[1:] == shape) and batch.dtype.kind in "iuf"
+    if fits and not isinstance(space, spaces.Box):
+        low, high = bounds(space)
+        rows = batch.reshape(-1, len(low))
+        fits = batch.dtype.kind != "f" and bool(((rows >= low) & (rows <= high)).all())
+    if not fits:
+        raise InputError(
+            f"the observation {observation!r:.60} (shape {batch.shape}) is not from {space}. "
+            "An agent takes the environment's own observation, and applies its filters itself"
+        )
+    return np.ascontiguousarray(batch.reshape(-1, *shape), space.dtype), single
+
+
+def flatten_rows(space: spaces.Space, batch: np.ndarray) -> np.ndarray:
+    """What ``gymnasium.spaces.flatten`` gives for each row of the batch, as float32."""
+    if isinstance(space, spaces.Dict):
+        return np.hstack([flatten_rows(part, batch[name]) for name, part in space.items()])
+    low, high = bounds(space)
+    rows = batch.reshape(len(batch), len(low))
+    if isinstance(space, spaces.Box):
+        return rows.astype(np.float32)
+    ends = np.cumsum(high - low + 1)
+    one_hot = np.zeros((len(batch), ends[-1]), np.float32)
+    np.put_along_axis(one_hot, rows - high + ends - 1, 1, axis=1)
+    return one_hot

@@ -1,0 +1,163 @@
+"""A task: one decision problem, with its rules as kernels."""
+
+import dataclasses
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.options import option, parse, values_of
+from decisiongym.core.records import digest
+
+# What a ``step`` kernel returns. Zeroed memory is a lane that has not begun.
+UNSTARTED, RUNNING, TERMINATED, TRUNCATED = 0, 1, 2, 3
+
+_COMMON_FIELDS = [("key", np.uint64), ("counter", np.uint64), ("steps", np.int32), ("status", np.int32)]
+
+
+def lane_type(*fields: tuple[Any, ...]) -> np.dtype:
+    """The state of a lane: the given fields, after a random stream, ``steps`` and ``status``."""
+    return np.dtype([*_COMMON_FIELDS, *fields], align=True)
+
+
+class Rules(NamedTuple):
+    """The dynamics of one lane.
+
+    ``reset(params, lane)`` begins an episode. ``step(params, lane, actions, rewards)`` reads one action
+    and writes one reward for each seat, and returns ``RUNNING`` or ``TERMINATED``. The simulator has
+    already counted the step in ``lane.steps``, and truncates a lane that is running at the horizon.
+    """
+
+    lane: np.dtype
+    params: tuple[Any, ...]
+    reset: Callable[..., None]
+    step: Callable[..., int]
+
+
+class Form(NamedTuple):
+    """A way to observe a task. ``observe(params, lane, out)`` writes ``out[seat]`` for each seat."""
+
+    space: spaces.Space
+    observe: Callable[..., None]
+    privileged: bool = False
+
+
+class View(Protocol):
+    """Draws a task."""
+
+    def draw(self, trail: Sequence[Any]) -> np.ndarray:
+        """An RGB frame, from the lane's state after each step of the episode so far."""
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    """The options of every task."""
+
+    split: Literal["train", "validation", "test"] = option(
+        "train", "Which partners, pairs or ranges to draw from, where a task holds any out."
+    )
+    observation: str = option("state", "The observation form.")
+
+
+class Task(ABC):
+    """One decision problem. It never changes; ``replace`` gives another."""
+
+    Options: ClassVar[type[TaskOptions]] = TaskOptions
+    setting: ClassVar[str | None] = None
+    """The name under which its Evaluation and its own agents are registered."""
+    hides_rewards: ClassVar[bool] = False
+    """Whether the problem forbids a policy to see its rewards."""
+    info_fields: ClassVar[tuple[str, ...]] = ()
+    """Fields of the lane that adapters report in ``info``."""
+    frames_per_second: ClassVar[int] = 2
+
+    seats: int = 1
+    action_space: spaces.Space
+    reward_space: spaces.Box | None = None
+    """Set where a seat's reward is a vector."""
+    horizon: int
+    """No episode is longer."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options: Any = parse(self.Options, options, self.name)
+        self.loaded: dict[str, Any] = {}
+        """What options that name files held, so that copies and archives need the files no more."""
+        self.prepare()
+        if self.options.observation not in self.forms:
+            raise InputError(unknown_name("observation form", self.options.observation, self.forms))
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Work out the problem from ``self.options``, and set ``action_space`` and ``horizon``."""
+
+    @property
+    @abstractmethod
+    def rules(self) -> Rules:
+        """The dynamics."""
+
+    @property
+    @abstractmethod
+    def forms(self) -> Mapping[str, Form]:
+        """The observation forms by name, a privileged ``state`` among them."""
+
+    def arrange(self, states: np.ndarray, chosen: np.ndarray, options: Mapping[str, Any]) -> None:
+        """Note ``reset(options=...)`` in the lanes that ``chosen`` marks, for the reset kernel to read.
+
+        Check everything before writing anything, and ignore unknown keys, as Gymnasium's checkers expect.
+        """
+        return
+
+    def view(self) -> View:
+        """A fresh view. Import pygame in here, so that only rendering loads it."""
+        raise InputError(f"{self.name} has no view")
+
+    def agent_defaults(self, agent: str) -> dict[str, Any]:
+        """Settings that suit the named shared agent to this task."""
+        return {}
+
+    @property
+    def name(self) -> str:
+        """Its id if it has one, else its import path."""
+        from decisiongym.core.registry import name_of_task
+
+        return name_of_task(type(self))
+
+    @property
+    def observation_space(self) -> spaces.Space:
+        """What one seat observes in the chosen form."""
+        return self.forms[self.options.observation].space
+
+    @functools.cached_property
+    def rules_digest(self) -> str:
+        """Equal for tasks whose lanes can be exchanged."""
+        return digest([str(self.rules.lane), self.rules.params, self.horizon])
+
+    def replace(self, **changes: Any) -> Self:
+        """The same task with some options changed."""
+        given = values_of(self.options)
+        if all(isinstance(value, str) and given.get(name) == value for name, value in changes.items()):
+            return self
+        other = type(self)(**{**given, **self.loaded, **changes})
+        kept = {name: given[name] for name in self.loaded if name not in changes}
+        other.options = dataclasses.replace(other.options, **kept)
+        return other
+
+    def to_record(self) -> dict[str, Any]:
+        """What ``make_task(record["id"], **record["options"])`` needs to build it anywhere."""
+        return {"id": self.name, "options": values_of(self.options) | self.loaded}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{field.name}={value!r:.60}"
+            for field in dataclasses.fields(self.options)
+            if repr(value := getattr(self.options, field.name)) != repr(field.default)
+        ]
+        return f"<Task {' '.join([self.name, *changed])}>"

@@ -1,0 +1,106 @@
+"""The rules of every multi-environment POMDP: sample the model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from decisiongym.core.kernels import kernel
+from decisiongym.core.streams import below, uniform
+from decisiongym.core.task import RUNNING, TERMINATED, Rules, lane_type
+from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.mepomdp.sparse import cumulative, row_of_entries
+
+NO_REQUEST = 0
+
+LANE = lane_type(
+    ("start", np.int32),
+    ("state", np.int32),
+    ("symbol", np.int32),
+    ("action", np.int32),
+    ("reward", np.float64),
+    ("request", np.int32),  # One more than the start that the next reset must take.
+)
+
+
+class SamplingParams(NamedTuple):
+    """Rows of cumulative probabilities, laid out as in ``Tables``."""
+
+    horizon: int
+    states: int
+    nothing_yet: int
+    origin_start: np.ndarray
+    origin_state: np.ndarray
+    origin_cumulative: np.ndarray
+    move_start: np.ndarray
+    move_state: np.ndarray
+    move_cumulative: np.ndarray
+    sight_start: np.ndarray
+    sight_symbol: np.ndarray
+    sight_cumulative: np.ndarray
+    rewards: np.ndarray
+    reward_start: np.ndarray
+    """Where each move's rewards begin, one for each observation. Empty if there is one for each move."""
+
+
+@kernel
+def draw_entry(row_start: np.ndarray, cumulative: np.ndarray, row: int, draw: float) -> int:
+    """Bisection with no branch on the draw, which the processor could not predict."""
+    entry = np.int64(row_start[row])
+    count = row_start[row + 1] - entry
+    while count > 1:
+        half = count >> 1
+        entry += half * (cumulative[entry + half - 1] <= draw)
+        count -= half
+    return entry  # type: ignore[return-value]
+
+
+@kernel
+def reset(params: SamplingParams, lane: Any) -> None:
+    drawn = below(lane, len(params.origin_start) - 1)
+    lane.start = drawn if lane.request == NO_REQUEST else lane.request - 1
+    origin = draw_entry(params.origin_start, params.origin_cumulative, lane.start, uniform(lane))
+    lane.state, lane.symbol = params.origin_state[origin], params.nothing_yet
+    lane.action, lane.reward, lane.request = 0, 0.0, NO_REQUEST
+
+
+@kernel
+def step(params: SamplingParams, lane: Any, actions: np.ndarray, rewards: np.ndarray) -> int:
+    lane.action = actions[0]
+    first_row = lane.action * params.states
+    move = draw_entry(params.move_start, params.move_cumulative, first_row + lane.state, uniform(lane))
+    lane.state = params.move_state[move]
+    sight = draw_entry(params.sight_start, params.sight_cumulative, first_row + lane.state, uniform(lane))
+    lane.symbol = params.sight_symbol[sight]
+    outcome = move
+    if len(params.reward_start):
+        outcome = params.reward_start[move] + sight - params.sight_start[first_row + lane.state]
+    lane.reward = rewards[0] = params.rewards[outcome]
+    return TERMINATED if lane.steps >= params.horizon else RUNNING
+
+
+@kernel
+def observe_symbol(params: SamplingParams, lane: Any, out: np.ndarray) -> None:
+    out[0] = lane.symbol
+
+
+@kernel
+def observe_state(params: SamplingParams, lane: Any, out: np.ndarray) -> None:
+    out[0] = lane.state
+
+
+def rules_of(model: Model, horizon: int) -> Rules:
+    """The kernels, with this model as their parameters."""
+    moves, states = model.transitions, len(model.states)
+    reward_start = np.zeros(0, np.int64)
+    if model.rewards_by_observation:
+        counts = np.diff(model.emissions.indptr)[row_of_entries(moves) // states * states + moves.indices]
+        reward_start = np.cumsum(counts, dtype=np.int64) - counts
+    tables = [
+        array
+        for rows in (model.starts, moves, model.emissions)
+        for array in (rows.indptr, rows.indices, cumulative(rows))
+    ]
+    params = SamplingParams._make(
+        [horizon, states, len(model.observations), *tables, model.rewards, reward_start]
+    )
+    return Rules(LANE, params, reset, step)

@@ -1,0 +1,96 @@
+"""What all tasks of this setting share: a model, a horizon and a discount."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field
+
+from decisiongym.core.errors import InputError
+from decisiongym.core.options import Probability, option
+from decisiongym.core.task import Form, Rules, Task, TaskOptions, View
+from decisiongym.envs.mepomdp import rules
+from decisiongym.envs.mepomdp.limits import MOST_STEPS
+from decisiongym.envs.mepomdp.model import Model
+
+Horizon = Annotated[int, Field(ge=1, le=MOST_STEPS)]
+HORIZON_DOC = "Actions in an episode."
+
+_MOST_BELIEF_FEATURES = 8192
+
+
+@dataclass(frozen=True)
+class ModelOptions(TaskOptions):
+    observation: str = option("symbol", "`symbol`, the model's observation, or the privileged `state`.")
+    horizon: Horizon = option(10, HORIZON_DOC)
+    discount: Probability | None = option(None, "For scores and solvers. None: the file's, or 1.")
+
+
+class ModelTask(Task):
+    """A multi-environment POMDP. A subclass says which model."""
+
+    Options: type[ModelOptions] = ModelOptions  # type: ignore[misc]
+    setting = "mepomdp"
+    hides_rewards = True
+    info_fields = ("start",)
+
+    @abstractmethod
+    def build_model(self) -> Model:
+        """The model that the options describe."""
+
+    def prepare(self) -> None:
+        self.model = self.build_model()
+        self.horizon = self.options.horizon
+        self.discount = self.model.discount_or(self.options.discount)
+        self.action_space = spaces.Discrete(len(self.model.actions))
+
+    @functools.cached_property
+    def rules(self) -> Rules:
+        return rules.rules_of(self.model, self.horizon)
+
+    @functools.cached_property
+    def forms(self) -> Mapping[str, Form]:
+        return {
+            "symbol": Form(spaces.Discrete(len(self.model.observations) + 1), rules.observe_symbol),
+            "state": Form(spaces.Discrete(len(self.model.states)), rules.observe_state, privileged=True),
+        }
+
+    def arrange(self, states: np.ndarray, chosen: np.ndarray, options: Mapping[str, Any]) -> None:
+        if options.get("start") is None:
+            return
+        start, count = np.asarray(options["start"]), len(self.model.start_names)
+        shaped = start.dtype.kind in "iu" and start.shape in ((), chosen.shape)
+        if not shaped or start.min() < 0 or start.max() >= count:
+            raise InputError(
+                f"start = {options['start']!r:.60}: give a position in the list of starts, "
+                f"0 to {count - 1}, or one for each lane"
+            )
+        states["request"][chosen] = np.broadcast_to(start, chosen.shape)[chosen].astype(np.int32) + 1
+
+    def view(self) -> View:
+        from decisiongym.envs.mepomdp.views.belief import BeliefView
+
+        return BeliefView(self)
+
+    def agent_defaults(self, agent: str) -> dict[str, Any]:
+        """The belief holds all that a policy may know, unless it is too wide to learn from."""
+        if agent not in ("ppo", "robust-ppo", "dqn", "recurrent-ppo"):
+            return {}
+        summary: list[Any] = ["belief"]
+        if agent == "recurrent-ppo" or self.options.observation == "state":
+            summary = [{"name": "history", "length": 1}]
+        elif np.prod(self.model.starts.shape) > _MOST_BELIEF_FEATURES:
+            summary = ["history"]
+        largest = float(np.abs(self.model.tables.reward).max())
+        return {"wrap": summary, "gamma": self.discount, "reward_scale": 1 / largest if largest else 1.0}
+
+
+def require_model_task(task: Task, user: str) -> ModelTask:
+    """``task``, if it is of this setting."""
+    if not isinstance(task, ModelTask):
+        raise InputError(f"{user} is for multi-environment POMDPs, and {task.name} is not one")
+    return task

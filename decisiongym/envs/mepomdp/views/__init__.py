@@ -1,0 +1,1 @@
+"""Pictures of multi-environment POMDPs."""

@@ -1,0 +1,43 @@
+"""The view of RobotNavigation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, Point, blend
+from decisiongym.envs.mepomdp.robot import STEPS, RobotNavigation
+from decisiongym.envs.mepomdp.views.belief import BeliefView, fit_grid
+
+
+class RobotView(BeliefView):
+    """The floor plan. Each quarter of a cell is shaded by the belief in that place and heading."""
+
+    task: RobotNavigation
+
+    def scene(self, canvas: Canvas, trail: Sequence[Any], joint: np.ndarray) -> None:
+        plan, belief = self.task.plan, joint.sum(axis=0)
+        side, left, top = fit_grid(*plan.shape)
+
+        def point(state: int, ahead: float = 0, across: float = 0) -> Point:
+            (row, column), (down, right) = plan.cells[state // 4] - plan.corner, STEPS[state % 4]
+            x, y = column + 0.5 + right * ahead - down * across, row + 0.5 + down * ahead + right * across
+            return left + x * side, top + y * side
+
+        canvas.box((left, top), (side * plan.shape[1], side * plan.shape[0]), blend(INK, MUTED, 0.6), 4)
+        for state in range(plan.done):
+            quarter = [point(state), point(state, 0.5, -0.5), point(state, 0.5, 0.5)]
+            canvas.polygon(quarter, blend(WHITE, BLUE, np.sqrt(belief[state])))
+            canvas.line(quarter[1:], FAINT)
+        for goal in plan.goals:
+            canvas.disc(point(4 * plan.index[goal]), side * 0.42, GREEN, outline=max(side / 14, 1))
+        states = [int(lane["state"]) for lane in trail if lane["state"] != plan.done]
+        if states:
+            canvas.line([point(state) for state in states], blend(WHITE, ORANGE, 0.6), 3)
+            for size, colour in ((0.36, INK), (0.27, ORANGE)):
+                corners = ((size, 0), (-0.65 * size, 0.75 * size), (-0.65 * size, -0.75 * size))
+                canvas.polygon([point(states[-1], *corner) for corner in corners], colour)
+        if states and trail[-1]["state"] == plan.done:
+            right = plan.cells[states[-1] // 4] in plan.goals
+            words = "declared at the goal" if right else "declared in the wrong place"
+            canvas.text(words, (left + side * plan.shape[1] / 2, 346), 13, INK, "center", bold=True)

@@ -1,0 +1,1 @@
+"""Scoring agents, running comparisons and reporting them."""

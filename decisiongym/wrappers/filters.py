@@ -1,0 +1,70 @@
+"""Filters: per-seat summaries of an episode, which run as wrappers or inside an agent."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from decisiongym.core.agent import Memory, NoSettings
+from decisiongym.core.errors import InputError
+from decisiongym.core.simulator import Buffers, Simulator, Wrapper
+from decisiongym.core.task import Task
+
+_MOST_FEATURES = 2**28
+
+
+class Filter(ABC):
+    """Turns one seat's actions and observations so far into features. A row is one seat of one lane."""
+
+    Settings: ClassVar[type[Any]] = NoSettings
+    space: spaces.Box
+    """Of the features."""
+
+    def __init__(self, task: Task, observed: spaces.Space, settings: Any) -> None:
+        self.task, self.observed, self.settings = task, observed, settings
+
+    def initial_state(self, rows: int) -> Memory:
+        """The features of each row, then any other memory that the filter needs."""
+        if rows * self.space.shape[0] > _MOST_FEATURES:
+            raise InputError(
+                f"{type(self).__name__.lower()} has {self.space.shape[0]:,} features here, too many for "
+                f"{rows:,} lanes (the limit is {_MOST_FEATURES:,} in all). Use fewer lanes"
+            )
+        return np.zeros((rows, *self.space.shape), np.float32), np.zeros(rows, np.int64)
+
+    @abstractmethod
+    def update(
+        self,
+        memory: Memory,
+        operations: np.ndarray,
+        action: np.ndarray,
+        reward: np.ndarray,
+        observation: np.ndarray,
+    ) -> None:
+        """Bring ``memory`` up to date, in place, for the rows that stepped or were reset."""
+
+    def count_steps(self, memory: Memory, stepped: np.ndarray, reset: np.ndarray) -> None:
+        """Keep the share of the horizon that is left in the last feature."""
+        features, steps = memory[:2]
+        steps += stepped
+        steps[reset] = 0
+        features[:, -1] = np.maximum(1 - steps / self.task.horizon, 0)
+
+
+class Filtered(Wrapper):
+    """A simulator that observes a filter's features."""
+
+    def __init__(self, inner: Simulator, summary: Filter) -> None:
+        super().__init__(inner)
+        self.filter, self.observation_space = summary, summary.space
+        self.memory = summary.initial_state(self.lanes * self.task.seats)
+
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        after = self.inner.advance(operations, options)
+        rows = (
+            array.reshape(-1, *array.shape[2:]) for array in (self.actions, after.reward, after.observation)
+        )
+        self.filter.update(self.memory, np.repeat(operations, self.task.seats), *rows)
+        return after._replace(observation=self.memory[0].reshape(self.lanes, self.task.seats, -1))

@@ -1,0 +1,70 @@
+"""The ``history`` filter."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field
+
+from decisiongym.core.agent import Memory
+from decisiongym.core.options import option
+from decisiongym.core.simulator import RESET, STEP
+from decisiongym.core.spaces import flatten_rows
+from decisiongym.core.task import Task
+from decisiongym.wrappers.filters import Filter
+
+_DEFAULT_LENGTH = 16
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class HistorySettings:
+    length: Annotated[int, Field(ge=1, le=100_000)] | None = option(
+        None, f"Steps remembered. None: the horizon, up to {_DEFAULT_LENGTH}."
+    )
+
+
+class History(Filter):
+    """Recent observations, each with the action before it, newest first; then the time left.
+
+    A step's reward follows its action, unless the task hides rewards. Steps not yet taken are zeros.
+    """
+
+    Settings = HistorySettings
+
+    def __init__(self, task: Task, observed: spaces.Space, settings: HistorySettings) -> None:
+        super().__init__(task, observed, settings)
+        parts = [observed, task.action_space]
+        if not task.hides_rewards:
+            parts.append(task.reward_space or spaces.Box(-_LARGEST, _LARGEST, (1,)))
+        step = spaces.flatten_space(spaces.Tuple(parts))
+        assert isinstance(step, spaces.Box)
+        length = settings.length or min(task.horizon, _DEFAULT_LENGTH)
+        low = np.append(np.tile(np.minimum(step.low, 0), length), 0)
+        high = np.append(np.tile(np.maximum(step.high, 0), length), 1)
+        self.space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        self._width = step.shape[0]
+
+    def update(
+        self,
+        memory: Memory,
+        operations: np.ndarray,
+        action: np.ndarray,
+        reward: np.ndarray,
+        observation: np.ndarray,
+    ) -> None:
+        past, stepped, reset = memory[0][:, :-1], operations == STEP, operations == RESET
+        if stepped.any():
+            parts = [
+                flatten_rows(self.observed, observation[stepped]),
+                flatten_rows(self.task.action_space, action[stepped]),
+            ]
+            if not self.task.hides_rewards:
+                parts.append(reward.reshape(len(past), -1)[stepped].astype(np.float32))
+            past[stepped] = np.hstack([*parts, past[stepped, : -self._width]])
+        if reset.any():
+            first = flatten_rows(self.observed, observation[reset])
+            past[reset] = 0
+            past[reset, : first.shape[1]] = first
+        self.count_steps(memory, stepped, reset)

@@ -1,0 +1,1 @@
+"""Wrappers of multi-environment POMDPs."""

@@ -1,0 +1,68 @@
+"""The wrapper that lets an adapter render."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot, Wrapper
+from decisiongym.core.task import UNSTARTED, View
+
+RENDER_MODES = ["rgb_array", "human"]
+
+
+class Rendered(Wrapper):
+    """Keeps each lane's states since its reset, so that a view can draw paths and beliefs at any time."""
+
+    def __init__(self, inner: Simulator, mode: str) -> None:
+        if mode not in RENDER_MODES:
+            raise InputError(unknown_name("render mode", mode, RENDER_MODES))
+        super().__init__(inner)
+        self.mode = mode
+        self._trails: list[list[Any]] = [[] for _ in range(self.lanes)]
+        self._view: View | None = None
+        self._window: Any = None
+
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        after = self.inner.advance(operations, options)
+        states = self.states.copy()
+        for lane in np.flatnonzero(operations != SKIP):
+            if operations[lane] == RESET:
+                self._trails[lane] = []
+            self._trails[lane].append(states[lane])
+        if self.mode == "human" and operations[0] != SKIP:
+            self.show()
+        return after
+
+    def frame(self, lane: int = 0) -> np.ndarray:
+        """A picture of one lane."""
+        if not self._trails[lane]:
+            raise InputError("there is nothing to render yet: call reset() first")
+        self._view = self._view or self.task.view()
+        return self._view.draw(self._trails[lane])
+
+    def show(self) -> None:
+        """Put the first lane in the window."""
+        from decisiongym.core.drawing import Window
+
+        self._window = self._window or Window(self.task.name, self.task.frames_per_second)
+        self._window.show(self.frame())
+
+    def close(self) -> None:
+        """Close the window, if one is open."""
+        if self._window is not None:
+            self._window.close()
+        self._window = None
+
+    def snapshot(self) -> Snapshot:
+        return self.inner.snapshot() | {"trails": [list(trail) for trail in self._trails]}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.inner.restore(snapshot)
+        # A snapshot taken without rendering has no past to draw.
+        present = [[state] if state["status"] != UNSTARTED else [] for state in self.states.copy()]
+        self._trails = [list(trail) for trail in snapshot.get("trails", present)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_view": None, "_window": None}
