@@ -55,6 +55,8 @@ class Agent:
     """Whether ``learn`` gives the same result for every seed, so that a comparison runs it once."""
     default_steps: int = 0
     """The budget of ``learn()``."""
+    note: str = ""
+    """What a reader of its score should know, such as a limit that cut its learning short. Reports show it."""
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         self.task, self.seed = make_task(task), check_seed(seed)

@@ -1,10 +1,13 @@
 """Marking functions as kernels. Numba is imported only when one is first run."""
 
 import functools
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_seconds_compiling = 0.0
 
 
 def kernel(function: F) -> F:
@@ -24,14 +27,24 @@ def is_kernel(value: object) -> bool:
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that Python calls: compiled on first use, and kept in the disk cache."""
 
-    @functools.cache
-    def build() -> Callable[..., Any]:
-        from decisiongym.core.compilation import compile_kernel
-
-        return compile_kernel(function)
+    dispatcher = None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return build()(*arguments)
+        global _seconds_compiling
+        nonlocal dispatcher
+        if dispatcher is None:
+            began = time.perf_counter()
+            from decisiongym.core.compilation import compile_kernel, specialise
+
+            specialise(function, *arguments)
+            dispatcher = compile_kernel(function)
+            _seconds_compiling += time.perf_counter() - began
+        return dispatcher(*arguments)
 
     return call
+
+
+def working_clock() -> float:
+    """Seconds on a clock that stands still while ``compiled`` kernels are compiled or loaded."""
+    return time.perf_counter() - _seconds_compiling

@@ -1,7 +1,7 @@
 """Filters: per-seat summaries of an episode, which run as wrappers or inside an agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +9,8 @@ from gymnasium import spaces
 
 from decisiongym.core.agent import Memory, NoSettings
 from decisiongym.core.errors import InputError
-from decisiongym.core.simulator import Buffers, Simulator, Wrapper
+from decisiongym.core.simulator import RESET, STEP, Buffers, Simulator, Wrapper
+from decisiongym.core.spaces import allocate, export
 from decisiongym.core.task import Task
 
 _MOST_FEATURES = 2**28
@@ -68,3 +69,41 @@ class Filtered(Wrapper):
         )
         self.filter.update(self.memory, np.repeat(operations, self.task.seats), *rows)
         return after._replace(observation=self.memory[0].reshape(self.lanes, self.task.seats, -1))
+
+
+class FilterChain:
+    """Filters one after another inside an agent, with the last action and reward that they need."""
+
+    def __init__(self, task: Task, filters: Sequence[tuple[type[Filter], Any]]) -> None:
+        self._task, space = task, task.observation_space
+        self._filters: list[tuple[Filter, slice]] = []
+        self.arrays = 3
+        """How many arrays of an agent's memory are the chain's."""
+        for kind, settings in filters:
+            summary = kind(task, space, settings)
+            own = slice(self.arrays, self.arrays + len(summary.initial_state(0)))
+            self._filters.append((summary, own))
+            space, self.arrays = summary.space, own.stop
+
+    def initial_state(self, lanes: int) -> Memory:
+        """Whether each lane has acted, its last action and reward, then each filter's memory."""
+        rewards = allocate(self._task.reward_space, lanes) if self._task.reward_space else np.zeros(lanes)
+        own = [array for summary, _ in self._filters for array in summary.initial_state(lanes)]
+        return np.zeros(lanes, bool), allocate(self._task.action_space, lanes), rewards, *own
+
+    def observe(self, memory: Memory, observation: np.ndarray, episode_start: np.ndarray) -> Any:
+        """Update ``memory`` in place, and return the last filter's features."""
+        has_acted, action, reward = memory[:3]
+        operations = np.where(episode_start | ~has_acted, RESET, STEP)
+        for summary, own in self._filters:
+            summary.update(memory[own], operations, action, reward, observation)
+            observation = memory[own][0]
+        return export(observation)
+
+    def note_action(self, memory: Memory, action: np.ndarray) -> None:
+        """Remember the action, in place. Its reward is 0 until ``with_reward`` says otherwise."""
+        memory[0][...], memory[1][...], memory[2][...] = True, action, 0
+
+    def with_reward(self, memory: Memory, reward: Any) -> Memory:
+        """The memory with the last action's reward."""
+        return *memory[:2], np.array(reward, memory[2].dtype).reshape(memory[2].shape), *memory[3:]

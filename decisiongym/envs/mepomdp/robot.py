@@ -25,17 +25,17 @@ _SENSORS = {"L": -1, "F": 0, "R": 1}  # Quarter turns from the heading.
 _MOST_PLAN_BYTES = 2**20
 
 OFFICE = (
-    "#######",
-    "#>...<#",
-    "##.#G##",
-    "##^####",
-    "#######",
+    "#########",
+    "####G####",
+    "#.>...<.#",
+    "###^.####",
+    "#########",
 )
 
 
 @dataclass(frozen=True)
 class RobotOptions(ModelOptions):
-    horizon: Horizon = option(8, HORIZON_DOC)
+    horizon: Horizon = option(7, HORIZON_DOC)
     plan: Any = option(None, "Rows of text, or a file: `#` wall, `.` floor, `G` goal, `^>v<` starts.")
     move_noise: Probability = option(0.1, "Chance that a move or a turn does nothing.")
     sensor_noise: Probability = option(0.05, "Chance that each of the three wall sensors is wrong.")

@@ -11,7 +11,7 @@ from decisiongym.envs.mepomdp.views.belief import BeliefView, fit_grid
 
 
 class RobotView(BeliefView):
-    """The floor plan. Each quarter of a cell is shaded by the belief in that place and heading."""
+    """The floor plan. A blue arrow is as dark as the belief in that place and heading."""
 
     task: RobotNavigation
 
@@ -25,16 +25,18 @@ class RobotView(BeliefView):
             return left + x * side, top + y * side
 
         canvas.box((left, top), (side * plan.shape[1], side * plan.shape[0]), blend(INK, MUTED, 0.6), 4)
-        for state in range(plan.done):
-            quarter = [point(state), point(state, 0.5, -0.5), point(state, 0.5, 0.5)]
-            canvas.polygon(quarter, blend(WHITE, BLUE, np.sqrt(belief[state])))
-            canvas.line(quarter[1:], FAINT)
+        for state in range(0, plan.done, 4):
+            canvas.box(point(state, 0.5, -0.5), (side, side), FAINT)
+            canvas.box(point(state, 0.48, -0.48), (side * 0.96, side * 0.96), WHITE)
+        for state in np.flatnonzero(belief[: plan.done] > 1e-3).tolist():
+            arrow = [point(state, 0.49), point(state, 0.2, 0.27), point(state, 0.2, -0.27)]
+            canvas.polygon(arrow, blend(WHITE, BLUE, np.sqrt(belief[state])))
         for goal in plan.goals:
             canvas.disc(point(4 * plan.index[goal]), side * 0.42, GREEN, outline=max(side / 14, 1))
         states = [int(lane["state"]) for lane in trail if lane["state"] != plan.done]
         if states:
             canvas.line([point(state) for state in states], blend(WHITE, ORANGE, 0.6), 3)
-            for size, colour in ((0.36, INK), (0.27, ORANGE)):
+            for size, colour in ((0.29, INK), (0.21, ORANGE)):
                 corners = ((size, 0), (-0.65 * size, 0.75 * size), (-0.65 * size, -0.75 * size))
                 canvas.polygon([point(states[-1], *corner) for corner in corners], colour)
         if states and trail[-1]["state"] == plan.done:

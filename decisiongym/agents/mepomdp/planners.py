@@ -1,0 +1,59 @@
+"""Agents that solve their task's model."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from decisiongym.agents.mepomdp.policy import Limits, Policy
+from decisiongym.core.agent import Callback
+from decisiongym.core.options import option
+from decisiongym.envs.mepomdp.model import Model
+
+
+class Planner(Policy):
+    """Solves when it is told to learn, or else when it first acts."""
+
+    Settings = Limits
+    learns_without_seed = True
+    method: ClassVar[str] = "column-generation"
+
+    def solver_options(self) -> dict[str, Any]:
+        return {"method": self.method, **self.settings.for_solve()}
+
+    def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
+        """Solve, unless that is done. A planner takes no steps."""
+        if self._plans is None:
+            solved = self.solve_for(self.task.model)
+            self.set_plans(*solved.plans, note=solved.note)
+        return self
+
+
+class ColumnGeneration(Planner):
+    """The exact robust optimum, by column generation."""
+
+
+class ABHSVI(Planner):
+    """The exact robust optimum, by heuristic search value iteration (Bovy et al.)."""
+
+    method = "ab-hsvi"
+
+
+@dataclass(frozen=True)
+class FrontierSettings(Limits):
+    deterministic: bool = option(False, "Keep to one plan: the optimum among deterministic policies.")
+
+
+class Frontier(Planner):
+    """The exact robust optimum, by enumerating undominated payoff vectors (Brice et al.)."""
+
+    Settings = FrontierSettings
+    method = "frontier"
+
+    def solver_options(self) -> dict[str, Any]:
+        return super().solver_options() | {"deterministic": self.settings.deterministic}
+
+
+class Bayes(Planner):
+    """Optimal if the start is drawn uniformly. Its gap to the optimum is what robustness buys."""
+
+    def solve_for(self, model: Model) -> Policy:
+        return super().solve_for(model.mixed())

@@ -1,0 +1,151 @@
+"""PPO, recurrent PPO and DQN, with settings chosen for time to a good policy on a batched simulator."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field
+
+from decisiongym.agents.sb3.learner import Learner, LearnerSettings
+from decisiongym.core.agent import Memory
+from decisiongym.core.errors import InputError
+from decisiongym.core.options import Count, Natural, NonNegative, Positive, Probability, option
+from decisiongym.core.spaces import bounds, shape_of
+from decisiongym.core.streams import choose, uniforms
+from decisiongym.core.task import Task
+
+Several = Annotated[int, Field(ge=2)]
+
+
+@dataclass(frozen=True)
+class PPOSettings(LearnerSettings):
+    n_steps: Several = option(32, "Steps of each lane between updates.")
+    batch_size: Several = option(2048, "Steps in a minibatch.")
+    n_epochs: Count = option(4, "Passes over each rollout.")
+    gae_lambda: Probability = option(0.9, "The λ of the advantages.")
+    clip_range: Positive = option(0.2, "PPO's ε.")
+    ent_coef: NonNegative = option(0.02, "Weight of the entropy bonus.")
+
+
+class PPO(Learner):
+    """Stable-Baselines3's PPO."""
+
+    Settings = PPOSettings
+
+    def _options(self) -> dict[str, Any]:
+        names = ("n_steps", "batch_size", "n_epochs", "gae_lambda", "clip_range", "ent_coef")
+        options = {name: getattr(self.settings, name) for name in names}
+        options["batch_size"] = min(options["batch_size"], self.settings.lanes * self.settings.n_steps)
+        return options
+
+    def build(self, policy: str, env: Any, **common: Any) -> Any:
+        import stable_baselines3
+
+        network = {"net_arch": list(self.settings.net_arch)}
+        return stable_baselines3.PPO(
+            f"{policy}Policy", env, policy_kwargs=network, **self._options(), **common
+        )
+
+    def decide(
+        self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        return self._sample(self.model.policy.get_distribution(features), memory[0], deterministic)
+
+    def _sample(self, distribution: Any, streams: np.ndarray, deterministic: bool) -> np.ndarray:
+        """From the lanes' own streams, where SB3 would use torch's global generator."""
+        space, parts = self.action_space, distribution.distribution
+        low, high = bounds(space)
+        draws = uniforms(streams, len(low))
+        if deterministic:
+            action = distribution.mode().cpu().numpy().reshape(draws.shape)
+        elif isinstance(space, spaces.Box):
+            from scipy.special import ndtri
+
+            action = parts.loc.cpu().numpy() + parts.scale.cpu().numpy() * ndtri(draws)
+        else:
+            parts = parts if isinstance(parts, list) else [parts]
+            action = np.stack(
+                [choose(part.probs.cpu().numpy(), draw) for part, draw in zip(parts, draws.T, strict=True)], 1
+            )
+        return np.clip(action, low, high).astype(space.dtype).reshape(-1, *shape_of(space))
+
+
+@dataclass(frozen=True)
+class RecurrentPPOSettings(PPOSettings):
+    net_arch: tuple[Count, ...] = option((), "Widths of the hidden layers after the LSTM.")
+    lstm_hidden_size: Count = option(64, "Width of the LSTM.")
+
+
+class RecurrentPPO(PPO):
+    """SB3-Contrib's PPO with an LSTM."""
+
+    Settings = RecurrentPPOSettings
+
+    def build(self, policy: str, env: Any, **common: Any) -> Any:
+        import sb3_contrib
+
+        network = {
+            "net_arch": list(self.settings.net_arch),
+            "lstm_hidden_size": self.settings.lstm_hidden_size,
+        }
+        return sb3_contrib.RecurrentPPO(
+            f"{policy}LstmPolicy", env, policy_kwargs=network, **self._options(), **common
+        )
+
+    def network_state(self, lanes: int) -> Memory:
+        return tuple(np.zeros((2, lanes, self.settings.lstm_hidden_size), np.float32))
+
+    def decide(
+        self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        import torch
+
+        streams, *recurrent = memory
+        # SB3 keeps the lanes on axis 1, after the LSTM's layers.
+        state = tuple(torch.as_tensor(array[None], device=self.model.device) for array in recurrent)
+        starts = torch.as_tensor(episode_start, dtype=torch.float32, device=self.model.device)
+        distribution, state = self.model.policy.get_distribution(features, state, starts)
+        for array, tensor in zip(recurrent, state, strict=True):
+            array[...] = tensor[0].cpu().numpy()
+        return self._sample(distribution, streams, deterministic)
+
+
+@dataclass(frozen=True)
+class DQNSettings(LearnerSettings):
+    lanes: Count = option(64, "Environments stepped at once.")
+    buffer_size: Count = option(100_000, "Steps in the replay buffer.")
+    learning_starts: Natural = option(4096, "Random steps before the first update.")
+    batch_size: Count = option(256, "Steps in a minibatch.")
+    gradient_steps: Count = option(1, "Updates after each step of all the lanes.")
+    target_update_interval: Count = option(4096, "Environment steps between copies to the target network.")
+    exploration_fraction: Annotated[float, Field(gt=0, le=1)] = option(
+        0.4, "Share of the budget in which ε falls."
+    )
+    exploration_final_eps: Probability = option(0.1, "The last ε.")
+
+
+class DQN(Learner):
+    """Stable-Baselines3's DQN. It explores in training only, and acts greedily."""
+
+    Settings = DQNSettings
+
+    def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
+        super().__init__(task, seed, **settings)
+        if not isinstance(self.action_space, spaces.Discrete):
+            raise InputError(f"dqn needs discrete actions, and {self.task.name} has {self.action_space}")
+
+    def build(self, policy: str, env: Any, **common: Any) -> Any:
+        import stable_baselines3
+
+        names = DQNSettings.__annotations__.keys() - {"lanes"}
+        options = {name: getattr(self.settings, name) for name in names}
+        network = {"net_arch": list(self.settings.net_arch)}
+        return stable_baselines3.DQN(
+            f"{policy}Policy", env, train_freq=1, policy_kwargs=network, **options, **common
+        )
+
+    def decide(
+        self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        return self.model.q_net(features).argmax(dim=1).cpu().numpy()

@@ -1,0 +1,66 @@
+"""Running an SB3 model's training loop on our simulator."""
+
+from typing import TYPE_CHECKING, Any
+
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+
+from decisiongym.core.agent import Callback
+from decisiongym.core.global_generators import seeded_globals
+from decisiongym.core.streams import derive_seed
+from decisiongym.wrappers.sb3_vector import TaskVecEnv
+
+if TYPE_CHECKING:
+    from decisiongym.agents.sb3.learner import Learner
+
+
+class _ScaledRewards(VecEnvWrapper):
+    def __init__(self, env: VecEnv, scale: float) -> None:
+        super().__init__(env)
+        self._scale = scale
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> Any:
+        observation, reward, ended, infos = self.venv.step_wait()
+        return observation, reward * self._scale, ended, infos
+
+
+class _Progress(BaseCallback):
+    """Reports between updates, when the weights are those that the steps so far have bought."""
+
+    def __init__(self, first_step: int, callback: Callback | None) -> None:
+        super().__init__()
+        self._first_step, self._callback = first_step, callback
+
+    def _report(self) -> None:
+        if self._callback is not None:
+            self._callback(self.model.num_timesteps - self._first_step)
+
+    _on_rollout_start = _on_training_end = _report
+
+    def _on_step(self) -> bool:
+        return True
+
+
+def training_env(agent: "Learner") -> VecEnv:
+    """The agent's task with its wrappers."""
+    env = TaskVecEnv(agent.task, agent.settings.lanes, wrap=agent.training_wrap())
+    return _ScaledRewards(env, agent.settings.reward_scale)
+
+
+def run_training(agent: "Learner", steps: int, callback: Callback | None) -> None:
+    """Take ``steps`` more steps, rounded up to a whole rollout."""
+    model, rate = agent.model, agent.settings.learning_rate
+    done = model.num_timesteps
+    # SB3 counts progress over all calls together; each call here gets the whole schedule.
+    model.lr_schedule = lambda remaining: rate * max(remaining, 0) * (done + steps) / steps
+    model.set_logger(Logger(None, []))  # The default one leaves a folder behind for each run.
+    seed = derive_seed(agent.seed, f"training from step {done}")
+    with seeded_globals(seed):
+        model.env.seed(seed)
+        model.action_space.seed(seed)
+        model.set_env(model.env)  # Begins new episodes.
+        model.learn(steps, _Progress(done, callback), reset_num_timesteps=False)

@@ -1,0 +1,1 @@
+"""One Evaluation for each setting."""

@@ -1,0 +1,128 @@
+"""Scoring in multi-environment POMDPs: the worst start's expected discounted return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from decisiongym.agents.mepomdp.policy import Limits, Policy
+from decisiongym.agents.mepomdp.solution import STOPS, solve
+from decisiongym.core.options import Count, option
+from decisiongym.envs.mepomdp.task import ModelTask
+from decisiongym.experiments.episodes import Player, sample_returns
+from decisiongym.experiments.evaluation import Evaluation, Metrics, Reference, standard_error
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_EPISODES_IN_ALL, _FEWEST_EPISODES = 40_000, 1_000
+_MOST_LABELS = 12
+
+
+@dataclass(frozen=True)
+class WorstStartSettings(Limits):
+    episodes: Count | None = option(
+        None, "Episodes from each start. None: 40,000 in all, and 1,000 or more each."
+    )
+
+
+class WorstStart(Evaluation):
+    """Exact for solver policies. Other agents are run from each start in turn, policy-gradient ones sampling."""
+
+    Settings = WorstStartSettings
+    score_name = "Worst-start return"
+    columns: ClassVar[Mapping[str, str]] = {"mean_return": "Mean over starts"}
+    task: ModelTask
+
+    @property
+    def episodes(self) -> int:
+        return self.settings.episodes or max(
+            _EPISODES_IN_ALL // len(self.task.model.start_names), _FEWEST_EPISODES
+        )
+
+    def describe(self) -> str:
+        model = self.task.model
+        return (
+            f"{len(model.states):,} states, {len(model.actions):,} actions, {len(model.observations):,} observations "
+            f"and {len(model.start_names):,} start{'s' * (len(model.start_names) > 1)}; horizon {self.task.horizon:,}, "
+            f"discount {self.task.discount:g}. The score is the expected discounted return from the agent's worst start: "
+            f"exact for solver policies, and otherwise the least of the starts' means over {self.episodes:,} episodes "
+            "each, which is slightly low where starts tie."
+        )
+
+    def score(self, player: Player, seed: int, episodes: int) -> Metrics:
+        starts = len(self.task.model.start_names)
+        if isinstance(player.agent, Policy):
+            means, error = player.agent.exact_values(self.task), 0.0
+        else:
+            options = {"start": np.arange(episodes * starts) % starts}
+            returns = sample_returns(player, seed, episodes * starts, self.task.discount, options).reshape(
+                -1, starts
+            )
+            means = returns.mean(axis=0)
+            error = standard_error(returns[:, means.argmin()])
+        return {
+            "score": float(means.min()),
+            "standard_error": error,
+            "mean_return": float(means.mean()),
+            **{f"return_start_{start}": float(mean) for start, mean in enumerate(means)},
+        }
+
+    def reference(self) -> Reference:
+        solution = solve(self.task.model, self.task.horizon, self.task.discount, **self.settings.for_solve())
+        if solution.stopped == "interrupt":
+            raise KeyboardInterrupt
+        details = {"starts": list(self.task.model.start_names), "worst_case": solution.worst_case.tolist()}
+        if solution.stopped is None:
+            return Reference(solution.value, "optimum", "Solved exactly by column generation.", details)
+        how = f"Column generation {STOPS[solution.stopped]}: the optimum lies between {solution.lower:.6g} and this bound."
+        return Reference(solution.upper, "bound", how, details)
+
+    def showcase(self, metrics: Metrics) -> dict[str, Any]:
+        return {"start": int(np.argmin(_by_start(metrics)))}
+
+    @staticmethod
+    def plot(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> "Figure | None":
+        from decisiongym.core.plots import INK, add_legend, literal, new_axes, new_figure, series_style
+        from decisiongym.experiments.statistics import estimate
+
+        figure, legend, count = new_figure(), [], 0
+        axes = new_axes(figure, "Start", "Expected return")
+        axes.set_title("Return from each start", loc="left", size=10.5)
+        for index, (label, runs) in enumerate(agents.items()):
+            if runs:
+                by_start = [
+                    estimate(values) for values in np.transpose([_by_start(metrics) for metrics in runs])
+                ]
+                count = len(by_start)
+                points = axes.errorbar(
+                    np.arange(count) + 0.7 * ((index + 0.5) / len(agents) - 0.5),
+                    [value.mean for value in by_start],
+                    [value.margin or 0 for value in by_start],
+                    **series_style(index),
+                    linestyle="none",
+                    markersize=6 if count <= 6 else 3,
+                    elinewidth=1,
+                )
+                legend.append((points[0], label))
+        if not legend:
+            return None
+        axes.grid(visible=False, axis="x")
+        axes.set_xlim(-0.5, count - 0.5)
+        if count <= _MOST_LABELS:
+            for start in range(1, count, 2):
+                axes.axvspan(start - 0.5, start + 0.5, color=INK, alpha=0.04, linewidth=0)
+            names = reference.details["starts"] if reference else map(str, range(count))
+            slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if count > 4 else {}
+            axes.set_xticks(range(count), [literal(name[-24:]) for name in names], **slant)
+        if reference:
+            legend.append(
+                (axes.axhline(reference.value, color=INK, linestyle="--", linewidth=1), reference.kind)
+            )
+        add_legend(figure, legend)
+        return figure
+
+
+def _by_start(metrics: Metrics) -> list[float]:
+    return [value for name, value in metrics.items() if name.startswith("return_start_")]
