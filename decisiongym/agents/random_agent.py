@@ -17,7 +17,5 @@ class RandomAgent(Agent):
         space = self.action_space
         low, high = bounds(space)
         draws = uniforms(memory[0], len(low))
-        offsets = (
-            draws * (high - low) if isinstance(space, spaces.Box) else np.floor(draws * (high - low + 1))
-        )
+        offsets = draws * (high - low) if isinstance(space, spaces.Box) else np.floor(draws * (high - low + 1))
         return (low + offsets).astype(space.dtype).reshape(-1, *shape_of(space))

@@ -65,7 +65,8 @@ class Canvas:
 
     def disc(self, centre: Point, radius: float, colour: Colour, outline: float = 0) -> None:
         """A circle, filled unless ``outline`` gives a line width."""
-        pygame.draw.circle(self._surface, colour, self._scaled(centre), *self._scaled((radius, outline)))
+        reach, line = self._scaled((radius, outline))
+        pygame.draw.circle(self._surface, colour, self._scaled(centre), reach, line)
 
     def polygon(self, points: Sequence[Point], colour: Colour) -> None:
         """A filled polygon."""
@@ -102,6 +103,15 @@ class Canvas:
         """The frame as (height, width, 3) bytes."""
         small = pygame.transform.smoothscale(self._surface, (self.width, self.height))
         return np.ascontiguousarray(pygame.surfarray.array3d(small).swapaxes(0, 1))
+
+
+def has_screen() -> bool:
+    """Whether anyone could see a window. Without a display, SDL falls back to drawing into memory."""
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return "SDL_VIDEODRIVER" in os.environ or pygame.display.get_driver() not in ("offscreen", "dummy")
 
 
 class Window:

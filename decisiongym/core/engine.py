@@ -125,9 +125,7 @@ class Engine(Simulator):
         fits = (flat[lane] >= low) & (flat[lane] <= high)
         seat = int(np.argmin(fits.reshape(self.task.seats, -1).all(axis=1)))
         who = f" of agent_{seat}" if self.task.seats > 1 else ""
-        return InputError(
-            f"the action {self.actions[lane, seat]}{who}{where} is outside {self.task.action_space}"
-        )
+        return InputError(f"the action {self.actions[lane, seat]}{who}{where} is outside {self.task.action_space}")
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
         self.states[chosen] = np.zeros((), self.states.dtype)

@@ -3,11 +3,16 @@
 import functools
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _seconds_compiling = 0.0
+
+int64 = cast("Callable[[Any], int]", np.int64)
+"""Widens an index inside a kernel. A callee is compiled anew for each integer type, and for each literal."""
 
 
 def kernel(function: F) -> F:

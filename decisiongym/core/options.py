@@ -28,13 +28,11 @@ def option(default: Any, doc: str) -> Any:
 
 def parse(schema: type[T], values: Mapping[str, Any], owner: str) -> T:
     """Build the dataclass ``schema`` from a user's values. ``owner`` opens any error message."""
-    annotations = _annotations(schema)
+    annotations = _annotations(typing.cast(Any, schema))
     for name in values:
         if name not in annotations:
             raise InputError(f"{owner}: {unknown_name('option', name, annotations)}")
-    return schema(
-        **{name: checked(annotations[name], value, f"{owner}: {name}") for name, value in values.items()}
-    )
+    return schema(**{name: checked(annotations[name], value, f"{owner}: {name}") for name, value in values.items()})
 
 
 def checked(annotation: Any, value: Any, name: str) -> Any:

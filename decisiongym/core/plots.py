@@ -55,13 +55,7 @@ def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     columns = max(1, min(4, 64 // (6 + max(map(len, labels)))))
     shown = [f" {literal(label)}" for label in labels]
     figure.legend(
-        handles,
-        shown,
-        loc="outside lower center",
-        ncols=columns,
-        frameon=False,
-        fontsize=8.5,
-        handletextpad=0.3,
+        handles, shown, loc="outside lower center", ncols=columns, frameon=False, fontsize=8.5, handletextpad=0.3
     )
 
 

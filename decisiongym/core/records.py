@@ -19,6 +19,8 @@ def to_json(value: Any, on_array: Callable[[np.ndarray], Any] = np.ndarray.tolis
         return on_array(value)
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, bytes):
+        return on_array(np.frombuffer(value, np.uint8))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
@@ -45,6 +47,5 @@ def check_format(record: Any, name: str, version: int, source: object) -> None:
         raise InputError(f"{source}: not a {name} file")
     if record["version"] not in range(1, version + 1):
         raise InputError(
-            f"{source}: format version {record['version']}, but this release reads up to {version}. "
-            "Upgrade decisiongym"
+            f"{source}: format version {record['version']}, but this release reads up to {version}. Upgrade decisiongym"
         )

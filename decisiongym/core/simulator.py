@@ -76,9 +76,7 @@ class Simulator(ABC):
     def restore(self, snapshot: Snapshot) -> None:
         """Return to a snapshot of this simulator, or of one built the same way."""
 
-    def reset(
-        self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None
-    ) -> Any:
+    def reset(self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None) -> Any:
         """Begin an episode in every lane, and return the observations. Lane i gets ``seed + i``."""
         return export(self.restart(np.ones(self.lanes, bool), seed, options).observation)
 

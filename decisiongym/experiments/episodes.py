@@ -22,21 +22,14 @@ class Player:
 
     def __init__(self, agent: Predictor, task: Task, wrap: Wrap = ()) -> None:
         if not callable(getattr(agent, "predict", None)):
-            raise InputError(
-                f"{agent!r:.60} is not an agent: it has no predict method. See make_agent and load_agent"
-            )
-        if misused := [
-            layer.name for layer in parse_wrap(wrap) if getattr(layer.kind, "training_only", False)
-        ]:
+            raise InputError(f"{agent!r:.60} is not an agent: it has no predict method. See make_agent and load_agent")
+        if misused := [layer.name for layer in parse_wrap(wrap) if getattr(layer.kind, "training_only", False)]:
             raise InputError(f"the wrapper {misused[0]!r} is for training only")
         form = getattr(agent, "observation", None)
         self.agent, self.wrap = agent, wrap
         self.task = task.replace(observation=form) if isinstance(form, str) else task
         probe = self.simulator(1)
-        for name, offered in (
-            ("observation_space", probe.observation_space),
-            ("action_space", task.action_space),
-        ):
+        for name, offered in (("observation_space", probe.observation_space), ("action_space", task.action_space)):
             if getattr(agent, name, offered) != offered:
                 raise InputError(
                     f"the agent's {name} is {getattr(agent, name)}, but the task's is {offered}. "
@@ -55,8 +48,7 @@ class Player:
     def privileged(self) -> bool:
         """Whether the agent uses what the problem hides."""
         return (
-            bool(getattr(self.agent, "privileged", False))
-            or self.task.forms[self.task.options.observation].privileged
+            bool(getattr(self.agent, "privileged", False)) or self.task.forms[self.task.options.observation].privileged
         )
 
     def simulator(self, lanes: int) -> Simulator:
@@ -84,9 +76,7 @@ class Player:
         yield after
         while running.any():
             observation = export(after.observation.reshape(rows, *after.observation.shape[2:]))
-            answer = self.agent.predict(
-                observation, state=memory, episode_start=first, deterministic=self._greedy
-            )
+            answer = self.agent.predict(observation, state=memory, episode_start=first, deterministic=self._greedy)
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise InputError(f"predict must return (actions, state), not {answer!r:.60}")
             action, memory = np.asarray(answer[0]), answer[1]
@@ -108,11 +98,7 @@ def episode_keys(seed: int, purpose: str, episodes: int) -> np.ndarray:
 
 
 def sample_returns(
-    player: Player,
-    seed: int,
-    episodes: int,
-    discount: float = 1.0,
-    options: Mapping[str, np.ndarray] | None = None,
+    player: Player, seed: int, episodes: int, discount: float = 1.0, options: Mapping[str, np.ndarray] | None = None
 ) -> np.ndarray:
     """The first seat's return in each episode. ``options`` are reset options, with a value for each episode."""
     keys, returns = episode_keys(seed, "evaluation", episodes), []

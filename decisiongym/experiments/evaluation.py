@@ -67,9 +67,13 @@ class Evaluation:
         """The optimum, a bound on it, or the best score known."""
         return None
 
-    def showcase(self, metrics: Metrics) -> dict[str, Any]:
-        """Reset options for the episodes that the report animates, given the agent's metrics."""
-        return {}
+    def is_exact(self, agent: Predictor) -> bool:
+        """Whether this agent's score is computed rather than sampled."""
+        return False
+
+    def showcase(self, metrics: Metrics) -> tuple[dict[str, Any], str]:
+        """Reset options for the episode that the report animates, given the agent's metrics; and its caption."""
+        return {}, ""
 
     @staticmethod
     def plot(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> "Figure | None":

@@ -37,12 +37,7 @@ class Filter(ABC):
 
     @abstractmethod
     def update(
-        self,
-        memory: Memory,
-        operations: np.ndarray,
-        action: np.ndarray,
-        reward: np.ndarray,
-        observation: np.ndarray,
+        self, memory: Memory, operations: np.ndarray, action: np.ndarray, reward: np.ndarray, observation: np.ndarray
     ) -> None:
         """Bring ``memory`` up to date, in place, for the rows that stepped or were reset."""
 
@@ -64,9 +59,7 @@ class Filtered(Wrapper):
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         after = self.inner.advance(operations, options)
-        rows = (
-            array.reshape(-1, *array.shape[2:]) for array in (self.actions, after.reward, after.observation)
-        )
+        rows = (array.reshape(-1, *array.shape[2:]) for array in (self.actions, after.reward, after.observation))
         self.filter.update(self.memory, np.repeat(operations, self.task.seats), *rows)
         return after._replace(observation=self.memory[0].reshape(self.lanes, self.task.seats, -1))
 

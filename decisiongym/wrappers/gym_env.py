@@ -23,9 +23,7 @@ class TaskEnv(Adapter, gymnasium.Env):
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012  (Gymnasium reads it from the class.)
 
-    def __init__(
-        self, task: str | Task, render_mode: str | None = None, wrap: Wrap = (), **options: Any
-    ) -> None:
+    def __init__(self, task: str | Task, render_mode: str | None = None, wrap: Wrap = (), **options: Any) -> None:
         self.attach(task, 1, wrap, render_mode, options)
         self.observation_space = self.simulator.observation_space
         self.action_space = self.task.action_space
@@ -34,9 +32,7 @@ class TaskEnv(Adapter, gymnasium.Env):
         self._plain_action = isinstance(self.action_space, gymnasium.spaces.Discrete)
         self._plain_observation = isinstance(self.observation_space, gymnasium.spaces.Discrete)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self.simulator.check_options(_THE_LANE, options)
         super().reset(seed=None if seed is None else check_seed(seed))
         if self._keyed_by is not self.np_random:
@@ -83,6 +79,4 @@ class TaskEnv(Adapter, gymnasium.Env):
 
 
 def _info(after: Buffers) -> dict[str, Any]:
-    return {
-        name: values.item() if values.ndim == 1 else values[0].copy() for name, values in after.info.items()
-    }
+    return {name: values.item() if values.ndim == 1 else values[0].copy() for name, values in after.info.items()}

@@ -66,11 +66,7 @@ class TaskVectorEnv(Adapter, VectorEnv):
         else:
             operations = np.full(self.num_envs, STEP, np.uint8)
         after = self.simulator.advance(operations)
-        reward, terminated, truncated = (
-            after.reward[:, 0].copy(),
-            after.terminated.copy(),
-            after.truncated.copy(),
-        )
+        reward, terminated, truncated = (after.reward[:, 0].copy(), after.terminated.copy(), after.truncated.copy())
         self._ended, final = terminated | truncated, {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
             final = self._final_info(after, self._ended)

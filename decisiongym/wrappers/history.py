@@ -47,12 +47,7 @@ class History(Filter):
         self._width = step.shape[0]
 
     def update(
-        self,
-        memory: Memory,
-        operations: np.ndarray,
-        action: np.ndarray,
-        reward: np.ndarray,
-        observation: np.ndarray,
+        self, memory: Memory, operations: np.ndarray, action: np.ndarray, reward: np.ndarray, observation: np.ndarray
     ) -> None:
         past, stepped, reset = memory[0][:, :-1], operations == STEP, operations == RESET
         if stepped.any():

@@ -17,12 +17,7 @@ class TaskVecEnv(Adapter, VecEnv):
     """Many lanes of a task. It gives what ``DummyVecEnv`` of as many single environments gives."""
 
     def __init__(
-        self,
-        task: str | Task,
-        num_envs: int = 1,
-        render_mode: str | None = None,
-        wrap: Wrap = (),
-        **options: Any,
+        self, task: str | Task, num_envs: int = 1, render_mode: str | None = None, wrap: Wrap = (), **options: Any
     ) -> None:
         self.attach(task, num_envs, wrap, render_mode, options)
         metadata = self.metadata
@@ -62,9 +57,7 @@ class TaskVecEnv(Adapter, VecEnv):
     def _infos(self, after: Buffers) -> list[dict[str, Any]]:
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for name, values in after.info.items():
-            for info, value in zip(
-                infos, values.tolist() if values.ndim == 1 else values.copy(), strict=True
-            ):
+            for info, value in zip(infos, values.tolist() if values.ndim == 1 else values.copy(), strict=True):
                 info[name] = value
         return infos
 
@@ -82,9 +75,7 @@ class TaskVecEnv(Adapter, VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         setattr(self, attr_name, value)
 
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         result = getattr(self, method_name)(*args, **kwargs)
         return [result for _ in self._get_indices(indices)]
 

@@ -49,9 +49,7 @@ class Controller:
         if self.done:
             raise InputError(f"the horizon of {horizon} is used up. To go on, use start(receding=True)")
         symbol, joint = self._observations.index(observation), self.joint[None].copy()
-        if not update_posteriors(
-            self._model, joint, np.array([True]), np.array([self._action]), np.array([symbol])
-        )[0]:
+        if not update_posteriors(self._model, joint, np.array([True]), np.array([self._action]), np.array([symbol]))[0]:
             raise InputError(
                 f"the observation {self._model.observations[symbol]!r} is impossible "
                 f"after the action {self.action!r} at step {self.steps + 1}"
@@ -59,9 +57,7 @@ class Controller:
         if self._receding and (self.steps + 1) % horizon == 0:
             masses = joint[0].sum(axis=1, keepdims=True)
             possible = masses[:, 0] > 0
-            self._policy = self._policy.solve_for(
-                self._model.with_starts(joint[0, possible] / masses[possible])
-            )
+            self._policy = self._policy.solve_for(self._model.with_starts(joint[0, possible] / masses[possible]))
             self._memory = (self._memory[0], *self._policy.initial_state([0])[1:])
         self.joint, self.steps = joint[0], self.steps + 1
         self._choose(symbol)

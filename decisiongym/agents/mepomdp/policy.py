@@ -1,7 +1,7 @@
 """A solver's policy as an agent: draw one deterministic plan for the episode, and follow it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class SolvedWith(Limits):
 class Policy(Agent):
     """A mixture of plans. It mixes even with ``deterministic=True``, since mixing is the optimum."""
 
-    Settings: type[Limits] = SolvedWith  # type: ignore[misc]
+    Settings: ClassVar[type[Limits]] = SolvedWith
     uses_model = True
     task: ModelTask
 
@@ -59,9 +59,7 @@ class Policy(Agent):
             raise InputError("this policy has no plans: get one from solve()")
         return self._plans
 
-    def set_plans(
-        self, cells: np.ndarray, roots: np.ndarray, probabilities: np.ndarray, note: str = ""
-    ) -> None:
+    def set_plans(self, cells: np.ndarray, roots: np.ndarray, probabilities: np.ndarray, note: str = "") -> None:
         """Take a solver's result."""
         self._plans, self.note = (cells, roots, probabilities), note
 
@@ -89,9 +87,7 @@ class Policy(Agent):
         (streams, current), (cells, roots, probabilities) = memory, self.plans
         if current.max(initial=0) >= len(cells) or current.min(initial=0) < plans.NO_PLAN:
             raise InputError("this memory belongs to another policy")
-        fresh = (
-            episode_start | (current == plans.NO_PLAN) | (observation == len(self.task.model.observations))
-        )
+        fresh = episode_start | (current == plans.NO_PLAN) | (observation == len(self.task.model.observations))
         current[fresh] = 0
         plans.follow_all(cells, current, np.array(observation))
         current[fresh] = roots[choose(probabilities, uniforms(streams, where=fresh))]
@@ -117,10 +113,7 @@ class Policy(Agent):
 
     def set_parameters(self, parameters: dict[str, Any]) -> None:
         cells, roots = (np.ascontiguousarray(parameters[name], np.int32) for name in ("cells", "roots"))
-        sound = (
-            plans.is_sound(cells, len(self.task.model.actions))
-            and ((roots >= 0) & (roots < len(cells))).all()
-        )
+        sound = plans.is_sound(cells, len(self.task.model.actions)) and ((roots >= 0) & (roots < len(cells))).all()
         if not sound or roots.shape != parameters["probabilities"].shape:
             raise InputError("its plans are damaged")
         self.set_plans(cells, roots, parameters["probabilities"], parameters["note"])

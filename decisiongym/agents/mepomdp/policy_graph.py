@@ -47,9 +47,7 @@ def policy_graph(policy: Policy) -> tuple[list[list[Node]], dict[int, float]]:
             symbols = defaultdict(list)
             for symbol, child in children.items():
                 symbols[later[child]].append(symbol)
-            node = Node(
-                int(cells[plan, ACTION]), tuple((place, tuple(group)) for place, group in symbols.items())
-            )
+            node = Node(int(cells[plan, ACTION]), tuple((place, tuple(group)) for place, group in symbols.items()))
             places[plan] = distinct.setdefault(node, len(distinct))
         steps.insert(0, list(distinct))
     odds: dict[int, float] = defaultdict(float)
@@ -85,8 +83,14 @@ def draw_policy(policy: Policy, title: str) -> Figure:
         boxes.append(
             [
                 axes.text(
-                    *(step, (place + 0.5) * rows / len(nodes) - rows / 2, model.actions[node.action]),
-                    **{"ha": "center", "va": "center", "size": 10, "color": INK, "parse_math": False},  # type: ignore[arg-type]
+                    step,
+                    (place + 0.5) * rows / len(nodes) - rows / 2,
+                    model.actions[node.action],
+                    ha="center",
+                    va="center",
+                    size=10,
+                    color=INK,
+                    parse_math=False,  # type: ignore[arg-type]
                     bbox={
                         "boxstyle": "round,pad=0.35",
                         "fc": "white",
@@ -112,15 +116,5 @@ def draw_policy(policy: Policy, title: str) -> Figure:
                     words = ", ".join(names[:3]) + (f" +{len(names) - 3}" if len(names) > 3 else "")
                     x, y = 0.6 * np.array(box.get_position()) + 0.4 * np.array(target.get_position())
                     backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.85}
-                    axes.text(
-                        x,
-                        y,
-                        words,
-                        ha="center",
-                        va="center",
-                        size=7.5,
-                        bbox=backing,
-                        parse_math=False,
-                        zorder=5,
-                    )
+                    axes.text(x, y, words, ha="center", va="center", size=7.5, bbox=backing, parse_math=False, zorder=5)
     return figure

@@ -52,9 +52,7 @@ class QMDP(Agent):
         belief[fresh], steps[fresh] = self._model.prior(), 0
         worth = np.zeros((len(steps), len(self._model.actions)))
         for taken in np.unique(steps):
-            worth[steps == taken] = (
-                belief[steps == taken, 0] @ self._values[min(taken, self.task.horizon - 1)].T
-            )
+            worth[steps == taken] = belief[steps == taken, 0] @ self._values[min(taken, self.task.horizon - 1)].T
         best = worth.max(axis=1, keepdims=True)
         last_action[:] = choose(worth >= best - _TIE * np.maximum(np.abs(best), 1), uniforms(streams))
         steps += 1

@@ -108,9 +108,7 @@ def solve(
         work_limit=work_limit,
         memory_limit=memory_limit,
     )
-    policy.set_plans(
-        *search.policy(), note="" if search.closed else f"{STOPS[stopped]}, before its bounds met"
-    )
+    policy.set_plans(*search.policy(), note="" if search.closed else f"{STOPS[stopped]}, before its bounds met")
     return Solution(
         lower=search.game.value,
         upper=max(search.upper, search.game.value),

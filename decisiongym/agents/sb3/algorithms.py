@@ -43,13 +43,9 @@ class PPO(Learner):
         import stable_baselines3
 
         network = {"net_arch": list(self.settings.net_arch)}
-        return stable_baselines3.PPO(
-            f"{policy}Policy", env, policy_kwargs=network, **self._options(), **common
-        )
+        return stable_baselines3.PPO(f"{policy}Policy", env, policy_kwargs=network, **self._options(), **common)
 
-    def decide(
-        self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
+    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
         return self._sample(self.model.policy.get_distribution(features), memory[0], deterministic)
 
     def _sample(self, distribution: Any, streams: np.ndarray, deterministic: bool) -> np.ndarray:
@@ -85,20 +81,13 @@ class RecurrentPPO(PPO):
     def build(self, policy: str, env: Any, **common: Any) -> Any:
         import sb3_contrib
 
-        network = {
-            "net_arch": list(self.settings.net_arch),
-            "lstm_hidden_size": self.settings.lstm_hidden_size,
-        }
-        return sb3_contrib.RecurrentPPO(
-            f"{policy}LstmPolicy", env, policy_kwargs=network, **self._options(), **common
-        )
+        network = {"net_arch": list(self.settings.net_arch), "lstm_hidden_size": self.settings.lstm_hidden_size}
+        return sb3_contrib.RecurrentPPO(f"{policy}LstmPolicy", env, policy_kwargs=network, **self._options(), **common)
 
     def network_state(self, lanes: int) -> Memory:
         return tuple(np.zeros((2, lanes, self.settings.lstm_hidden_size), np.float32))
 
-    def decide(
-        self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
+    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
         import torch
 
         streams, *recurrent = memory
@@ -119,9 +108,7 @@ class DQNSettings(LearnerSettings):
     batch_size: Count = option(256, "Steps in a minibatch.")
     gradient_steps: Count = option(1, "Updates after each step of all the lanes.")
     target_update_interval: Count = option(4096, "Environment steps between copies to the target network.")
-    exploration_fraction: Annotated[float, Field(gt=0, le=1)] = option(
-        0.4, "Share of the budget in which ε falls."
-    )
+    exploration_fraction: Annotated[float, Field(gt=0, le=1)] = option(0.4, "Share of the budget in which ε falls.")
     exploration_final_eps: Probability = option(0.1, "The last ε.")
 
 
@@ -141,11 +128,7 @@ class DQN(Learner):
         names = DQNSettings.__annotations__.keys() - {"lanes"}
         options = {name: getattr(self.settings, name) for name in names}
         network = {"net_arch": list(self.settings.net_arch)}
-        return stable_baselines3.DQN(
-            f"{policy}Policy", env, train_freq=1, policy_kwargs=network, **options, **common
-        )
+        return stable_baselines3.DQN(f"{policy}Policy", env, train_freq=1, policy_kwargs=network, **options, **common)
 
-    def decide(
-        self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
+    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
         return self.model.q_net(features).argmax(dim=1).cpu().numpy()

@@ -25,9 +25,7 @@ class LearnerSettings:
     lanes: Count = option(256, "Environments stepped at once.")
     gamma: Probability = option(0.99, "The discount.")
     reward_scale: Positive = option(1.0, "Multiplies the rewards in training.")
-    learning_rate: Positive = option(
-        3e-3, "Adam's first step size. It falls linearly to 0 over a call of learn."
-    )
+    learning_rate: Positive = option(3e-3, "Adam's first step size. It falls linearly to 0 over a call of learn.")
     net_arch: tuple[Count, ...] = option((64, 64), "Widths of the hidden layers.")
     device: str = option("cpu", "Torch's device.")
 
@@ -54,9 +52,7 @@ class Learner(Agent):
         """The SB3 model."""
         raise NotImplementedError
 
-    def decide(
-        self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
+    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
         """Actions for a batch of the network's inputs. ``memory`` is the streams, then ``network_state``."""
         raise NotImplementedError
 
@@ -107,22 +103,16 @@ class Learner(Agent):
         features = self._filters.observe(filtering, observation, episode_start)
         self.model.policy.set_training_mode(False)
         with torch.no_grad():
-            action = self.decide(
-                self.model.policy.obs_to_tensor(features)[0], own, episode_start, deterministic
-            )
+            action = self.decide(self.model.policy.obs_to_tensor(features)[0], own, episode_start, deterministic)
         self._filters.note_action(filtering, action)
         return action
 
     def feedback(self, state: Memory, reward: Any) -> Memory:
         """Tell the filters the last step's reward."""
-        return *state[: -self._filters.arrays], *self._filters.with_reward(
-            state[-self._filters.arrays :], reward
-        )
+        return *state[: -self._filters.arrays], *self._filters.with_reward(state[-self._filters.arrays :], reward)
 
     def parameters(self) -> dict[str, Any]:
-        weights = {
-            name: tensor.cpu().numpy().copy() for name, tensor in self.model.policy.state_dict().items()
-        }
+        weights = {name: tensor.cpu().numpy().copy() for name, tensor in self.model.policy.state_dict().items()}
         return {"weights": weights, "steps": self.model.num_timesteps}
 
     def set_parameters(self, parameters: dict[str, Any]) -> None:

@@ -37,7 +37,7 @@ def bird(options: BirdOptions) -> Model:
         transitions[:, level, np.clip(level + change, 0, levels - 1)] += chance[:, None]
     rewards = _PAY_PER_LEVEL * level - _COST_OF_ACTING * (np.arange(actions) > 0)[:, None]
     orders: list[list[int]] = []
-    experts = []
+    experts: list[Model] = []
     while len(experts) < options.experts:
         order = np.argsort(uniforms(stream, actions)[0]).tolist()
         if order in orders and len(orders) < math.factorial(actions):

@@ -17,9 +17,7 @@ from decisiongym.envs.mepomdp.tiger import tiger
 @dataclass(frozen=True)
 class GeneralOptions(ModelOptions):
     model: Any = option(None, "A `.POMDP` file or a `Model`, or a list of them for their union. None: Tiger.")
-    initial_states: Any = option(
-        None, "One start in each of these states, by index or name. None: the model's."
-    )
+    initial_states: Any = option(None, "One start in each of these states, by index or name. None: the model's.")
 
 
 class MEPOMDP(ModelTask):
@@ -34,16 +32,9 @@ class MEPOMDP(ModelTask):
             raise InputError("model is an empty list")
         named = [_load(source, index) for index, source in enumerate(sources)]
         self.loaded["model"] = [{"name": name, "model": model} for name, model in named]
-        models = [
-            model if initial_states is None else model.with_initial_states(initial_states)
-            for _, model in named
-        ]
+        models = [model if initial_states is None else model.with_initial_states(initial_states) for _, model in named]
         names = [name for name, _ in named]
-        return (
-            models[0]
-            if len(models) == 1
-            else Model.union(models, names if len(set(names)) == len(names) else None)
-        )
+        return models[0] if len(models) == 1 else Model.union(models, names if len(set(names)) == len(names) else None)
 
 
 def _load(source: Any, index: int) -> tuple[str, Model]:

@@ -23,6 +23,4 @@ def check_counts(**counts: int) -> None:
 def check_entries(count: int, table: str) -> None:
     """Refuse a table with too many nonzero entries."""
     if count > MOST_ENTRIES:
-        raise InputError(
-            f"too large: {table} would hold {count:,} entries, and the limit is {MOST_ENTRIES:,}"
-        )
+        raise InputError(f"too large: {table} would hold {count:,} entries, and the limit is {MOST_ENTRIES:,}")

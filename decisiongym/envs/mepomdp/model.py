@@ -125,13 +125,7 @@ class Model:
         expected = np.bincount(cells, outcomes.probability * self.rewards, shape[0] * shape[1])
         moves, sights = self.transitions, self.emissions
         self.tables = Tables(
-            moves.indptr,
-            moves.indices,
-            moves.data,
-            sights.indptr,
-            sights.indices,
-            sights.data,
-            expected.reshape(shape),
+            moves.indptr, moves.indices, moves.data, sights.indptr, sights.indices, sights.data, expected.reshape(shape)
         )
 
     def _set_starts(self, starts: Any, names: Iterable[str] | None) -> None:
@@ -202,9 +196,7 @@ class Model:
         """The rewards of outcomes that are possible in this model."""
 
         def keys(at: Outcomes) -> np.ndarray:
-            key = (at.action.astype(np.int64) * len(self.states) + at.state) * len(
-                self.states
-            ) + at.next_state
+            key = (at.action.astype(np.int64) * len(self.states) + at.state) * len(self.states) + at.next_state
             return key * len(self.observations) + at.observation if self.rewards_by_observation else key
 
         return self.rewards[np.searchsorted(keys(self.outcomes()), keys(wanted))]
@@ -223,28 +215,16 @@ class Model:
         limits.check_counts(states=sum(sizes), actions=len(first.actions))
         offsets = np.cumsum([0, *sizes])
         pairs = list(zip(labels, parts, strict=True))
-        actions = [
-            _matched("actions", first.actions, part.actions, labels[0], label) for label, part in pairs
-        ]
+        actions = [_matched("actions", first.actions, part.actions, labels[0], label) for label, part in pairs]
         symbols = [
-            _matched("observations", first.observations, part.observations, labels[0], label)
-            for label, part in pairs
+            _matched("observations", first.observations, part.observations, labels[0], label) for label, part in pairs
         ]
         transitions, emissions = [], []
         for own in np.transpose(actions):
-            rows = [
-                slice(action * size, (action + 1) * size) for action, size in zip(own, sizes, strict=True)
-            ]
-            transitions.append(
-                block_diag([part.transitions[row] for part, row in zip(parts, rows, strict=True)])
-            )
+            rows = [slice(action * size, (action + 1) * size) for action, size in zip(own, sizes, strict=True)]
+            transitions.append(block_diag([part.transitions[row] for part, row in zip(parts, rows, strict=True)]))
             emissions.append(
-                vstack(
-                    [
-                        part.emissions[row][:, order]
-                        for part, row, order in zip(parts, rows, symbols, strict=True)
-                    ]
-                )
+                vstack([part.emissions[row][:, order] for part, row, order in zip(parts, rows, symbols, strict=True)])
             )
 
         def rewards(at: Outcomes) -> np.ndarray:
@@ -279,12 +259,7 @@ class Model:
         record = {name: getattr(self, name) for name in (*_PLAIN_FIELDS, "rewards", "rewards_by_observation")}
         for name in _SPARSE_FIELDS:
             rows = getattr(self, name)
-            record[name] = {
-                "data": rows.data,
-                "indices": rows.indices,
-                "indptr": rows.indptr,
-                "shape": rows.shape,
-            }
+            record[name] = {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr, "shape": rows.shape}
         return record
 
     @classmethod
@@ -294,9 +269,7 @@ class Model:
             sparse = {}
             for name in _SPARSE_FIELDS:
                 rows = record[name]
-                sparse[name] = csr_array(
-                    (rows["data"], rows["indices"], rows["indptr"]), tuple(rows["shape"])
-                )
+                sparse[name] = csr_array((rows["data"], rows["indices"], rows["indptr"]), tuple(rows["shape"]))
                 sparse[name].check_format(full_check=True)
             rewards = RewardRule(lambda _: record["rewards"], record["rewards_by_observation"])
             return cls(rewards=rewards, **sparse, **{name: record[name] for name in _PLAIN_FIELDS})
@@ -333,9 +306,7 @@ def _stacked(table: Any, name: str) -> Any:
         return table
     dense = _numbers(table, name)
     if dense.ndim != 3 or dense.size == 0 or (name == "transitions" and dense.shape[1] != dense.shape[2]):
-        raise InputError(
-            f"{name} have the shape {dense.shape}, not (A, S, {'S' if name == 'transitions' else 'Z'})"
-        )
+        raise InputError(f"{name} have the shape {dense.shape}, not (A, S, {'S' if name == 'transitions' else 'Z'})")
     limits.check_entries(int(np.count_nonzero(dense)), name)
     return dense.reshape(-1, dense.shape[2])
 

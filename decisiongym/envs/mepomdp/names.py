@@ -41,9 +41,7 @@ class Names:
                 return found
         if is_integer(key):
             if not 0 <= key < self.count:
-                raise InputError(
-                    f"{self.kind} {key} is out of range: there are {self.count:,}, counted from 0"
-                )
+                raise InputError(f"{self.kind} {key} is out of range: there are {self.count:,}, counted from 0")
             return int(key)
         raise InputError(unknown_name(self.kind, key, self._indices or [f"0 to {self.count - 1}"]))
 

@@ -113,7 +113,5 @@ class Patterns:
     def last_line(self, *row: int) -> int | None:
         """The line of the last statement that touched the row with these leading indices."""
         cells = self._cells_of(np.array(self._keys, np.int64))
-        touching = np.all(
-            [(index == ANY) | (index == own) for index, own in zip(cells, row, strict=False)], axis=0
-        )
+        touching = np.all([(index == ANY) | (index == own) for index, own in zip(cells, row, strict=False)], axis=0)
         return self._lines[np.flatnonzero(touching)[-1]] if touching.any() else None

@@ -52,9 +52,7 @@ def _update(
                         predicted[start, tables.move_state[move]] += mass * tables.move_probability[move]
             for state in range(states):
                 mass = predicted[start, state]
-                belief[start, state] = (
-                    mass * _likelihood(tables, first + state, symbols[row]) if mass else 0.0
-                )
+                belief[start, state] = mass * _likelihood(tables, first + state, symbols[row]) if mass else 0.0
                 total += belief[start, state]
         possible[row] = total > 0
         for start in range(starts):

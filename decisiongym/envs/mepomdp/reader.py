@@ -209,9 +209,7 @@ class _Parser:
         def blame(row: int) -> str:
             action, state = divmod(int(row), states)
             self.blamed_line = table.last_line(action, state)
-            return (
-                f"the row '{name}: {self.names['actions'].name(action)} : {self.names['states'].name(state)}'"
-            )
+            return f"the row '{name}: {self.names['actions'].name(action)} : {self.names['states'].name(state)}'"
 
         (action, state, column), values = table.nonzero()
         rows = action * states + state

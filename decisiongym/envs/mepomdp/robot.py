@@ -24,13 +24,7 @@ WALL, FLOOR, GOAL = "#", ".", "G"
 _SENSORS = {"L": -1, "F": 0, "R": 1}  # Quarter turns from the heading.
 _MOST_PLAN_BYTES = 2**20
 
-OFFICE = (
-    "#########",
-    "####G####",
-    "#.>...<.#",
-    "###^.####",
-    "#########",
-)
+OFFICE = ("#########", "####G####", "#.>...<.#", "###^.####", "#########")
 
 
 @dataclass(frozen=True)
@@ -49,16 +43,12 @@ class FloorPlan:
         for row, text in enumerate(rows):
             for column, tile in enumerate(text.rstrip().lower().replace(GOAL.lower(), GOAL)):
                 if tile not in WALL + FLOOR + GOAL + HEADINGS:
-                    raise InputError(
-                        f"{source}, line {row + 1}: unknown tile {text[column]!r}. Valid: # . G ^ > v <"
-                    )
+                    raise InputError(f"{source}, line {row + 1}: unknown tile {text[column]!r}. Valid: # . G ^ > v <")
                 tiles[row, column] = tile
         self.cells = [cell for cell, tile in tiles.items() if tile != WALL]
         self.goals = [cell for cell, tile in tiles.items() if tile == GOAL]
         self.index = {cell: index for index, cell in enumerate(self.cells)}
-        self.starts = [
-            4 * self.index[cell] + HEADINGS.index(tile) for cell, tile in tiles.items() if tile in HEADINGS
-        ]
+        self.starts = [4 * self.index[cell] + HEADINGS.index(tile) for cell, tile in tiles.items() if tile in HEADINGS]
         if not self.goals or not self.starts:
             raise InputError(f"{source}: a plan needs a goal (G) and at least one start (^ > v <)")
         self.corner = np.min(list(tiles), axis=0)
@@ -102,8 +92,7 @@ class FloorPlan:
             states=[f"r{row}c{column}-{way}" for row, column in self.cells for way in compass] + ["done"],
             actions=["forward", "left", "right", "declare"],
             observations=[
-                "walls-"
-                + ("".join(side for side, seen in zip(_SENSORS, reading, strict=True) if seen) or "none")
+                "walls-" + ("".join(side for side, seen in zip(_SENSORS, reading, strict=True) if seen) or "none")
                 for reading in readings
             ],
         )

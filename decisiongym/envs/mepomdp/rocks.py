@@ -78,9 +78,7 @@ class RockField:
             distance = np.hypot(row - rock_row, column - rock_column)
             right_answer = np.round(0.5 + 0.5 * 2 ** (-distance / (self.size // 2)), 6)
             says_good = np.where(self.is_good[subset, rock], right_answer, 1 - right_answer)
-            sights[FIRST_CHECK + rock, :-1] = np.stack(
-                [np.zeros(self.exit), says_good, 1 - says_good], axis=1
-            )
+            sights[FIRST_CHECK + rock, :-1] = np.stack([np.zeros(self.exit), says_good, 1 - says_good], axis=1)
         labels = ["".join("G" if good else "b" for good in rocks) for rocks in self.is_good]
         starts = math.comb(len(self.rocks), self.good)
         rows = following.size
@@ -92,9 +90,7 @@ class RockField:
             states=[f"r{r}c{c}-{labels[i]}" for r, c, i in zip(row, column, subset, strict=True)] + ["exit"],
             actions=[*MOVES, "sample", *(f"check-{rock}" for rock in range(len(self.rocks)))],
             observations=["none", "good", "bad"],
-            start_names=[
-                f"good: {' '.join(map(str, sorted(goods))) or 'none'}" for goods in self.goods[:starts]
-            ],
+            start_names=[f"good: {' '.join(map(str, sorted(goods))) or 'none'}" for goods in self.goods[:starts]],
         )
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.kernels import int64, kernel
 from decisiongym.core.streams import below, uniform
 from decisiongym.core.task import RUNNING, TERMINATED, Rules, lane_type
 from decisiongym.envs.mepomdp.model import Model
@@ -45,13 +45,13 @@ class SamplingParams(NamedTuple):
 @kernel
 def draw_entry(row_start: np.ndarray, cumulative: np.ndarray, row: int, draw: float) -> int:
     """Bisection with no branch on the draw, which the processor could not predict."""
-    entry = np.int64(row_start[row])
+    entry = int64(row_start[row])
     count = row_start[row + 1] - entry
     while count > 1:
         half = count >> 1
         entry += half * (cumulative[entry + half - 1] <= draw)
         count -= half
-    return entry  # type: ignore[return-value]
+    return entry
 
 
 @kernel
@@ -100,7 +100,5 @@ def rules_of(model: Model, horizon: int) -> Rules:
         for rows in (model.starts, moves, model.emissions)
         for array in (rows.indptr, rows.indices, cumulative(rows))
     ]
-    params = SamplingParams._make(
-        [horizon, states, len(model.observations), *tables, model.rewards, reward_start]
-    )
+    params = SamplingParams._make([horizon, states, len(model.observations), *tables, model.rewards, reward_start])
     return Rules(LANE, params, reset, step)

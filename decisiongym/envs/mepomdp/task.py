@@ -4,7 +4,7 @@ import functools
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -33,7 +33,7 @@ class ModelOptions(TaskOptions):
 class ModelTask(Task):
     """A multi-environment POMDP. A subclass says which model."""
 
-    Options: type[ModelOptions] = ModelOptions  # type: ignore[misc]
+    Options: ClassVar[type[ModelOptions]] = ModelOptions
     setting = "mepomdp"
     hides_rewards = True
     info_fields = ("start",)

@@ -53,7 +53,7 @@ def _lines(model: Model) -> Iterator[str]:
             yield f"{name}: {actions[row // len(states)]} : {states[row % len(states)]} : {columns[column]} {value!r}"
     yield ""
     at = model.outcomes()
-    for index in np.flatnonzero(model.rewards):
+    for index in np.flatnonzero(model.rewards).tolist():
         symbol = "*" if at.observation is None else observations[at.observation[index]]
         cell = (actions[at.action[index]], states[at.state[index]], states[at.next_state[index]], symbol)
         yield f"R: {' : '.join(cell)} {float(model.rewards[index])!r}"
@@ -61,9 +61,7 @@ def _lines(model: Model) -> Iterator[str]:
 
 def _legal(kind: str, names: Sequence[str]) -> list[str]:
     words = [re.sub(r"[\s:#]", "_", name) for name in names]
-    words = [
-        f"{kind[0]}{word}" if word in ("", "*") or to_number(word) is not None else word for word in words
-    ]
+    words = [f"{kind[0]}{word}" if word in ("", "*") or to_number(word) is not None else word for word in words]
     if len(set(words)) < len(words):
         raise InputError(f"two {kind} would get the same name in the file: rename one")
     return words

@@ -8,6 +8,7 @@ import numpy as np
 
 from decisiongym.agents.mepomdp.policy import Limits, Policy
 from decisiongym.agents.mepomdp.solution import STOPS, solve
+from decisiongym.core.agent import Predictor
 from decisiongym.core.options import Count, option
 from decisiongym.envs.mepomdp.task import ModelTask
 from decisiongym.experiments.episodes import Player, sample_returns
@@ -22,9 +23,7 @@ _MOST_LABELS = 12
 
 @dataclass(frozen=True)
 class WorstStartSettings(Limits):
-    episodes: Count | None = option(
-        None, "Episodes from each start. None: 40,000 in all, and 1,000 or more each."
-    )
+    episodes: Count | None = option(None, "Episodes from each start. None: 40,000 in all, and 1,000 or more each.")
 
 
 class WorstStart(Evaluation):
@@ -37,9 +36,7 @@ class WorstStart(Evaluation):
 
     @property
     def episodes(self) -> int:
-        return self.settings.episodes or max(
-            _EPISODES_IN_ALL // len(self.task.model.start_names), _FEWEST_EPISODES
-        )
+        return self.settings.episodes or max(_EPISODES_IN_ALL // len(self.task.model.start_names), _FEWEST_EPISODES)
 
     def describe(self) -> str:
         model = self.task.model
@@ -57,9 +54,7 @@ class WorstStart(Evaluation):
             means, error = player.agent.exact_values(self.task), 0.0
         else:
             options = {"start": np.arange(episodes * starts) % starts}
-            returns = sample_returns(player, seed, episodes * starts, self.task.discount, options).reshape(
-                -1, starts
-            )
+            returns = sample_returns(player, seed, episodes * starts, self.task.discount, options).reshape(-1, starts)
             means = returns.mean(axis=0)
             error = standard_error(returns[:, means.argmin()])
         return {
@@ -79,8 +74,11 @@ class WorstStart(Evaluation):
         how = f"Column generation {STOPS[solution.stopped]}: the optimum lies between {solution.lower:.6g} and this bound."
         return Reference(solution.upper, "bound", how, details)
 
-    def showcase(self, metrics: Metrics) -> dict[str, Any]:
-        return {"start": int(np.argmin(_by_start(metrics)))}
+    def is_exact(self, agent: Predictor) -> bool:
+        return isinstance(agent, Policy)
+
+    def showcase(self, metrics: Metrics) -> tuple[dict[str, Any], str]:
+        return {"start": int(np.argmin(_by_start(metrics)))}, "from its worst start"
 
     @staticmethod
     def plot(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> "Figure | None":
@@ -92,9 +90,7 @@ class WorstStart(Evaluation):
         axes.set_title("Return from each start", loc="left", size=10.5)
         for index, (label, runs) in enumerate(agents.items()):
             if runs:
-                by_start = [
-                    estimate(values) for values in np.transpose([_by_start(metrics) for metrics in runs])
-                ]
+                by_start = [estimate(values) for values in np.transpose([_by_start(metrics) for metrics in runs])]
                 count = len(by_start)
                 points = axes.errorbar(
                     np.arange(count) + 0.7 * ((index + 0.5) / len(agents) - 0.5),
@@ -117,9 +113,7 @@ class WorstStart(Evaluation):
             slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if count > 4 else {}
             axes.set_xticks(range(count), [literal(name[-24:]) for name in names], **slant)
         if reference:
-            legend.append(
-                (axes.axhline(reference.value, color=INK, linestyle="--", linewidth=1), reference.kind)
-            )
+            legend.append((axes.axhline(reference.value, color=INK, linestyle="--", linewidth=1), reference.kind))
         add_legend(figure, legend)
         return figure
 

@@ -28,12 +28,7 @@ class Belief(Filter):
         return *super().initial_state(rows), np.zeros((rows, *self.model.starts.shape))
 
     def update(
-        self,
-        memory: Memory,
-        operations: np.ndarray,
-        action: np.ndarray,
-        reward: np.ndarray,
-        observation: np.ndarray,
+        self, memory: Memory, operations: np.ndarray, action: np.ndarray, reward: np.ndarray, observation: np.ndarray
     ) -> None:
         features, _, joint = memory
         stepped, reset = operations == STEP, operations == RESET

@@ -19,14 +19,13 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     ENTRY,
     Workspace,
     action_values,
-    best_of,
     expected_reward,
     normalise,
     predict,
     split,
     workspace,
 )
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Tables
 
 # By steps left: the trial's belief, and the first of the step's α-vectors and points, which are chained.
@@ -34,10 +33,7 @@ _LEVEL = np.dtype([(name, np.int64) for name in ("lo", "hi", "alpha", "point")])
 _LABEL = np.dtype([("plan", np.int32), ("next", np.int32)])
 _POINT = np.dtype([("lo", np.int64), ("hi", np.int64), ("drop", np.float64), ("next", np.int64)])
 _PROGRESS = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("steps", "descending", "changes", "alphas", "points", "point_entries", "cells")
-    ]
+    [(name, np.int64) for name in ("steps", "descending", "changes", "alphas", "points", "point_entries", "cells")]
     + [("threshold", np.float64), ("upper", np.float64)]
 )
 _END = -1
@@ -90,15 +86,7 @@ class Explorer:
         bounds.max(axis=2, out=corners)
         self.search = search
         self.fixed = Trials(
-            *(
-                model.tables,
-                space,
-                bounds,
-                corners,
-                search.discount,
-                search.slack,
-                budget.zeros(depths, _LEVEL),
-            ),
+            *(model.tables, space, bounds, corners, search.discount, search.slack, budget.zeros(depths, _LEVEL)),
             *(budget.zeros(space.most_children, CHILD), np.zeros(actions), budget.zeros(states)),
             *(budget.zeros(len(model.observations), np.int64), np.zeros(1, _PROGRESS)),
         )
@@ -111,13 +99,9 @@ class Explorer:
             ),
             *(budget.zeros(256, _POINT), budget.zeros(states, ENTRY)),
         )
-        constant_plan_values(
-            model, search.horizon, search.discount, self.pools.alphas.reshape(depths, actions, states)
-        )
+        constant_plan_values(model, search.horizon, search.discount, self.pools.alphas.reshape(depths, actions, states))
         self.pools.labels["plan"] = np.arange(rows) % actions
-        self.pools.labels["next"] = np.where(
-            self.pools.labels["plan"] == actions - 1, _END, np.arange(rows) + 1
-        )
+        self.pools.labels["next"] = np.where(self.pools.labels["plan"] == actions - 1, _END, np.arange(rows) + 1)
         self.fixed.levels["alpha"], self.fixed.levels["point"] = np.arange(depths) * actions, _END
         self.fixed.progress["alphas"] = rows
 
@@ -159,9 +143,7 @@ class Explorer:
             progress["point_entries"] + len(fixed.by_state),
         )
         for name, rows in zip(Pools._fields, needed, strict=True):
-            self.pools = self.pools._replace(
-                **{name: self.search.budget.grown(getattr(self.pools, name), int(rows))}
-            )
+            self.pools = self.pools._replace(**{name: self.search.budget.grown(getattr(self.pools, name), int(rows))})
         self.search.make_room_for_cells(fixed.space.most_children)
 
 
@@ -181,14 +163,14 @@ def _explore(fixed: Trials, pools: Pools, cells: np.ndarray) -> tuple[int, int]:
             or progress.cells + fixed.space.most_children > len(cells)
         ):
             return NEEDS_ROOM, operations
-        upper, upper_action, lower, lower_action = -np.inf, np.int64(0), -np.inf, np.int64(0)
+        upper, upper_action, lower, lower_action = -np.inf, int64(0), -np.inf, int64(0)
         for action in range(len(fixed.by_action)):
             high, low, _, work = _look_ahead(fixed, pools, steps, action)
             operations += work
             if high > upper:
-                upper, upper_action = high, action  # type: ignore[assignment]
+                upper, upper_action = high, action
             if low > lower:
-                lower, lower_action = low, action  # type: ignore[assignment]
+                lower, lower_action = low, action
         if progress.descending and _go_down(fixed, pools, steps, upper_action):
             continue
         progress.descending, progress.steps = False, steps + 1
@@ -209,8 +191,8 @@ def _look_ahead(fixed: Trials, pools: Pools, steps: int, action: int) -> tuple[f
     """
     level, tables, path = fixed.levels[steps], fixed.tables, pools.path
     high = low = expected_reward(tables, path, level.lo, level.hi, action)
-    count = predict(tables, fixed.space, path, level.lo, level.hi, action, np.int64(0))
-    children = split(tables, fixed.space, count, action, path, level.hi, fixed.children, np.int64(0))
+    count = predict(tables, fixed.space, path, level.lo, level.hi, action, int64(0))
+    children = split(tables, fixed.space, count, action, path, level.hi, fixed.children, int64(0))
     operations = 0
     for child in fixed.children[:children]:
         child.mass = normalise(path, child.lo, child.hi)
@@ -297,11 +279,7 @@ def _add_point(fixed: Trials, pools: Pools, steps: int, value: float) -> None:
     """Note the trial's belief with how far it lies under the corners, and unchain the points that it outdoes."""
     progress, level = fixed.progress[0], fixed.levels[steps]
     new = pools.points[progress.points]
-    new.lo, new.hi, new.next = (
-        progress.point_entries,
-        progress.point_entries + level.hi - level.lo,
-        level.point,
-    )
+    new.lo, new.hi, new.next = (progress.point_entries, progress.point_entries + level.hi - level.lo, level.point)
     new.drop = _dot(fixed.corners[steps], pools.path, level.lo, level.hi) - value
     for offset in range(level.hi - level.lo):
         pools.point_entries[new.lo + offset] = pools.path[level.lo + offset]
@@ -329,9 +307,7 @@ def _add_alpha(fixed: Trials, pools: Pools, cells: np.ndarray, steps: int, actio
     plan = action
     for child in fixed.children[: _look_ahead(fixed, pools, steps, action)[2]]:
         fixed.by_symbol[child.symbol] = child.plan
-        write_cell(
-            cells, progress.cells, np.int64(child.symbol), np.int64(pools.labels[child.plan].plan), plan
-        )
+        write_cell(cells, progress.cells, int64(child.symbol), int64(pools.labels[child.plan].plan), plan)
         plan, progress.cells = progress.cells, progress.cells + 1
     for state in range(states):
         for sight in range(

@@ -26,7 +26,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     split,
     workspace,
 )
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Tables
 
 _FRAME = np.dtype(
@@ -72,19 +72,8 @@ class BestResponse:
         model, budget, depths = search.model, search.budget, search.horizon + 1
         self._search = search
         self._fixed = Branching(
-            *(
-                model.tables,
-                workspace(model, budget, 1),
-                bounds,
-                search.horizon,
-                search.discount,
-                search.slack,
-            ),
-            *(
-                budget.zeros(depths, _FRAME),
-                budget.zeros((depths, len(model.actions))),
-                np.zeros(1, _PROGRESS),
-            ),
+            *(model.tables, workspace(model, budget, 1), bounds, search.horizon, search.discount, search.slack),
+            *(budget.zeros(depths, _FRAME), budget.zeros((depths, len(model.actions))), np.zeros(1, _PROGRESS)),
         )
         self._memo = empty_memo(len(model.states), budget)
         self._entries = budget.zeros(len(model.states) + 4 * self._fixed.space.most_entries, ENTRY)
@@ -150,9 +139,7 @@ def _descend(
                 continue
             note = memo.notes[frame.note]
             note.plan = frame.plan
-            note.value = (
-                max(frame.ceiling, fixed.untried[depth, action]) if frame.plan == NO_PLAN else frame.best
-            )
+            note.value = max(frame.ceiling, fixed.untried[depth, action]) if frame.plan == NO_PLAN else frame.best
             progress.depth -= 1
             _hear_from_child(fixed.frames[depth - 1], children, note)
         elif frame.total <= target + fixed.slack or frame.cursor > frame.last:
@@ -164,7 +151,7 @@ def _descend(
                 return FINISHED, operations
             frame.best, frame.plan, frame.action = frame.total, frame.action, _NO_ACTION
             for child in children[frame.first : frame.last]:
-                write_cell(cells, progress.cells, np.int64(child.symbol), np.int64(child.plan), frame.plan)
+                write_cell(cells, progress.cells, int64(child.symbol), int64(child.plan), frame.plan)
                 frame.plan, progress.cells = progress.cells, progress.cells + 1
         else:
             operations += _visit_child(fixed, memo, entries, children, depth, target)
@@ -178,12 +165,12 @@ def _try_action(
     """Make the action's children, and bound it by theirs. Returns the operations."""
     frame, tables, later = fixed.frames[depth], fixed.tables, fixed.horizon - depth
     note, scratch = memo.notes[frame.note], fixed.untried[_ROOT]
-    lo, hi = np.int64(note.lo), np.int64(note.hi)
+    lo, hi = int64(note.lo), int64(note.hi)
     fixed.untried[depth, action] = -np.inf
     frame.action, frame.cursor, frame.last, frame.top = action, frame.first, frame.first, frame.base
     frame.total = expected_reward(tables, memo.entries, lo, hi, action)
     if later:
-        count = predict(tables, fixed.space, memo.entries, lo, hi, action, np.int64(0))
+        count = predict(tables, fixed.space, memo.entries, lo, hi, action, int64(0))
         frame.last = split(tables, fixed.space, count, action, entries, frame.base, children, frame.first)
     for child in children[frame.first : frame.last]:
         child.mass = fixed.discount * normalise(entries, child.lo, child.hi)
@@ -204,12 +191,7 @@ def _visit_child(
     child = children[frame.cursor]
     for other in children[frame.cursor + 1 : frame.last]:
         if other.mass > child.mass:
-            child.symbol, other.symbol, child.mass, other.mass = (
-                other.symbol,
-                child.symbol,
-                other.mass,
-                child.mass,
-            )
+            child.symbol, other.symbol, child.mass, other.mass = (other.symbol, child.symbol, other.mass, child.mass)
             child.lo, other.lo, child.hi, other.hi = other.lo, child.lo, other.hi, child.hi
             child.bound, other.bound = other.bound, child.bound
     child.plan = NO_PLAN

@@ -62,9 +62,7 @@ def _inform(
     return row, operations
 
 
-def constant_plan_values(
-    model: Model, horizon: int, discount: float, levels: np.ndarray | None = None
-) -> np.ndarray:
+def constant_plan_values(model: Model, horizon: int, discount: float, levels: np.ndarray | None = None) -> np.ndarray:
     """What repeating each action earns, as (A, S). ``levels[h]``, if given, gets that for every h steps."""
     if levels is None:
         levels = np.zeros((2, len(model.actions), len(model.states)))

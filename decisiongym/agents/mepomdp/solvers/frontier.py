@@ -22,7 +22,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     start_entries,
     workspace,
 )
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Tables
 
 # A frame's vectors lie one set after another: the finished actions' from ``union`` to ``union_end``, the sums
@@ -85,9 +85,7 @@ class _Walk:
         model, budget = search.model, search.budget
         self.search, space = search, workspace(model, budget, search.starts)
         frames, progress = budget.zeros(search.horizon, _FRAME), np.zeros(1, _PROGRESS)
-        self.fixed = Enumeration(
-            model.tables, space, search.horizon, search.discount, search.slack, frames, progress
-        )
+        self.fixed = Enumeration(model.tables, space, search.horizon, search.discount, search.slack, frames, progress)
         starts = start_entries(model)
         self.entries = budget.zeros(len(starts) + space.most_entries, ENTRY)
         self.entries[: len(starts)] = starts
@@ -101,9 +99,7 @@ class _Walk:
     def resume(self) -> tuple[int, int]:
         progress = self.fixed.progress
         progress["cells"] = self.search.used_cells
-        outcome = _enumerate(
-            self.fixed, self.entries, self.children, self.vectors, self.plans, self.search.cells
-        )
+        outcome = _enumerate(self.fixed, self.entries, self.children, self.vectors, self.plans, self.search.cells)
         self.search.used_cells = int(progress["cells"][0])
         return outcome
 
@@ -149,9 +145,7 @@ def _enumerate(
         elif frame.phase == _MERGING:
             # In place: the union ends before the vector that is being read.
             operations += (frame.union_end - frame.union) * 4
-            frame.union_end, _ = _insert(
-                vectors, plans, frame.union, frame.union_end, frame.partial, frame.slack
-            )
+            frame.union_end, _ = _insert(vectors, plans, frame.union, frame.union_end, frame.partial, frame.slack)
             frame.partial += 1
             if frame.partial == progress.vectors:
                 frame.phase, progress.vectors = _NEXT_ACTION, frame.union_end
@@ -173,12 +167,7 @@ def _enumerate(
 
 @kernel
 def _begin_action(
-    fixed: Enumeration,
-    frame: Any,
-    entries: np.ndarray,
-    children: np.ndarray,
-    vectors: np.ndarray,
-    plans: np.ndarray,
+    fixed: Enumeration, frame: Any, entries: np.ndarray, children: np.ndarray, vectors: np.ndarray, plans: np.ndarray
 ) -> int:
     """Start the next action's sums from its reward, and make its children. Returns the operations."""
     progress, tables = fixed.progress[0], fixed.tables
@@ -190,10 +179,8 @@ def _begin_action(
     add_rewards(tables, entries, frame.lo, frame.hi, frame.action, frame.factor, vectors[frame.partial])
     frame.cursor = frame.last = frame.first
     if progress.depth + 1 < fixed.horizon:
-        count = predict(tables, fixed.space, entries, frame.lo, frame.hi, frame.action, np.int64(0))
-        frame.last = split(
-            tables, fixed.space, count, frame.action, entries, frame.base, children, frame.first
-        )
+        count = predict(tables, fixed.space, entries, frame.lo, frame.hi, frame.action, int64(0))
+        frame.last = split(tables, fixed.space, count, frame.action, entries, frame.base, children, frame.first)
         frame.top = children[frame.last - 1].hi
         return 4 * (frame.hi - frame.lo + frame.top - frame.base)
     return 2 * (frame.hi - frame.lo)
@@ -235,13 +222,7 @@ def _add_next_pair(
         operations += (new - frame.sums) * 4
         progress.vectors, kept = _insert(vectors, plans, frame.sums, new, new, frame.slack)
     if kept:
-        write_cell(
-            cells,
-            progress.cells,
-            np.int64(children[frame.cursor].symbol),
-            np.int64(plans[heard]),
-            np.int64(plans[own]),
-        )
+        write_cell(cells, progress.cells, int64(children[frame.cursor].symbol), int64(plans[heard]), int64(plans[own]))
         progress.cells += 1
     frame.done += 1
     if frame.done == own_count * heard_count:
@@ -253,9 +234,7 @@ def _add_next_pair(
 
 
 @kernel
-def _insert(
-    vectors: np.ndarray, plans: np.ndarray, lo: int, hi: int, new: int, slack: float
-) -> tuple[int, bool]:
+def _insert(vectors: np.ndarray, plans: np.ndarray, lo: int, hi: int, new: int, slack: float) -> tuple[int, bool]:
     """Put row ``new``, which is ``hi`` or beyond, into the undominated set lo..hi. Returns its end, and if it stayed."""
     for row in range(lo, hi):
         if _covers(vectors, row, new, slack):

@@ -40,9 +40,7 @@ class Game:
         for name, value in _OPTIONS.items():
             highs.setOptionValue(name, value)
         lower, upper = np.append(np.zeros(starts), 1.0), np.append(np.full(starts, infinity), 1.0)
-        highs.addRows(
-            starts + 1, lower, upper, 0, np.zeros(starts + 1, np.int32), self._rows[:0], np.zeros(0)
-        )
+        highs.addRows(starts + 1, lower, upper, 0, np.zeros(starts + 1, np.int32), self._rows[:0], np.zeros(0))
         highs.addCol(-1.0, -infinity, infinity, starts, self._rows[:starts], np.full(starts, -1.0))
         return highs
 

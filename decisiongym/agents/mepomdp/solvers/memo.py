@@ -11,7 +11,7 @@ import numpy as np
 from decisiongym.agents.mepomdp.solvers.budget import Budget
 from decisiongym.agents.mepomdp.solvers.plans import NO_PLAN
 from decisiongym.agents.mepomdp.solvers.successors import ENTRY
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.kernels import compiled, int64, kernel
 
 # ``value`` is exact where there is a plan, and otherwise an upper bound.
 _NOTE = np.dtype(
@@ -43,12 +43,7 @@ class Memo(NamedTuple):
 
 def empty_memo(states: int, budget: Budget) -> Memo:
     """A small table, to be grown by ``with_room``."""
-    arrays = (
-        budget.zeros(2048, np.int32),
-        budget.zeros(1024, _NOTE),
-        budget.zeros(4096, ENTRY),
-        budget.zeros(states),
-    )
+    arrays = (budget.zeros(2048, np.int32), budget.zeros(1024, _NOTE), budget.zeros(4096, ENTRY), budget.zeros(states))
     return Memo(np.zeros(1, _COUNTS), *arrays)
 
 
@@ -91,8 +86,7 @@ def note_of(memo: Memo, steps: int, entries: np.ndarray, lo: int, hi: int) -> in
     code = np.uint64(steps) * _SHAKE
     for place in range(lo, hi):
         bits = (
-            np.uint64(np.int64(entries[place].weight * _GRID + 0.5))
-            + np.uint64(entries[place].index) * _SHAKE
+            np.uint64(int64(entries[place].weight * _GRID + 0.5)) + np.uint64(entries[place].index) * _SHAKE
         ) * _STIR
         code += (bits ^ (bits >> np.uint64(29))) * _SHAKE
     slot = _first_slot(code, memo.slots)
@@ -114,7 +108,7 @@ def note_of(memo: Memo, steps: int, entries: np.ndarray, lo: int, hi: int) -> in
 
 @kernel
 def _first_slot(code: Any, slots: np.ndarray) -> Any:
-    return np.int64(code >> np.uint64(32)) & (len(slots) - 1)
+    return int64(code >> np.uint64(32)) & (len(slots) - 1)
 
 
 @kernel

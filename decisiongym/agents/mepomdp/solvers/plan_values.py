@@ -16,7 +16,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     start_entries,
     workspace,
 )
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Model, Tables
 
 # Beliefs [0, width) belong to this step and are done up to ``cursor``; [width, beliefs) belong to the next.
@@ -45,15 +45,7 @@ class PlanValues:
         self._links[0], self._latest[plan] = _NONE, 1
         self._progress[0] = (0, 0, 1, 1, len(self._starts))
         values = np.zeros(len(self._model.start_names))
-        fixed = (
-            self._model.tables,
-            self._space,
-            self._horizon,
-            self._discount,
-            cells,
-            self._progress,
-            values,
-        )
+        fixed = (self._model.tables, self._space, self._horizon, self._discount, cells, self._progress, values)
         self._budget.run(
             lambda: _push(*fixed, self._entries, self._beliefs, self._links, self._latest), self._make_room
         )
@@ -87,13 +79,13 @@ def _push(
         while progress.cursor < progress.width:
             if operations > SLICE:
                 return PAUSED, operations
-            if progress.entries + space.most_entries > len(
-                entries
-            ) or progress.beliefs + space.most_children > len(beliefs):
+            if progress.entries + space.most_entries > len(entries) or progress.beliefs + space.most_children > len(
+                beliefs
+            ):
                 return NEEDS_ROOM, operations
             plan = beliefs[progress.cursor].plan
             link, latest[plan] = latest[plan], _NONE
-            action, count = np.int64(cells[plan, ACTION]), np.int64(0)
+            action, count = int64(cells[plan, ACTION]), int64(0)
             progress.cursor += 1
             while link != _NONE:
                 belief = beliefs[link - 1]
@@ -103,10 +95,10 @@ def _push(
                 link, operations = links[link - 1], operations + 8 * (belief.hi - belief.lo)
             last = split(tables, space, count, action, entries, progress.entries, beliefs, progress.beliefs)
             for child in beliefs[progress.beliefs : last]:
-                child.plan = follow(cells, np.int64(plan), np.int64(child.symbol))
+                child.plan = follow(cells, int64(plan), int64(child.symbol))
                 operations += 4 * (child.hi - child.lo)
                 if progress.step + 2 == horizon:  # The widest step needs no storing.
-                    final = np.int64(cells[child.plan, ACTION])
+                    final = int64(cells[child.plan, ACTION])
                     add_rewards(tables, entries, child.lo, child.hi, final, factor * discount, values)
                 else:
                     progress.beliefs, progress.entries = last, child.hi

@@ -18,16 +18,8 @@ _OPERATIONS_PER_PAYOFF, _OPERATIONS_PER_PROGRAM = 50, 50_000  # The LP's cost, i
 class Search:
     """The problem, the plans found, and the best bounds. It begins with the plans that repeat one action."""
 
-    def __init__(
-        self, model: Model, horizon: int, discount: float, budget: Budget, pure: bool = False
-    ) -> None:
-        self.model, self.horizon, self.discount, self.budget, self.pure = (
-            model,
-            horizon,
-            discount,
-            budget,
-            pure,
-        )
+    def __init__(self, model: Model, horizon: int, discount: float, budget: Budget, pure: bool = False) -> None:
+        self.model, self.horizon, self.discount, self.budget, self.pure = (model, horizon, discount, budget, pure)
         self.starts, actions = len(model.start_names), len(model.actions)
         steps = horizon if discount == 1 else (1 - discount**horizon) / (1 - discount)
         self.scale = float(np.abs(model.tables.reward).max()) * steps

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.budget import Budget
-from decisiongym.core.kernels import kernel
+from decisiongym.core.kernels import int64, kernel
 from decisiongym.envs.mepomdp.model import Model, Tables
 from decisiongym.envs.mepomdp.sparse import row_of_entries
 
@@ -62,7 +62,7 @@ def start_entries(model: Model) -> np.ndarray:
 @kernel
 def state_of(index: int, states: int) -> int:
     """Skips the slow division where there is one start."""
-    return index if index < states else int(np.int64(np.uint32(index) % np.uint32(states)))
+    return index if index < states else int64(np.uint32(index) % np.uint32(states))
 
 
 @kernel
@@ -73,14 +73,12 @@ def add_rewards(
     states = len(tables.reward)
     for place in range(lo, hi):
         index = entries[place].index
-        start = np.int64(np.uint32(index) // np.uint32(states))
+        start = int64(np.uint32(index) // np.uint32(states))
         by_start[start] += factor * entries[place].weight * tables.reward[index - start * states, action]
 
 
 @kernel
-def predict(
-    tables: Tables, space: Workspace, entries: np.ndarray, lo: int, hi: int, action: int, count: int
-) -> int:
+def predict(tables: Tables, space: Workspace, entries: np.ndarray, lo: int, hi: int, action: int, count: int) -> int:
     """Add the belief after the action to the workspace, which holds ``count`` states. Returns the new count."""
     states = len(tables.reward)
     for place in range(lo, hi):

@@ -42,9 +42,7 @@ class BeliefView:
         if seen[: len(self._seen)] != self._seen:
             self._seen, self._joint = [], self.model.prior()[None]
         for action, symbol in seen[len(self._seen) :]:
-            update_posteriors(
-                self.model, self._joint, np.array([True]), np.array([action]), np.array([symbol])
-            )
+            update_posteriors(self.model, self._joint, np.array([True]), np.array([action]), np.array([symbol]))
         self._seen = seen
         return self._joint[0]
 
@@ -53,9 +51,7 @@ class BeliefView:
         total = sum(float(past["reward"]) * self.task.discount ** max(past["steps"] - 1, 0) for past in trail)
         over = lane["steps"] >= horizon
         canvas.text(f"Step {lane['steps']} of {horizon}", (20, 26), 17, bold=True)
-        canvas.text(
-            f"{'Final return' if over else 'Return'} {total:.4g}", (620, 26), 17, INK, "midright", over
-        )
+        canvas.text(f"{'Final return' if over else 'Return'} {total:.4g}", (620, 26), 17, INK, "midright", over)
         canvas.box((20, 48), (600, 5), FAINT, 2)
         canvas.box((20, 48), (600 * lane["steps"] / horizon, 5), BLUE, 2)
 
@@ -76,13 +72,7 @@ class BeliefView:
 
 
 def bars(
-    canvas: Canvas,
-    title: str,
-    corner: Point,
-    width: float,
-    names: Sequence[str],
-    belief: np.ndarray,
-    truth: int,
+    canvas: Canvas, title: str, corner: Point, width: float, names: Sequence[str], belief: np.ndarray, truth: int
 ) -> None:
     """A bar for each of the likeliest entries, in their own order. The true one is always among them."""
     left, top = corner

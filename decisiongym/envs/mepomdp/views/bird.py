@@ -41,6 +41,4 @@ class BirdView(BeliefView):
                 canvas.text(str(lane["action"] or "–"), (x, _TOP + _HEIGHT + 13), 11, INK, "center")
         canvas.text("measure", (20, _TOP + _HEIGHT + 13), 11, MUTED)
         x, y = points[-1]
-        canvas.line(
-            [(x - 14, y - 16), (x - 7, y - 20), (x, y - 12), (x + 7, y - 20), (x + 14, y - 16)], INK, 2
-        )
+        canvas.line([(x - 14, y - 16), (x - 7, y - 20), (x, y - 12), (x + 7, y - 20), (x + 14, y - 16)], INK, 2)

@@ -43,9 +43,7 @@ class RockView(BeliefView):
         for rock, cell in enumerate(field.rocks):
             x, y = centre(cell[0] + 0.06, cell[1] + 0.1)
             colour = GREEN if field.is_good[inside[-1] % len(field.goods), rock] else MUTED
-            canvas.polygon(
-                [(x + across * side / 4, y + down * side / 4) for across, down in _ROCK_OUTLINE], colour
-            )
+            canvas.polygon([(x + across * side / 4, y + down * side / 4) for across, down in _ROCK_OUTLINE], colour)
             canvas.text(str(rock), (x, y - side / 40), max(int(side / 6), 8), WHITE, "center", bold=True)
             if lane["state"] != field.exit:
                 canvas.box((x - side / 4, y + side / 5), (side / 2, side / 12), FAINT)

@@ -32,8 +32,7 @@ class TigerView(BeliefView):
                 _tiger(canvas, (middle, 185))
             elif side == opened:
                 canvas.polygon(
-                    [(middle + x, 185 + y) for x, y in ((-20, -22), (20, -22), (34, -6), (0, 32), (-34, -6))],
-                    GREEN,
+                    [(middle + x, 185 + y) for x, y in ((-20, -22), (20, -22), (34, -6), (0, 32), (-34, -6))], GREEN
                 )
             if lane["steps"] and opened < 0 and lane["symbol"] == side:
                 canvas.text("growl heard", (middle, 84), 13, INK, "center", bold=True)
@@ -53,12 +52,7 @@ def _tiger(canvas: Canvas, centre: Point) -> None:
         canvas.disc((x + 14 * side, y - 7), 4, INK)
         for height in (-2, 11):
             canvas.polygon(
-                [
-                    (x + 37 * side, y + height - 4),
-                    (x + 37 * side, y + height + 3),
-                    (x + 21 * side, y + height),
-                ],
-                INK,
+                [(x + 37 * side, y + height - 4), (x + 37 * side, y + height + 3), (x + 21 * side, y + height)], INK
             )
     canvas.polygon([(x - 4, y - 38), (x + 4, y - 38), (x, y - 18)], INK)
     canvas.polygon([(x - 7, y + 7), (x + 7, y + 7), (x, y + 16)], INK)

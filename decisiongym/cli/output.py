@@ -1,0 +1,46 @@
+"""What a command hands back, and how it looks in a terminal."""
+
+import io
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+_WIDTH_IN_A_PIPE = 200
+
+
+class Outcome(NamedTuple):
+    """A command's result, once for programs and once for people."""
+
+    document: Any
+    shown: list[Any]
+    exit_code: int = 0
+
+
+def terminal() -> Console:
+    """Standard output. Users' names are printed as they are, never as markup."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    width = None if sys.stdout.isatty() else _WIDTH_IN_A_PIPE
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], figures: bool = False) -> Table:
+    """With ``figures``, all columns but the first are aligned right. No cell is ever cut short."""
+    columns = [
+        Column(heading, justify="right" if figures and index else "left", overflow="fold")
+        for index, heading in enumerate(headings)
+    ]
+    result = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        result.add_row(*row)
+    return result
+
+
+def finite(metrics: dict[str, float]) -> dict[str, float | None]:
+    """The metrics with null for NaN, which JSON lacks."""
+    return {name: value if math.isfinite(value) else None for name, value in metrics.items()}

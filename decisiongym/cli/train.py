@@ -1,0 +1,60 @@
+"""``decisiongym train``."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from decisiongym.cli.arguments import add_assignments, add_env_options, parse_assignments
+from decisiongym.cli.output import Outcome, finite
+from decisiongym.core.errors import InputError
+from decisiongym.core.files import check_writable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments of ``train``."""
+    parser.add_argument("--env", required=True, metavar="ID")
+    add_env_options(parser)
+    parser.add_argument("--agent", required=True, help="a name from 'decisiongym list', or module:Class")
+    add_assignments(parser, "--setting", "a setting of the agent")
+    parser.add_argument("--steps", type=int, help="environment steps (default: the agent's budget)")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", metavar="FILE", help="default: runs/ENV-AGENT-SEED.zip")
+
+
+def trained(name: str, task: Any, seed: int, steps: int | None, settings: dict[str, Any], to_save: bool = False) -> Any:
+    """A new agent that has learned, behind a progress bar."""
+    from decisiongym.agents import factory
+    from decisiongym.core.global_generators import seeded_globals
+    from decisiongym.core.options import Natural, checked
+    from decisiongym.core.streams import derive_seed
+    from decisiongym.experiments.progress import progress_bar
+
+    kind, steps = factory.agent_class(name, task), checked(Natural | None, steps, "--steps")
+    if to_save and not hasattr(kind, "save"):
+        raise InputError(f"{name} has no save method, so its training would be lost")
+    with seeded_globals(derive_seed(seed, "globals")):
+        agent = factory.make_agent(kind, task, seed, **settings)
+        with progress_bar("Learning", getattr(agent, "default_steps", 0) if steps is None else steps) as show:
+            factory.train(agent, steps, lambda done: show(done, ""))
+    return agent
+
+
+def train(arguments: argparse.Namespace) -> Outcome:
+    """Train one agent, save it, and score it against the reference."""
+    from decisiongym.core.registry import make_task
+    from decisiongym.experiments.evaluation import evaluate, evaluation_class
+    from decisiongym.experiments.progress import progress_bar
+    from decisiongym.experiments.schedule import slug
+
+    task = make_task(arguments.env, **parse_assignments(arguments.set))
+    out = arguments.out or str(Path("runs", f"{slug(task.name)}-{slug(arguments.agent)}-{arguments.seed}.zip"))
+    check_writable(out)
+    agent = trained(arguments.agent, task, arguments.seed, arguments.steps, parse_assignments(arguments.setting), True)
+    agent.save(out)
+    with progress_bar(f"Saved to {out}. Scoring", None):
+        metrics, evaluation = evaluate(agent, task, arguments.seed), evaluation_class(task.setting)(task)
+        reference = evaluation.reference()
+    document = {"env": task.name, "agent": arguments.agent, "seed": arguments.seed, "out": out, **finite(metrics)}
+    document |= {"reference": reference and reference.value, "reference_kind": reference and reference.kind}
+    beside = f" ({reference.kind}: {reference.value:.5g})" if reference else ""
+    return Outcome(document, [f"{evaluation.score_name}: {metrics['score']:.5g}{beside}", f"Saved the agent to {out}"])

@@ -1,0 +1,155 @@
+"""What a comparison's stored results add up to."""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from decisiongym.experiments.evaluation import Reference
+from decisiongym.experiments.statistics import Estimate, across_environments, can_tell_apart, estimate
+from decisiongym.experiments.store import Store
+
+_NOT_FINISHED = "not finished, or its file is damaged: run compare again"
+
+
+@dataclass(frozen=True)
+class AgentResults:
+    """One agent in one environment."""
+
+    label: str
+    settings: dict[str, Any]
+    runs: dict[int, dict[str, Any]]
+    """The finished runs' results, by seed."""
+
+    def values(self, metric: str) -> dict[int, float]:
+        """By seed, where the metric is defined."""
+        found = {seed: run["metrics"].get(metric, math.nan) for seed, run in self.runs.items()}
+        return {seed: value for seed, value in found.items() if math.isfinite(value)}
+
+    def estimate(self, metric: str = "score") -> Estimate | None:
+        """Over the seeds, or None with no finished run."""
+        values = list(self.values(metric).values())
+        return estimate(values) if values else None
+
+    def first(self, field: str) -> Any:
+        """A field of the first run that has it."""
+        return next((run[field] for run in self.runs.values() if run.get(field)), None)
+
+    def mean(self, field: str) -> float:
+        """The mean of a field over the runs."""
+        return sum(run[field] for run in self.runs.values()) / max(len(self.runs), 1)
+
+
+@dataclass(frozen=True)
+class EnvResults:
+    """One environment."""
+
+    about: dict[str, Any]
+    """Its entry in the manifest."""
+    reference: Reference | None
+    random: float | None
+    agents: list[AgentResults]
+
+    @property
+    def name(self) -> str:
+        """As the experiment calls it."""
+        return self.about["name"]
+
+    def normalised(self, score: float) -> float | None:
+        """0 at random play and 1 at the reference. None where the two cannot be told apart."""
+        if self.reference is None or self.random is None:
+            return None
+        distance = self.reference.value - self.random
+        return (score - self.random) / distance if distance > 1e-6 * max(abs(self.random), 1) else None
+
+    def ranked(self) -> list[AgentResults]:
+        """The best score first, and agents with no finished run last."""
+        return sorted(self.agents, key=lambda agent: -score.mean if (score := agent.estimate()) else math.inf)
+
+    def undecided(self) -> list[tuple[str, str]]:
+        """Neighbours in the ranking whose order these seeds do not settle."""
+        scored = [agent for agent in self.ranked() if agent.estimate()]
+        return [
+            (better.label, worse.label)
+            for better, worse in itertools.pairwise(scored)
+            if can_tell_apart(better.values("score"), worse.values("score")) is False
+        ]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A whole comparison."""
+
+    title: str
+    seeds: list[int]
+    envs: list[EnvResults]
+    failed: list[dict[str, Any]]
+    versions: dict[str, list[str]]
+
+    @functools.cached_property
+    def overall(self) -> dict[str, Estimate]:
+        """Normalised scores across ``scaled_envs``, best first, for the agents that ran in all of them."""
+        strata: dict[str, list[Any]] = {}
+        for env in self.scaled_envs:
+            for agent in env.agents:
+                if scores := [env.normalised(score) for score in agent.values("score").values()]:
+                    strata.setdefault(agent.label, []).append(scores)
+        count = len(self.scaled_envs)
+        found = {label: across_environments(scores) for label, scores in strata.items() if len(scores) == count > 1}
+        return dict(sorted(found.items(), key=lambda item: -item[1].mean))
+
+    @property
+    def scaled_envs(self) -> list[EnvResults]:
+        """Those whose scores can be normalised."""
+        return [env for env in self.envs if env.normalised(0) is not None]
+
+    def to_json(self) -> dict[str, list[dict[str, Any]]]:
+        """What ``--json`` prints. An agent with no finished run has no row."""
+        rows = [
+            {
+                "env": env.name,
+                "agent": agent.label,
+                "seeds": len(agent.values("score")),
+                "score": score.mean,
+                "low": score.low,
+                "high": score.high,
+                "reference": env.reference.value if env.reference else None,
+                "reference_kind": env.reference.kind if env.reference else None,
+            }
+            for env in self.envs
+            for agent in env.agents
+            if (score := agent.estimate())
+        ]
+        return {"rows": rows, "failed": self.failed}
+
+
+def summarise(store: Store) -> Summary:
+    """Read the manifest and the results that it names."""
+    manifest = store.read_manifest()
+    failed: list[dict[str, Any]] = []
+    versions: dict[str, list[str]] = {}
+
+    def finished(name: str, **which: Any) -> dict[str, Any] | None:
+        result = store.read(name) or {"error": _NOT_FINISHED}
+        if "error" in result:
+            failed.append({**which, "error": result["error"], "traceback": result.get("traceback", "")})
+            return None
+        for package, version in result["versions"].items():
+            versions[package] = sorted({*versions.get(package, ()), version})
+        return result
+
+    envs = []
+    for about in manifest["envs"]:
+        scale = finished(about["reference"], env=about["name"], agent="reference", seed=None) or {}
+        agents = []
+        for agent in about["agents"]:
+            runs = {
+                seed: result
+                for seed, name in zip(manifest["seeds"], agent["runs"], strict=True)
+                if (result := finished(name, env=about["name"], agent=agent["label"], seed=seed))
+            }
+            agents.append(AgentResults(agent["label"], agent["settings"], runs))
+        reference = Reference(**scale["reference"]) if scale.get("reference") else None
+        envs.append(EnvResults(about, reference, scale.get("random"), agents))
+    return Summary(manifest["title"], manifest["seeds"], envs, failed, versions)

@@ -1,0 +1,100 @@
+"""Local worker processes that survive one another's death, and do not outlive their parent."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import types
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from typing import Any
+
+# Never fork: torch hangs in a forked child.
+_CONTEXT = multiprocessing.get_context("spawn")
+_starting = threading.Lock()
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalWorkers(Executor):
+    """Each slot has a one-process pool of its own, because a killed worker breaks the whole pool that it is in.
+
+    A job whose worker dies is tried once more, in a new one.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._slots = ThreadPoolExecutor(workers, "decisiongym-slot")
+        self._own = threading.local()
+        self._pools: list[ProcessPoolExecutor] = []
+        # Nothing is ever sent. Workers exit when our end closes, as it does when this process dies.
+        self._lifeline, self._our_end = _CONTEXT.Pipe(duplex=False)
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
+        return self._slots.submit(self._run, function, args, kwargs)
+
+    def _run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        try:
+            return self._pool().submit(function, *args, **kwargs).result()
+        except BrokenProcessPool:
+            self._own.pool = None
+        try:
+            return self._pool().submit(function, *args, **kwargs).result()
+        except BrokenProcessPool:
+            self._own.pool = None
+            raise BrokenProcessPool("its worker died twice, perhaps for lack of memory") from None
+
+    def _pool(self) -> ProcessPoolExecutor:
+        if getattr(self._own, "pool", None) is None:
+            with _starting, _main_hidden():
+                if self._our_end.closed:
+                    raise RuntimeError("the workers have been shut down")
+                pool = ProcessPoolExecutor(1, _CONTEXT, _begin_worker, (self._lifeline,))
+                if hasattr(signal, "pthread_sigmask"):  # Inherited, so Ctrl-C cannot hit a worker's start-up.
+                    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+                pool.submit(int)  # Starts the process.
+                self._pools.append(pool)
+            self._own.pool = pool
+        return self._own.pool
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """With ``cancel_futures``, running jobs are abandoned too."""
+        self._slots.shutdown(wait and not cancel_futures, cancel_futures=cancel_futures)
+        with _starting:
+            self._our_end.close()
+        self._slots.shutdown()
+        for pool in self._pools:
+            pool.shutdown()
+        self._lifeline.close()
+
+
+@contextmanager
+def _main_hidden() -> Iterator[None]:
+    """Otherwise each worker would run the user's script again."""
+    main = sys.modules["__main__"]
+    stand_in = types.ModuleType("__main__")
+    vars(stand_in).update(vars(main), __spec__=None, __file__=None)
+    sys.modules["__main__"] = stand_in
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+def _begin_worker(lifeline: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ["OMP_NUM_THREADS"] = "1"  # For a torch that a job has yet to import.
+    os.dup2(2, 1)  # What an agent prints must stay out of ``--json`` output.
+
+    def exit_with_parent() -> None:
+        try:
+            lifeline.recv()
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
