@@ -69,7 +69,7 @@ def solve(arguments: argparse.Namespace) -> Outcome:
     document |= {"values": solution.values.tolist(), "worst_case": solution.worst_case.tolist(), "starts": starts}
     document |= {"horizon": task.horizon, "discount": task.discount}
     status = "yes" if solution.stopped is None else f"no: it {solving.STOPS[solution.stopped]}"
-    plans = len(solution.policy.plans[1])
+    policy = "one plan" if (plans := len(solution.policy.plans[1])) == 1 else f"a mixture of {plans} plans"
     rows = [
         [name, _figure(value), _figure(weight)]
         for name, value, weight in zip(starts, solution.values, solution.worst_case, strict=True)
@@ -78,7 +78,7 @@ def solve(arguments: argparse.Namespace) -> Outcome:
         f"value     {_figure(solution.value)}",
         f"bounds    lower {_figure(solution.lower)}, upper {_figure(solution.upper)}",
         f"optimal   {status}{', among deterministic policies' * (arguments.deterministic and solution.optimal)}",
-        f"policy    {'one plan' if plans == 1 else f'a mixture of {plans} plans'}, horizon {task.horizon}, discount {task.discount:g}",
+        f"policy    {policy}, horizon {task.horizon}, discount {task.discount:g}",
         f"method    {solution.method}, {solution.seconds:.3f} s\n",
         table(["Start", "Value", "Worst-case weight"], rows[:_MOST_STARTS_SHOWN], figures=True),
     ]

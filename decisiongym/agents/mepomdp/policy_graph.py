@@ -90,7 +90,7 @@ def draw_policy(policy: Policy, title: str) -> Figure:
                     va="center",
                     size=10,
                     color=INK,
-                    parse_math=False,  # type: ignore[arg-type]
+                    parse_math=False,
                     bbox={
                         "boxstyle": "round,pad=0.35",
                         "fc": "white",

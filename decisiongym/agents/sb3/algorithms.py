@@ -20,12 +20,12 @@ Several = Annotated[int, Field(ge=2)]
 
 @dataclass(frozen=True)
 class PPOSettings(LearnerSettings):
-    n_steps: Several = option(32, "Steps of each lane between updates.")
-    batch_size: Several = option(2048, "Steps in a minibatch.")
+    n_steps: Several = option(16, "Steps of each lane between updates.")
+    batch_size: Several = option(1024, "Steps in a minibatch.")
     n_epochs: Count = option(4, "Passes over each rollout.")
     gae_lambda: Probability = option(0.9, "The λ of the advantages.")
     clip_range: Positive = option(0.2, "PPO's ε.")
-    ent_coef: NonNegative = option(0.02, "Weight of the entropy bonus.")
+    ent_coef: NonNegative = option(0.2, "First weight of the entropy bonus. It falls like the step size.")
 
 
 class PPO(Learner):
@@ -44,6 +44,10 @@ class PPO(Learner):
 
         network = {"net_arch": list(self.settings.net_arch)}
         return stable_baselines3.PPO(f"{policy}Policy", env, policy_kwargs=network, **self._options(), **common)
+
+    def anneal(self, remaining: float) -> None:
+        super().anneal(remaining)
+        self.model.ent_coef = remaining * self.settings.ent_coef
 
     def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
         return self._sample(self.model.policy.get_distribution(features), memory[0], deterministic)
@@ -70,7 +74,7 @@ class PPO(Learner):
 @dataclass(frozen=True)
 class RecurrentPPOSettings(PPOSettings):
     net_arch: tuple[Count, ...] = option((), "Widths of the hidden layers after the LSTM.")
-    lstm_hidden_size: Count = option(64, "Width of the LSTM.")
+    lstm_hidden_size: Count = option(32, "Width of the LSTM.")
 
 
 class RecurrentPPO(PPO):
@@ -102,10 +106,9 @@ class RecurrentPPO(PPO):
 
 @dataclass(frozen=True)
 class DQNSettings(LearnerSettings):
-    lanes: Count = option(64, "Environments stepped at once.")
     buffer_size: Count = option(100_000, "Steps in the replay buffer.")
     learning_starts: Natural = option(4096, "Random steps before the first update.")
-    batch_size: Count = option(256, "Steps in a minibatch.")
+    batch_size: Count = option(512, "Steps in a minibatch.")
     gradient_steps: Count = option(1, "Updates after each step of all the lanes.")
     target_update_interval: Count = option(4096, "Environment steps between copies to the target network.")
     exploration_fraction: Annotated[float, Field(gt=0, le=1)] = option(0.4, "Share of the budget in which ε falls.")
@@ -125,7 +128,7 @@ class DQN(Learner):
     def build(self, policy: str, env: Any, **common: Any) -> Any:
         import stable_baselines3
 
-        names = DQNSettings.__annotations__.keys() - {"lanes"}
+        names = DQNSettings.__annotations__
         options = {name: getattr(self.settings, name) for name in names}
         network = {"net_arch": list(self.settings.net_arch)}
         return stable_baselines3.DQN(f"{policy}Policy", env, train_freq=1, policy_kwargs=network, **options, **common)

@@ -56,6 +56,12 @@ class Learner(Agent):
         """Actions for a batch of the network's inputs. ``memory`` is the streams, then ``network_state``."""
         raise NotImplementedError
 
+    def anneal(self, remaining: float) -> None:
+        """Set what falls over a call of ``learn``, given the share of it that is left."""
+        from stable_baselines3.common.utils import ConstantSchedule
+
+        self.model.lr_schedule = ConstantSchedule(remaining * self.settings.learning_rate)
+
     def network_state(self, lanes: int) -> Memory:
         """The network's own memory."""
         return ()

@@ -31,13 +31,12 @@ class _ScaledRewards(VecEnvWrapper):
 class _Progress(BaseCallback):
     """Reports between updates, when the weights are those that the steps so far have bought."""
 
-    def __init__(self, first_step: int, callback: Callback | None) -> None:
+    def __init__(self, callback: Callback) -> None:
         super().__init__()
-        self._first_step, self._callback = first_step, callback
+        self._callback = callback
 
     def _report(self) -> None:
-        if self._callback is not None:
-            self._callback(self.model.num_timesteps - self._first_step)
+        self._callback(self.model.num_timesteps)
 
     _on_rollout_start = _on_training_end = _report
 
@@ -53,14 +52,18 @@ def training_env(agent: "Learner") -> VecEnv:
 
 def run_training(agent: "Learner", steps: int, callback: Callback | None) -> None:
     """Take ``steps`` more steps, rounded up to a whole rollout."""
-    model, rate = agent.model, agent.settings.learning_rate
-    done = model.num_timesteps
-    # SB3 counts progress over all calls together; each call here gets the whole schedule.
-    model.lr_schedule = lambda remaining: rate * max(remaining, 0) * (done + steps) / steps
+    model, done = agent.model, agent.model.num_timesteps
+
+    def between_updates(total: int) -> None:
+        # SB3's own schedules run over all calls together; here each call gets the whole schedule.
+        agent.anneal(max(1 - (total - done) / steps, 0))
+        if callback is not None:
+            callback(total - done)
+
     model.set_logger(Logger(None, []))  # The default one leaves a folder behind for each run.
     seed = derive_seed(agent.seed, f"training from step {done}")
     with seeded_globals(seed):
         model.env.seed(seed)
         model.action_space.seed(seed)
         model.set_env(model.env)  # Begins new episodes.
-        model.learn(steps, _Progress(done, callback), reset_num_timesteps=False)
+        model.learn(steps, _Progress(between_updates), reset_num_timesteps=False)

@@ -43,9 +43,9 @@ class WorstStart(Evaluation):
         return (
             f"{len(model.states):,} states, {len(model.actions):,} actions, {len(model.observations):,} observations "
             f"and {len(model.start_names):,} start{'s' * (len(model.start_names) > 1)}; horizon {self.task.horizon:,}, "
-            f"discount {self.task.discount:g}. The score is the expected discounted return from the agent's worst start: "
-            f"exact for solver policies, and otherwise the least of the starts' means over {self.episodes:,} episodes "
-            "each, which is slightly low where starts tie."
+            f"discount {self.task.discount:g}. The score is the expected discounted return from the agent's worst "
+            "start: exact for solver policies, and otherwise the least of the starts' means over "
+            f"{self.episodes:,} episodes each, which is slightly low where starts tie."
         )
 
     def score(self, player: Player, seed: int, episodes: int) -> Metrics:
@@ -71,7 +71,7 @@ class WorstStart(Evaluation):
         details = {"starts": list(self.task.model.start_names), "worst_case": solution.worst_case.tolist()}
         if solution.stopped is None:
             return Reference(solution.value, "optimum", "Solved exactly by column generation.", details)
-        how = f"Column generation {STOPS[solution.stopped]}: the optimum lies between {solution.lower:.6g} and this bound."
+        how = f"Column generation {STOPS[solution.stopped]}: the optimum is {solution.lower:.6g} or more."
         return Reference(solution.upper, "bound", how, details)
 
     def is_exact(self, agent: Predictor) -> bool:

@@ -235,7 +235,7 @@ def _add_next_pair(
 
 @kernel
 def _insert(vectors: np.ndarray, plans: np.ndarray, lo: int, hi: int, new: int, slack: float) -> tuple[int, bool]:
-    """Put row ``new``, which is ``hi`` or beyond, into the undominated set lo..hi. Returns its end, and if it stayed."""
+    """Put row ``new`` (``hi`` or beyond) into the undominated set lo..hi. Returns its end, and if the row stayed."""
     for row in range(lo, hi):
         if _covers(vectors, row, new, slack):
             return hi, False

@@ -1,0 +1,42 @@
+"""A stored playthrough holds each id to its dynamics. Changed dynamics get a new id, never a new playthrough.
+
+To store the playthrough of a new id: python -m tests.conformance.test_playthroughs
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+import decisiongym as dg
+from tests.conformance.cases import IDS, actions_for, every_id, plain, play
+
+FOLDER = Path(__file__).parent.parent / "stored" / "playthroughs"
+
+
+def path_of(env_id):
+    return FOLDER / f"{env_id.partition('/')[2]}.json"
+
+
+def record(env_id, actions):
+    seen = {}
+    for form in dg.make_task(env_id).forms:
+        env = dg.make(env_id, observation=form)
+        seen[form] = plain([env.reset(seed=2026), *play(env, map(np.asarray, actions))])
+    return seen
+
+
+@every_id
+def test_the_stored_playthrough_still_matches(env_id):
+    stored = json.loads(path_of(env_id).read_text())
+    now = record(env_id, stored["actions"])
+    assert {form: now[form] for form in stored["seen"]} == stored["seen"]
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for new in [env_id for env_id in IDS if not path_of(env_id).exists()]:
+        chosen = plain(actions_for(dg.make(new), 150))
+        path_of(new).write_text(
+            json.dumps({"actions": chosen, "seen": record(new, chosen)}, separators=(",", ":")) + "\n"
+        )

@@ -1,0 +1,60 @@
+import codecs
+import gzip
+
+import pytest
+
+import decisiongym as dg
+from decisiongym.core.files import replacing
+from decisiongym.core.text import read_text
+
+TEXT = "# café\nstates: é b\n"
+SAVED = {
+    "utf-8": TEXT.encode(),
+    "byte-order mark": TEXT.encode("utf-8-sig"),
+    "utf-16": TEXT.encode("utf-16"),
+    "utf-16, big end": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "utf-16, no mark": TEXT.encode("utf-16-le"),
+    "utf-32": TEXT.encode("utf-32"),
+    "latin-1": TEXT.encode("latin-1"),
+    "a latin-1 comment in utf-8": "# café\n".encode("latin-1") + "states: é b\n".encode(),
+    "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "cr": TEXT.replace("\n", "\r").encode(),
+    "gzip of utf-16": gzip.compress(TEXT.encode("utf-16")),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(write, way):
+    assert read_text(write(SAVED[way]), 1000) == TEXT
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"x" * 2000, "limit"),
+        (gzip.compress(b"x" * 100_000), "limit"),
+        (gzip.compress(TEXT.encode())[:-9], "gzip"),
+        (b"PK\x03\x04\x00\x00", "not a text file"),
+        (TEXT.encode("utf-16")[:-1], "damaged text"),
+    ],
+    ids=["large", "large inside", "cut gzip", "binary", "cut utf-16"],
+)
+def test_an_unreadable_file_is_refused_by_name(write, content, cause):
+    with pytest.raises(dg.InputError, match=rf"model\.pomdp: .*{cause}"):
+        read_text(write(content), 1000)
+
+
+def test_a_missing_file_or_a_folder_is_refused(tmp_path):
+    with pytest.raises(dg.InputError, match="absent: no such file"):
+        read_text(tmp_path / "absent", 10**6)
+    with pytest.raises(dg.InputError, match=tmp_path.name):
+        read_text(tmp_path, 10**6)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
+    path = write("old")
+    with pytest.raises(dg.InputError, match="No space"), replacing(path) as partial:
+        partial.write_text("half of the n")
+        raise OSError(28, "No space left on device")
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]

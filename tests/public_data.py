@@ -1,0 +1,18 @@
+"""Public files and reference answers, which are kept outside the project."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("DECISIONGYM_TEST_DATA", ROOT.parent / "shared" / "data"))
+POMDP = DATA / "pomdp"
+
+needs_data = pytest.mark.skipif(not POMDP.is_dir(), reason="no public data: set DECISIONGYM_TEST_DATA to its folder")
+
+
+def records(name):
+    """The entries of a JSON file there, or one placeholder for a test that will be skipped."""
+    return json.loads((POMDP / name).read_text()) if POMDP.is_dir() else [{}]

@@ -1,0 +1,58 @@
+"""The example scripts, and the code in the docs."""
+
+import re
+
+import pytest
+
+from decisiongym.cli.listing import catalogue
+from decisiongym.experiments.experiment import load_experiment
+from tests.processes import python
+from tests.public_data import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize(
+    ("line", "made", "printed"),
+    [
+        ("train.py --steps 4096", "runs/bird-ppo.zip", "The optimum:              6.858"),
+        ("compare_agents.py --seeds 2", "runs/bird-horizons/report.html", "6.858   optimum 6.858"),
+        ("render_rollout.py", "runs/rocks.gif", "Returns"),
+    ],
+)
+def test_the_example_scripts_run(tmp_path, line, made, printed):
+    script, *arguments = line.split()
+    assert printed in python(ROOT / "scripts" / script, *arguments, cwd=tmp_path).stdout
+    assert (tmp_path / made).stat().st_size > 1000
+
+
+def test_the_custom_agent_learns_and_competes(tmp_path):
+    printed = python(ROOT / "scripts" / "custom_agent.py", "--steps", 100_000, "--seeds", 1, cwd=tmp_path).stdout
+    score = {line.split()[0]: float(line.split()[1]) for line in printed.splitlines()[:-1]}
+    assert score["random"] + 10 < score["Reinforce"] < score["column-generation"] + 0.5
+    assert "Reinforce" in (tmp_path / "runs" / "custom-agent" / "curves.csv").read_text()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_the_python_in_the_docs_runs(write, tmp_path, page):
+    python("-W", "error", write("\n".join(blocks(page, "python")), "example.py"), cwd=tmp_path)
+
+
+def test_the_experiment_files_in_the_docs_are_valid(write):
+    examples = [block for page in PAGES for block in blocks(page, "toml")]
+    assert examples
+    assert all(load_experiment(write(block, "e.toml")).arenas for block in examples)
+
+
+def test_the_docs_name_every_option_and_their_links_lead_somewhere():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    items = [item for items in catalogue().values() for item in items]
+    names = {item["name"] for item in items} | {option["name"] for item in items for option in item["options"]}
+    assert [name for name in sorted(names) if f"`{name}`" not in text] == []
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
