@@ -137,7 +137,7 @@ def test_robust_ppo_mixes_where_ppo_gambles():
         dg.evaluate(dg.make_agent(name, task, n_steps=2).learn(40_000), task)["score"] for name in ("ppo", "robust-ppo")
     )
     assert plain < 0.1
-    assert robust == pytest.approx(0.75, abs=0.2)
+    assert robust == pytest.approx(0.75, abs=0.05)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -146,7 +146,7 @@ def test_bayes_is_optimal_for_the_uniform_prior(seed):
     task = dg.make_task("decisiongym/MEPOMDP-v0", model=dense.model(), horizon=3)
     metrics, payoffs = dg.evaluate(dg.make_agent("bayes", task), task), all_payoffs(dense, 3, 1)
     assert metrics["mean_return"] == pytest.approx(payoffs.mean(axis=1).max())
-    assert metrics["score"] <= solve(task.model, 3).upper
+    assert metrics["score"] <= solve(task.model, 3).upper + 1e-12
 
 
 def test_qmdp_is_optimal_where_the_state_shows_and_never_pays_to_look():

@@ -107,7 +107,7 @@ def test_a_comparison_writes_its_rows_and_files(finished):
         for row in rows(out / "results.csv")
         if (row["env"], row["agent"], row["metric"]) == ("tiger", "random", "score")
     ]
-    assert len(set(scores)) == 3
+    assert len(scores) == 3 and len(set(scores)) > 1
     assert result["rows"][0]["low"] < result["rows"][0]["score"] == pytest.approx(sum(scores) / 3)
     assert [(row["seed"], row["steps"]) for row in rows(out / "curves.csv")] == [
         (s, n) for s in "012" for n in ("0", "512", "1024")

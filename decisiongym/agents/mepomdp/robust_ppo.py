@@ -11,6 +11,7 @@ from decisiongym.wrappers.mepomdp.adversary import AdversarySettings
 @dataclass(frozen=True)
 class RobustPPOSettings(PPOSettings):
     adversary_rate: NonNegative = option(AdversarySettings.rate, "The step size of the `adversary` wrapper.")
+    adversary_optimism: NonNegative = option(AdversarySettings.optimism, "Its optimism.")
 
 
 class RobustPPO(PPO):
@@ -19,4 +20,5 @@ class RobustPPO(PPO):
     Settings = RobustPPOSettings
 
     def training_wrap(self) -> list[Any]:
-        return [{"name": "adversary", "rate": self.settings.adversary_rate}, *super().training_wrap()]
+        adversary = {"rate": self.settings.adversary_rate, "optimism": self.settings.adversary_optimism}
+        return [{"name": "adversary", **adversary}, *super().training_wrap()]

@@ -25,7 +25,7 @@ class PPOSettings(LearnerSettings):
     n_epochs: Count = option(4, "Passes over each rollout.")
     gae_lambda: Probability = option(0.9, "The λ of the advantages.")
     clip_range: Positive = option(0.2, "PPO's ε.")
-    ent_coef: NonNegative = option(0.2, "First weight of the entropy bonus. It falls like the step size.")
+    ent_coef: NonNegative = option(0.1, "First weight of the entropy bonus. It falls like the step size.")
 
 
 class PPO(Learner):

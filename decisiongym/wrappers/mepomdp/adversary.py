@@ -17,7 +17,8 @@ _OWN_STREAM = np.uint64(0x5851F42D4C957F2D)  # Sets the adversary's key apart fr
 @dataclass(frozen=True)
 class AdversarySettings:
     rate: NonNegative = option(0.1, "Step size, for returns measured in their standard deviation.")
-    episodes: Count = option(256, "Episodes between updates.")
+    optimism: NonNegative = option(30, "How many more times the latest update counts. It damps the cycling.")
+    episodes: Count | None = option(None, "Episodes between updates. None: 32 for each start, and 256 or more.")
     exploration: Probability = option(0.1, "Share of starts that stay uniform.")
 
 
@@ -25,7 +26,8 @@ class Adversary(Wrapper):
     """Shifts the starts toward the learner's worst one by multiplicative weights. For training only.
 
     After each batch of episodes, start i's weight is multiplied by exp(−rate·(Rᵢ − R)/σ), where Rᵢ is its
-    mean discounted return, and R and σ are the mean and standard deviation of the batch.
+    mean discounted return, and R and σ are the mean and standard deviation of the batch. Against a
+    learner that alone would circle the equilibrium for ever, so the latest factor counts extra until the next.
     """
 
     Settings = AdversarySettings
@@ -36,10 +38,12 @@ class Adversary(Wrapper):
         task = require_model_task(self.task, "the adversary wrapper")
         self.settings, self._discount = settings, task.discount
         starts = task.model.starts.shape[0]
-        # The stream; log weights; count, sum and sum of squares of returns by start; running returns.
+        self._batch = settings.episodes or max(32 * starts, 256)
+        # The stream; log weights and their latest change; count, sum and sum of squares of returns by start;
+        # and each lane's running return.
         self.memory = (
             new_streams(self.states["key"][0] ^ _OWN_STREAM),
-            np.zeros(starts),
+            np.zeros((2, starts)),
             np.zeros((3, starts)),
             np.zeros(self.lanes),
         )
@@ -47,7 +51,8 @@ class Adversary(Wrapper):
     @property
     def weights(self) -> np.ndarray:
         """The distribution that the next start is drawn from."""
-        weights, exploration = np.exp(self.memory[1]), self.settings.exploration
+        logits = self.memory[1][0] + self.settings.optimism * self.memory[1][1]
+        weights, exploration = np.exp(logits - logits.max()), self.settings.exploration
         return (1 - exploration) * weights / weights.sum() + exploration / len(weights)
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
@@ -72,17 +77,19 @@ class Adversary(Wrapper):
         if (ended := stepped & after.terminated).any():
             for power, row in enumerate(tally):
                 np.add.at(row, self.states["start"][ended], returns[ended] ** power)
-            if tally[0].sum() >= self.settings.episodes:
+            if tally[0].sum() >= self._batch:
                 self._shift()
         return after
 
     def _shift(self) -> None:
-        _, log_weights, tally, _ = self.memory
+        _, (log_weights, change), tally, _ = self.memory
+        change[...] = 0
         counts, sums, squares = tally
         mean, square = sums.sum() / counts.sum(), squares.sum() / counts.sum()
         if (variance := square - mean**2) > 1e-12 * square:
             seen = counts > 0
-            log_weights[seen] -= self.settings.rate * (sums[seen] / counts[seen] - mean) / np.sqrt(variance)
+            change[seen] = self.settings.rate * (mean - sums[seen] / counts[seen]) / np.sqrt(variance)
+            log_weights += change
             # The floor lets a start that turns into the worst one regain its weight soon.
             log_weights[...] = np.maximum(log_weights - log_weights.max(), -5 - np.log(len(log_weights)))
         tally[...] = 0
