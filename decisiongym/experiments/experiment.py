@@ -4,7 +4,7 @@ import inspect
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -82,8 +82,11 @@ def is_saved_agent(name: str) -> bool:
 
 def read_toml(path: FilePath) -> dict[str, Any]:
     """An experiment file as tables."""
+    text = read_text(path, _MOST_FILE_BYTES)
+    with suppress(tomllib.TOMLDecodeError, RecursionError):
+        return tomllib.loads(text)
     try:
-        return tomllib.loads(read_text(path, _MOST_FILE_BYTES))
+        return tomllib.loads(text.replace("\xa0", " "))  # Text pasted from a web page has no-break spaces.
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -46,7 +46,7 @@ def gif_bytes(frames: Iterable[Frame]) -> bytes:
 
     images, milliseconds = [], []
     for pixels, seconds in frames:
-        images.append(Image.fromarray(pixels).quantize(128, Image.Quantize.FASTOCTREE))
+        images.append(Image.fromarray(pixels).quantize(128, Image.Quantize.MEDIANCUT))
         milliseconds.append(max(round(1000 * seconds), 20))  # Browsers slow down anything shorter.
     buffer = io.BytesIO()
     images[0].save(buffer, "GIF", save_all=True, append_images=images[1:], duration=milliseconds, loop=0)

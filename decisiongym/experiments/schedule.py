@@ -50,7 +50,7 @@ def _schedule_arena(arena: Arena, seeds: list[int], entries: dict[str, Entry]) -
         "inputs": sorted(arena.inputs.values()),
     }
     scored = common | {"evaluation": arena.evaluation}
-    options = {name: _shown(value) for name, value in values_of(task.options).items()}
+    options = {name: _shown(value) for name, value in values_of(task.options).items() if name != "split"}
 
     def add(job: Job, identity: dict[str, Any], words: str, label: str, after: str | None = None) -> str:
         name = f"{slug(task.name)}-{slug(words)}-{digest(identity)[:16]}"

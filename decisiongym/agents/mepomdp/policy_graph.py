@@ -1,5 +1,6 @@
 """Drawing a small policy as a graph."""
 
+import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ _COLUMN_INCHES, _ROW_INCHES = 2.3, 0.75
 
 
 class Node(NamedTuple):
-    """An action, and for each node of the next step, the observations that lead there."""
+    """An action, and for each node of the next step, the observations that lead there if that matters."""
 
     action: int
     edges: tuple[tuple[int, tuple[int, ...]], ...]
@@ -47,7 +48,8 @@ def policy_graph(policy: Policy) -> tuple[list[list[Node]], dict[int, float]]:
             symbols = defaultdict(list)
             for symbol, child in children.items():
                 symbols[later[child]].append(symbol)
-            node = Node(int(cells[plan, ACTION]), tuple((place, tuple(group)) for place, group in symbols.items()))
+            edges = sorted((place, tuple(group) if len(symbols) > 1 else ()) for place, group in symbols.items())
+            node = Node(int(cells[plan, ACTION]), tuple(edges))
             places[plan] = distinct.setdefault(node, len(distinct))
         steps.insert(0, list(distinct))
     odds: dict[int, float] = defaultdict(float)
@@ -67,6 +69,18 @@ def _too_large() -> InputError:
     return InputError(f"the policy has over {_MOST_NODES} nodes, too many to draw. Try a shorter horizon")
 
 
+def _ranks(steps: list[list[Node]]) -> list[np.ndarray]:
+    """Each node's place from the top: near the mean place of its parents, so that few arrows cross."""
+    ranks = [np.arange(len(steps[0]))]
+    for nodes, later in itertools.pairwise(steps):
+        parents: list[list[int]] = [[] for _ in later]
+        for rank, node in zip(ranks[-1], nodes, strict=True):
+            for place, _ in node.edges:
+                parents[place].append(int(rank))
+        ranks.append(np.argsort(np.argsort([np.mean(above) for above in parents], kind="stable")))
+    return ranks
+
+
 def draw_policy(policy: Policy, title: str) -> Figure:
     """Steps run from left to right. A box is an action, and an arrow the observations that follow it."""
     steps, odds = policy_graph(policy)
@@ -78,13 +92,13 @@ def draw_policy(policy: Policy, title: str) -> Figure:
     axes.set_axis_off()
     axes.set_title(title, loc="left", parse_math=False)
     boxes = []
-    for step, nodes in enumerate(steps):
+    for step, (nodes, ranks) in enumerate(zip(steps, _ranks(steps), strict=True)):
         axes.text(step, -rows / 2 - 0.2, f"step {step + 1}", ha="center", color=MUTED, size=9)
         boxes.append(
             [
                 axes.text(
                     step,
-                    (place + 0.5) * rows / len(nodes) - rows / 2,
+                    (rank + 0.5) * rows / len(nodes) - rows / 2,
                     model.actions[node.action],
                     ha="center",
                     va="center",
@@ -98,7 +112,7 @@ def draw_policy(policy: Policy, title: str) -> Figure:
                         "ec": PALETTE[node.action % len(PALETTE)],
                     },
                 )
-                for place, node in enumerate(nodes)
+                for rank, node in zip(ranks, nodes, strict=True)
             ]
         )
     for place, probability in odds.items():
@@ -111,7 +125,7 @@ def draw_policy(policy: Policy, title: str) -> Figure:
             for place, symbols in node.edges:
                 target = boxes[step + 1][place]
                 axes.annotate("", (0, 0.5), (1, 0.5), target, box, arrowprops=arrow)
-                if len(node.edges) > 1:
+                if symbols:
                     names = [model.observations[symbol] for symbol in symbols]
                     words = ", ".join(names[:3]) + (f" +{len(names) - 3}" if len(names) > 3 else "")
                     x, y = 0.6 * np.array(box.get_position()) + 0.4 * np.array(target.get_position())

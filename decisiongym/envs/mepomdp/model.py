@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import block_diag, csr_array, issparse, vstack
+from scipy.sparse import csr_array, issparse, vstack
 
-from decisiongym.core.errors import InputError, listed
+from decisiongym.core.errors import InputError
 from decisiongym.core.options import Probability, checked, is_integer
 from decisiongym.envs.mepomdp import limits
-from decisiongym.envs.mepomdp.names import Names
+from decisiongym.envs.mepomdp.names import Names, names_for
 from decisiongym.envs.mepomdp.sparse import row_of_entries, spread, stochastic
 
 
@@ -80,9 +80,9 @@ class Model:
         if left_over or sights.shape[0] != moves.shape[0]:
             raise InputError("transitions must have the shape (A, S, S), and emissions (A, S, Z)")
         limits.check_counts(states=state_count, actions=action_count)
-        self.states = _named("state", states, state_count)
-        self.actions = _named("action", actions, action_count)
-        self.observations = _named("observation", observations, sights.shape[1])
+        self.states = names_for("state", states, state_count)
+        self.actions = names_for("action", actions, action_count)
+        self.observations = names_for("observation", observations, sights.shape[1])
         self.discount: float | None = checked(Probability | None, discount, "discount")
         """None for a union of models that disagree on it."""
         self.transitions = stochastic(moves, functools.partial(self._row_name, "T"))
@@ -135,7 +135,7 @@ class Model:
         self.starts = stochastic(rows, lambda row: f"start {row}")
         """Sparse, with one distribution over the states for each start."""
         lone = ["start belief"] if names is None and rows.shape[0] == 1 else names
-        self.start_names = _named("start", lone, rows.shape[0])
+        self.start_names = names_for("start", lone, rows.shape[0])
 
     def _start_in(self, initial_states: Iterable[int | str]) -> None:
         if isinstance(initial_states, str) or is_integer(initial_states):
@@ -201,58 +201,15 @@ class Model:
 
         return self.rewards[np.searchsorted(keys(self.outcomes()), keys(wanted))]
 
-    @classmethod
-    def union(cls, models: Iterable["Model"], names: Sequence[str] | None = None) -> "Model":
+    @staticmethod
+    def union(models: Iterable["Model"], names: Sequence[str] | None = None) -> "Model":
         """Several environments side by side, each with its own starts.
 
         They must have the same action and observation names, in any order.
         """
-        parts = list(models)
-        if not parts or not all(isinstance(part, Model) for part in parts):
-            raise InputError("a union takes a list of one or more models")
-        labels = _named("environment", names or [f"env{index}" for index in range(len(parts))], len(parts))
-        first, sizes = parts[0], [len(part.states) for part in parts]
-        limits.check_counts(states=sum(sizes), actions=len(first.actions))
-        offsets = np.cumsum([0, *sizes])
-        pairs = list(zip(labels, parts, strict=True))
-        actions = [_matched("actions", first.actions, part.actions, labels[0], label) for label, part in pairs]
-        symbols = [
-            _matched("observations", first.observations, part.observations, labels[0], label) for label, part in pairs
-        ]
-        transitions, emissions = [], []
-        for own in np.transpose(actions):
-            rows = [slice(action * size, (action + 1) * size) for action, size in zip(own, sizes, strict=True)]
-            transitions.append(block_diag([part.transitions[row] for part, row in zip(parts, rows, strict=True)]))
-            emissions.append(
-                vstack([part.emissions[row][:, order] for part, row, order in zip(parts, rows, symbols, strict=True)])
-            )
+        from decisiongym.envs.mepomdp.union import union
 
-        def rewards(at: Outcomes) -> np.ndarray:
-            found = np.zeros(len(at.state))
-            for index, part in enumerate(parts):
-                own, offset = (at.state >= offsets[index]) & (at.state < offsets[index + 1]), offsets[index]
-                symbol = None if at.observation is None else symbols[index][at.observation[own]]
-                action, state, next_state = actions[index][at.action[own]], at.state[own], at.next_state[own]
-                found[own] = part.rewards_at(
-                    Outcomes(action, state - offset, next_state - offset, symbol, at.probability[own])
-                )
-            return found
-
-        return cls(
-            transitions,
-            emissions,
-            RewardRule(rewards, any(part.rewards_by_observation for part in parts)),
-            block_diag([part.starts for part in parts]),
-            states=[f"{label}/{state}" for label, part in pairs for state in part.states],
-            actions=first.actions,
-            observations=first.observations,
-            start_names=[
-                label if len(part.start_names) == 1 else f"{label}/{start}"
-                for label, part in pairs
-                for start in part.start_names
-            ],
-            discount=first.discount if len({part.discount for part in parts}) == 1 else None,
-        )
+        return union(models, names)
 
     def to_record(self) -> dict[str, Any]:
         """The model as JSON values and arrays."""
@@ -309,20 +266,3 @@ def _stacked(table: Any, name: str) -> Any:
         raise InputError(f"{name} have the shape {dense.shape}, not (A, S, {'S' if name == 'transitions' else 'Z'})")
     limits.check_entries(int(np.count_nonzero(dense)), name)
     return dense.reshape(-1, dense.shape[2])
-
-
-def _named(kind: str, names: Iterable[str] | None, count: int) -> tuple[str, ...]:
-    found = Names(kind, count if names is None else names)
-    if found.count != count:
-        raise InputError(f"{found.count} {kind} names were given, but there are {count}")
-    return found.all()
-
-
-def _matched(kind: str, wanted: Sequence[str], own: Sequence[str], first: str, label: str) -> np.ndarray:
-    """Where each wanted name stands among a model's own."""
-    if different := set(wanted) ^ set(own):
-        raise InputError(
-            f"a union matches {kind} by name, and {first} and {label} do not share: {listed(sorted(different))}"
-        )
-    places = {name: index for index, name in enumerate(own)}
-    return np.array([places[name] for name in wanted])

@@ -51,3 +51,11 @@ class Names:
         for name, index in self._indices.items():
             folded[name.casefold()] = None if name.casefold() in folded else index
         return folded
+
+
+def names_for(kind: str, names: Iterable[str] | None, count: int) -> tuple[str, ...]:
+    """The given names, checked; or with none, "0", "1", ..."""
+    found = Names(kind, count if names is None else names)
+    if found.count != count:
+        raise InputError(f"{found.count} {kind} names were given, but there are {count}")
+    return found.all()

@@ -45,7 +45,8 @@ class WorstStart(Evaluation):
             f"and {len(model.start_names):,} start{'s' * (len(model.start_names) > 1)}; horizon {self.task.horizon:,}, "
             f"discount {self.task.discount:g}. The score is the expected discounted return from the agent's worst "
             "start: exact for solver policies, and otherwise the least of the starts' means over "
-            f"{self.episodes:,} episodes each, which is slightly low where starts tie."
+            f"{self.episodes:,} episodes each, which is slightly low where starts tie. "
+            "A learner with the belief wrapper among its settings sees the posterior that the model gives."
         )
 
     def score(self, player: Player, seed: int, episodes: int) -> Metrics:

@@ -24,9 +24,9 @@ class Game:
 
     def __init__(self, starts: int, scale: float, pure: bool) -> None:
         self.plans: list[int] = []
-        self._payoffs: list[np.ndarray] = []
+        self._matrix = np.zeros((0, starts))
         self.mixture = np.zeros(0)
-        """Over ``plans``."""
+        """Over the first of ``plans``; any later ones are not played."""
         self.values = np.full(starts, -np.inf)
         """What that mixture earns from each start."""
         self.weights = np.full(starts, 1 / starts)
@@ -56,26 +56,24 @@ class Game:
     def add(self, plans: Any, payoffs: np.ndarray) -> None:
         """Add plans, with a row of payoffs by start for each, and solve again."""
         self.plans += map(int, plans)
-        self._payoffs.append(np.array(payoffs))
-        self._matrix = np.concatenate(self._payoffs)
-        self._payoffs = [self._matrix]
-        if self._highs is None:
-            self.mixture = np.zeros(len(self.plans))
-            self.mixture[self._matrix.min(axis=1).argmax()] = 1
+        self._matrix = np.concatenate([self._matrix, payoffs])
+        if (solution := self._solve(payoffs)) is not None:
+            self.mixture = _distribution(solution.col_value[1:])
+            self.weights = _distribution(solution.row_dual[:-1])
             self.values = self.mixture @ self._matrix
+        elif (worst := self._matrix.min(axis=1)).max() > self.value:
+            self.mixture = (np.arange(len(worst)) == worst.argmax()).astype(float)
+            self.values = self._matrix[worst.argmax()]
             self.weights = (np.arange(len(self.values)) == self.values.argmin()).astype(float)
-            return
+
+    def _solve(self, payoffs: np.ndarray) -> Any:
+        """None where there is no LP, or HiGHS fails on it. The last mixture then still is a true lower bound."""
+        if (highs := self._highs) is None:
+            return None
         column = np.ones(len(self._rows))
         for payoff in payoffs:
             column[:-1] = payoff / self._unit
-            self._highs.addCol(0.0, 0.0, highspy.kHighsInf, len(column), self._rows, column)
-        solution = self._solve()
-        self.mixture = _distribution(solution.col_value[1:])
-        self.weights = _distribution(solution.row_dual[:-1])
-        self.values = self.mixture @ self._matrix
-
-    def _solve(self) -> Any:
-        highs: Any = self._highs
+            highs.addCol(0.0, 0.0, highspy.kHighsInf, len(column), self._rows, column)
         highs.run()
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             # Nearly equal columns can defeat a warm start. The dual simplex from scratch is sturdier.
@@ -83,9 +81,7 @@ class Game:
             highs.setOptionValue("simplex_strategy", 1)
             highs.run()
             highs.setOptionValue("simplex_strategy", _OPTIONS["simplex_strategy"])
-            if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-                raise ArithmeticError(f"HiGHS ended with {highs.getModelStatus()}")
-        return highs.getSolution()
+        return highs.getSolution() if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal else None
 
 
 def _distribution(values: list[float]) -> np.ndarray:

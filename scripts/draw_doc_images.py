@@ -1,0 +1,33 @@
+"""Draw the pictures in docs/images."""
+
+from pathlib import Path
+
+from PIL import Image
+
+import decisiongym as dg
+from decisiongym.agents.mepomdp import solve
+from decisiongym.agents.mepomdp.policy_graph import draw_policy
+from decisiongym.core.plots import save_figure
+
+FOLDER = Path(__file__).parent.parent / "docs" / "images"
+# For each id: its options, and the steps of an optimal policy to take before the picture.
+SCENES = {
+    "MEPOMDP-v0": ({"model": dg.make_task("decisiongym/Bird-v0").model}, 4),
+    "Tiger-v0": ({}, 2),
+    "RockSample-v0": ({"rocks": [(0, 1), (1, 1), (1, 2), (2, 0)], "good": 2, "horizon": 9}, 4),
+    "Bird-v0": ({}, 6),
+    "RobotNavigation-v0": ({"sensor_noise": 0.2, "horizon": 6}, 2),
+}
+
+FOLDER.mkdir(exist_ok=True)
+for name, (options, steps) in SCENES.items():
+    env = dg.make(f"decisiongym/{name}", render_mode="rgb_array", **options)
+    agent, memory = dg.make_agent("column-generation", env.task), None
+    observation, _ = env.reset(seed=1)
+    for _ in range(steps):
+        action, memory = agent.predict(observation, memory)
+        observation = env.step(action)[0]
+    Image.fromarray(env.render()).quantize(128).save(FOLDER / f"{name}.png", optimize=True)
+
+solution = solve(dg.make_task("decisiongym/Tiger-v0").model, 5)
+save_figure(draw_policy(solution.policy, f"Worst-start value {solution.value:.6g}"), FOLDER / "policy.png")
