@@ -73,7 +73,11 @@ class PPO(Learner):
 
 @dataclass(frozen=True)
 class RecurrentPPOSettings(PPOSettings):
-    net_arch: tuple[Count, ...] = option((), "Widths of the hidden layers after the LSTM.")
+    steps: Natural = option(300_000, "The default budget, in environment steps.")
+    lanes: Count = option(128, "Environments stepped at once.")
+    learning_rate: Positive = option(1e-2, "Adam's first step size. It falls linearly to 0 over a call of learn.")
+    ent_coef: NonNegative = option(0.2, "First weight of the entropy bonus. It falls like the step size.")
+    net_arch: tuple[Count, ...] = option((32,), "Widths of the hidden layers after the LSTM.")
     lstm_hidden_size: Count = option(32, "Width of the LSTM.")
 
 
