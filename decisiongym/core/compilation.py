@@ -14,9 +14,8 @@ from numba.extending import is_jitted, register_jitable
 from decisiongym.core.kernel_cache import KernelCache
 from decisiongym.core.kernels import is_kernel
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-# Nothing takes a kernel's address, and building these entry points is much of the compile time.
-_INNER_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True}
+# Inlining matters, since a tuple of arrays is passed as dozens of words.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
 
 
 class _Identity(NamedTuple):
@@ -38,9 +37,9 @@ def compile_kernel(function: Any) -> Any:
             function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
         )
         named.__qualname__ = f"{function.__name__}_{identity.digest[:16]}"
-        dispatcher = numba.njit(nogil=True, **_INNER_OPTIONS)(named)
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(named)
         if identity.importable:
-            dispatcher._cache = KernelCache(function.__name__, f"{identity.digest}{_INNER_OPTIONS}")
+            dispatcher._cache = KernelCache(function.__name__, f"{identity.digest}{_OPTIONS}")
         _dispatchers[identity] = dispatcher
     return _dispatchers[identity]
 

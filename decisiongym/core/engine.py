@@ -25,12 +25,10 @@ def _first_refused_lane(
     states: np.ndarray, operations: np.ndarray, actions: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> int:
     """Kernels check no bounds, so this looks at every lane before any is stepped."""
-    for index in range(len(states)):
-        if operations[index] == STEP:
-            fits = states[index].status == RUNNING
-            for part in range(len(low)):
-                fits &= (actions[index, part] >= low[part]) & (actions[index, part] <= high[part])
-            if not fits:
+    for part in range(len(low)):
+        for index in range(len(states)):
+            fits = (actions[index, part] >= low[part]) & (actions[index, part] <= high[part])
+            if (operations[index] == STEP) & ~(fits & (states[index].status == RUNNING)):
                 return index
     return _NO_LANE
 
@@ -51,10 +49,11 @@ def _lane_loop(reset: Callable[..., None], step: Callable[..., int], observe: Ca
         lo: int,
         hi: int,
     ) -> None:
+        width = len(flat_rewards) // len(states)
+        for part in range(lo * width, hi * width):
+            flat_rewards[part] = 0.0
         for index in range(lo, hi):
             lane, operation = states[index], operations[index]
-            for part in range(flat_rewards.shape[1]):
-                flat_rewards[index, part] = 0.0
             if operation == STEP:
                 lane.steps += 1
                 status = step(params, lane, actions[index], rewards[index])
@@ -99,7 +98,7 @@ class Engine(Simulator):
         self._limits = (self.actions.reshape(lanes, -1), low, high)
         arguments = (
             *(task.rules.params, task.horizon, self.states, self.actions, out.observation, out.reward),
-            *(out.reward.reshape(lanes, -1), out.terminated, out.truncated),
+            *(out.reward.reshape(-1), out.terminated, out.truncated),
         )
         loop = _lane_loop(task.rules.reset, task.rules.step, task.forms[task.options.observation].observe)
         operations = np.zeros(lanes, np.uint8)

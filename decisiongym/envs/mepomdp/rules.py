@@ -31,23 +31,26 @@ class SamplingParams(NamedTuple):
     origin_start: np.ndarray
     origin_state: np.ndarray
     origin_cumulative: np.ndarray
+    origin_depth: int
     move_start: np.ndarray
     move_state: np.ndarray
     move_cumulative: np.ndarray
+    move_depth: int
     sight_start: np.ndarray
     sight_symbol: np.ndarray
     sight_cumulative: np.ndarray
+    sight_depth: int
     rewards: np.ndarray
     reward_start: np.ndarray
     """Where each move's rewards begin, one for each observation. Empty if there is one for each move."""
 
 
 @kernel
-def draw_entry(row_start: np.ndarray, cumulative: np.ndarray, row: int, draw: float) -> int:
-    """Bisection with no branch on the draw, which the processor could not predict."""
+def draw_entry(row_start: np.ndarray, cumulative: np.ndarray, row: int, depth: int, draw: float) -> int:
+    """Bisection, as deep in every row as the longest needs: the processor could predict neither draw nor row."""
     entry = int64(row_start[row])
     count = row_start[row + 1] - entry
-    while count > 1:
+    for _ in range(depth):
         half = count >> 1
         entry += half * (cumulative[entry + half - 1] <= draw)
         count -= half
@@ -58,7 +61,7 @@ def draw_entry(row_start: np.ndarray, cumulative: np.ndarray, row: int, draw: fl
 def reset(params: SamplingParams, lane: Any) -> None:
     drawn = below(lane, len(params.origin_start) - 1)
     lane.start = drawn if lane.request == NO_REQUEST else lane.request - 1
-    origin = draw_entry(params.origin_start, params.origin_cumulative, lane.start, uniform(lane))
+    origin = draw_entry(params.origin_start, params.origin_cumulative, lane.start, params.origin_depth, uniform(lane))
     lane.state, lane.symbol = params.origin_state[origin], params.nothing_yet
     lane.action, lane.reward, lane.request = 0, 0.0, NO_REQUEST
 
@@ -67,9 +70,13 @@ def reset(params: SamplingParams, lane: Any) -> None:
 def step(params: SamplingParams, lane: Any, actions: np.ndarray, rewards: np.ndarray) -> int:
     lane.action = actions[0]
     first_row = lane.action * params.states
-    move = draw_entry(params.move_start, params.move_cumulative, first_row + lane.state, uniform(lane))
+    move = draw_entry(
+        params.move_start, params.move_cumulative, first_row + lane.state, params.move_depth, uniform(lane)
+    )
     lane.state = params.move_state[move]
-    sight = draw_entry(params.sight_start, params.sight_cumulative, first_row + lane.state, uniform(lane))
+    sight = draw_entry(
+        params.sight_start, params.sight_cumulative, first_row + lane.state, params.sight_depth, uniform(lane)
+    )
     lane.symbol = params.sight_symbol[sight]
     outcome = move
     if len(params.reward_start):
@@ -98,7 +105,7 @@ def rules_of(model: Model, horizon: int) -> Rules:
     tables = [
         array
         for rows in (model.starts, moves, model.emissions)
-        for array in (rows.indptr, rows.indices, cumulative(rows))
+        for array in (rows.indptr, rows.indices, cumulative(rows), int(np.diff(rows.indptr).max() - 1).bit_length())
     ]
     params = SamplingParams._make([horizon, states, len(model.observations), *tables, model.rewards, reward_start])
     return Rules(LANE, params, reset, step)

@@ -122,7 +122,7 @@ class Explorer:
         return bool(progress["changes"]) or search.upper - search.game.value < gap
 
     def _trial(self, belief: np.ndarray, threshold: float) -> None:
-        belief, progress = belief[belief["weight"] > 0], self.fixed.progress[0]
+        progress = self.fixed.progress[0]
         self.pools.path[: len(belief)] = belief
         self.fixed.levels["hi"][-1] = len(belief)
         progress["steps"], progress["descending"] = self.search.horizon, True

@@ -95,9 +95,8 @@ class BestResponse:
         return float(fixed.frames[_ROOT]["total"]), int(self._children[0]["plan"])
 
     def forget(self) -> None:
-        """Empty the memo, and drop the plans that only it held."""
+        """Empty the memo."""
         clear(self._memo)
-        self._search.collect_garbage(np.zeros(0, np.int32))
 
     def _resume(self, meanwhile: Callable[[], None]) -> tuple[int, int]:
         meanwhile()

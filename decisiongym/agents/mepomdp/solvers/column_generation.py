@@ -15,6 +15,7 @@ from decisiongym.agents.mepomdp.solvers.search import Search
 
 _PATIENCE = 50_000_000  # Operations that one best response may take before trials begin.
 _SHARE_FOR_TRIALS = 0.2
+_COSTLY = 3_000_000  # Operations of one best response.
 
 
 def column_generation(search: Search) -> None:
@@ -25,13 +26,14 @@ def column_generation(search: Search) -> None:
     game, scout = search.game, _Scout(search, bounds)
     respond = BestResponse(search, bounds)
     evaluate = PlanValues(search.model, search.horizon, search.discount, search.budget)
-    # Every start keeps a little weight, so that the plan answers the histories that only it leads to.
+    # Every start keeps a little weight, so that the plan plays well in the histories that only it leads to.
     floor = search.tolerance / (100 * max(search.scale, 1.0))
     has_old_notes = False
     weights = np.full(search.starts, 1 / search.starts)
     while not search.closed:
         tried, known = (1 - floor) * weights + floor / search.starts, len(game.plans)
         scout.wait()
+        began = search.budget.operations
         try:
             need = game.best_against(tried) + search.tolerance / 10
             value, plan = respond(search.mixed_belief(tried), need, scout.take_turn)
@@ -40,9 +42,15 @@ def column_generation(search: Search) -> None:
                 raise
             scout.dismiss()
             respond.forget()
+            search.collect_garbage(np.zeros(0, np.int32))
             has_old_notes = False
             continue
         has_old_notes = True
+        if search.budget.operations - began > _COSTLY:
+            # Beliefs shrink to the starts that matter, and a plan still has an action for every history. Few of
+            # them recur under other weights, and a small memo is a fast one.
+            floor = 0.0
+            respond.forget()
         search.bound(value + search.slack * search.horizon, weights)
         if plan != NO_PLAN:
             payoffs = evaluate(search.cells, plan)

@@ -67,7 +67,7 @@ class Search:
         entries = np.zeros(len(self._support), ENTRY)
         entries["index"] = self._support
         entries["weight"] = np.bincount(self._places, weights[self._start_rows] * self.model.starts.data)
-        return entries
+        return entries[entries["weight"] > 0]
 
     def make_room_for_cells(self, count: int) -> None:
         """Grow ``cells`` so that this many more fit."""
