@@ -50,9 +50,9 @@ def _lane_loop(reset: Callable[..., None], step: Callable[..., int], observe: Ca
         hi: int,
     ) -> None:
         width = len(flat_rewards) // len(states)
-        for part in range(lo * width, hi * width):
+        for part in range(np.uint64(lo * width), np.uint64(hi * width)):
             flat_rewards[part] = 0.0
-        for index in range(lo, hi):
+        for index in range(np.uint64(lo), np.uint64(hi)):  # Unsigned, so that no lookup tests for a negative.
             lane, operation = states[index], operations[index]
             if operation == STEP:
                 lane.steps += 1

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import int64, kernel
+from decisiongym.core.kernels import kernel
 from decisiongym.core.streams import below, uniform
 from decisiongym.core.task import RUNNING, TERMINATED, Rules, lane_type
 from decisiongym.envs.mepomdp.model import Model
@@ -46,13 +46,21 @@ class SamplingParams(NamedTuple):
 
 
 @kernel
-def draw_entry(row_start: np.ndarray, cumulative: np.ndarray, row: int, depth: int, draw: float) -> int:
-    """Bisection, as deep in every row as the longest needs: the processor could predict neither draw nor row."""
-    entry = int64(row_start[row])
-    count = row_start[row + 1] - entry
+def draw_entry(row_start: np.ndarray, cumulative: np.ndarray, row: Any, depth: int, draw: float) -> Any:
+    """Bisection, as deep in every row as the longest needs: the processor could predict neither draw nor row.
+
+    Indices are unsigned, which spares each lookup its test for a negative one.
+    """
+    one = np.uint64(1)
+    if depth == 0:
+        return np.uint64(row)
+    entry, end = np.uint64(row_start[np.uint64(row)]), np.uint64(row_start[np.uint64(row) + one])
+    if depth == 1:
+        return entry + np.uint64((cumulative[entry] <= draw) & (entry + one < end))
+    count = end - entry
     for _ in range(depth):
-        half = count >> 1
-        entry += half * (cumulative[entry + half - 1] <= draw)
+        half = count >> one
+        entry += half * np.uint64(cumulative[entry + max(half, one) - one] <= draw)
         count -= half
     return entry
 
@@ -80,7 +88,7 @@ def step(params: SamplingParams, lane: Any, actions: np.ndarray, rewards: np.nda
     lane.symbol = params.sight_symbol[sight]
     outcome = move
     if len(params.reward_start):
-        outcome = params.reward_start[move] + sight - params.sight_start[first_row + lane.state]
+        outcome = sight + np.uint64(params.reward_start[move] - params.sight_start[first_row + lane.state])
     lane.reward = rewards[0] = params.rewards[outcome]
     return TERMINATED if lane.steps >= params.horizon else RUNNING
 

@@ -14,7 +14,7 @@ from decisiongym.agents.mepomdp.solvers.plans import NO_PLAN
 from decisiongym.agents.mepomdp.solvers.search import Search
 
 _PATIENCE = 50_000_000  # Operations that one best response may take before trials begin.
-_SHARE_FOR_TRIALS = 0.2
+_SHARE_FOR_TRIALS = 0.4
 _COSTLY = 3_000_000  # Operations of one best response.
 
 
