@@ -10,19 +10,21 @@ from decisiongym.agents.mepomdp.policy_graph import draw_policy
 from decisiongym.core.plots import save_figure
 
 FOLDER = Path(__file__).parent.parent / "docs" / "images"
-# For each id: its options, and the steps of an optimal policy to take before the picture.
+# For each id: its options, an agent, and the steps to take before the picture.
 SCENES = {
-    "MEPOMDP-v0": ({"model": dg.make_task("decisiongym/Bird-v0").model}, 4),
-    "Tiger-v0": ({}, 2),
-    "RockSample-v0": ({"rocks": [(0, 1), (1, 1), (1, 2), (2, 0)], "good": 2, "horizon": 9}, 4),
-    "Bird-v0": ({}, 6),
-    "RobotNavigation-v0": ({"sensor_noise": 0.2, "horizon": 6}, 2),
+    "MEPOMDP-v0": ({"model": dg.make_task("decisiongym/Bird-v0").model}, "column-generation", 4),
+    "Tiger-v0": ({}, "column-generation", 2),
+    "RockSample-v0": ({"rocks": [(0, 1), (1, 1), (1, 2), (2, 0)], "good": 2, "horizon": 9}, "column-generation", 4),
+    "Bird-v0": ({}, "column-generation", 6),
+    "RobotNavigation-v0": ({"sensor_noise": 0.2, "horizon": 6}, "column-generation", 2),
+    "CausalBandit-v0": ({"model": "instrument", "arms": "mis"}, "hull-ucb", 3000),
+    "QueryBandit-v0": ({}, "query-ucb", 600),
 }
 
 FOLDER.mkdir(exist_ok=True)
-for name, (options, steps) in SCENES.items():
+for name, (options, agent_name, steps) in SCENES.items():
     env = dg.make(f"decisiongym/{name}", render_mode="rgb_array", **options)
-    agent, memory = dg.make_agent("column-generation", env.task), None
+    agent, memory = dg.make_agent(agent_name, env.task), None
     observation, _ = env.reset(seed=1)
     for _ in range(steps):
         action, memory = agent.predict(observation, memory)

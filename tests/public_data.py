@@ -8,11 +8,11 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("DECISIONGYM_TEST_DATA", ROOT.parent / "shared" / "data"))
-POMDP = DATA / "pomdp"
+POMDP, CAUSAL = DATA / "pomdp", DATA / "causal"
 
-needs_data = pytest.mark.skipif(not POMDP.is_dir(), reason="no public data: set DECISIONGYM_TEST_DATA to its folder")
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no public data: set DECISIONGYM_TEST_DATA to its folder")
 
 
-def records(name):
+def records(path):
     """The entries of a JSON file there, or one placeholder for a test that will be skipped."""
-    return json.loads((POMDP / name).read_text()) if POMDP.is_dir() else [{}]
+    return json.loads(path.read_text()) if DATA.is_dir() else [{}]

@@ -46,7 +46,7 @@ def make_agent(name: str | type, task: Task | str, seed: int = 0, **settings: An
     task = registry.make_task(task)
     kind = agent_class(name, task)
     check_arguments(kind, task, settings)
-    return kind(task, seed, **settings)
+    return kind(task.for_agents(), seed, **settings)
 
 
 def train(agent: Any, steps: int | None, callback: Callback) -> None:

@@ -26,16 +26,17 @@ def parse_assignments(pairs: list[str]) -> dict[str, Any]:
         key, equals, text = pair.partition("=")
         if not key.strip() or not equals:
             raise InputError(f"expected KEY=VALUE, not {pair!r}")
-        values[key.strip().lower().replace("-", "_")] = _value(text.strip())
+        values[key.strip().lower().replace("-", "_")] = parse_value(text.strip())
     return values
 
 
-def _value(text: str) -> Any:
+def parse_value(text: str) -> Any:
+    """JSON or TOML where the text is such, and otherwise the text itself."""
     with suppress(ValueError):
         return json.loads(text.lower() if text in ("True", "False") else "null" if text == "None" else text)
     with suppress(tomllib.TOMLDecodeError):
         if text.startswith(("[", "{")) or text.replace("_", "").isdigit():
             return tomllib.loads(f"value = {text}")["value"]
     if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:  # A shell has eaten the quotes.
-        return [_value(item.strip()) for item in text[1:-1].split(",")]
+        return [parse_value(item.strip()) for item in text[1:-1].split(",")]
     return text

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from decisiongym.cli import compare, listing, rollout, solve, train
+from decisiongym.cli import arms, compare, listing, rollout, solve, train
 from decisiongym.cli.output import Outcome, terminal
 from decisiongym.core.errors import InputError
 from decisiongym.core.version import __version__
@@ -26,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
         ("compare", compare.add_compare_arguments, compare.compare),
         ("report", compare.add_report_arguments, compare.report),
         ("solve", solve.add_arguments, solve.solve),
+        ("arms", arms.add_arguments, arms.arms),
         ("train", train.add_arguments, train.train),
         ("rollout", rollout.add_arguments, rollout.rollout),
         ("list", listing.add_arguments, listing.list_all),

@@ -59,7 +59,7 @@ class Agent:
     """What a reader of its score should know, such as a limit that cut its learning short. Reports show it."""
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
-        self.task, self.seed = make_task(task), check_seed(seed)
+        self.task, self.seed = make_task(task).for_agents(), check_seed(seed)
         self.settings = self.resolve_settings(self.task, settings)
         self.observation: str = self.task.options.observation
         """The form that it must be given."""
@@ -104,7 +104,7 @@ class Agent:
         if state is None:
             memory = self.initial_state(self._keys.bit_generator.random_raw(lanes))
         else:
-            memory = tuple(np.array(array) for array in state)
+            memory = tuple(np.array(array, order="C") for array in state)
         starts = np.asarray(False if episode_start is None else episode_start, bool).reshape(-1)
         if any(len(array) != lanes for array in memory) or len(starts) not in (1, lanes):
             raise InputError(f"state and episode_start must have one row for each of {lanes} observations")

@@ -99,6 +99,13 @@ class Canvas:
         image = font.render(shown, True, colour)
         self._surface.blit(image, image.get_rect(**{anchor: self._scaled(at)}))
 
+    def header(self, left: str, right: str, progress: float) -> None:
+        """The strip at the top of every view. The text on the right is bold once the episode is over."""
+        self.text(left, (20, 26), 17, bold=True)
+        self.text(right, (self.width - 20, 26), 17, INK, "midright", progress >= 1, self.width / 2 - 30)
+        self.box((20, 48), (self.width - 40, 5), FAINT, 2)
+        self.box((20, 48), ((self.width - 40) * progress, 5), BLUE, 2)
+
     def pixels(self) -> np.ndarray:
         """The frame as (height, width, 3) bytes."""
         small = pygame.transform.smoothscale(self._surface, (self.width, self.height))

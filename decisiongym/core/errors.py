@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 
 _EXTRAS = {"train": ("torch", "stable_baselines3", "sb3_contrib")}
-_MOST_NAMES_LISTED = 20
+_MOST_NAMES_LISTED = 80
 
 
 class InputError(ValueError):

@@ -1,8 +1,9 @@
 """Writing a file so that it is either whole or untouched."""
 
+import gzip
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -34,6 +35,12 @@ def write_file(path: FilePath, content: str | bytes) -> None:
     """Write text (as UTF-8) or bytes atomically."""
     with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_lines(path: FilePath, lines: Iterable[str]) -> None:
+    """Write a text file atomically, compressed if its name ends in ``.gz``."""
+    data = "".join(f"{line}\n" for line in lines).encode()
+    write_file(path, gzip.compress(data, mtime=0) if os.fspath(path).lower().endswith(".gz") else data)
 
 
 def check_writable(path: FilePath) -> None:

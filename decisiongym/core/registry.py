@@ -28,13 +28,19 @@ evaluations: dict[str, str] = {}
 _agents: dict[str | None, dict[str, str]] = {None: {}}
 
 
-def register_environment(env_id: str, task: str, expected_warnings: Mapping[str, str] | None = None) -> None:
-    """Make the task class at an import path known here and to Gymnasium."""
+def register_environment(
+    env_id: str, task: str, expected_warnings: Mapping[str, str] | None = None, vector_rewards: bool = False
+) -> None:
+    """Make the task class at an import path known here and to Gymnasium.
+
+    Where an option gives ``vector_rewards``, Gymnasium's passive checker is turned off, since it would object.
+    """
     environments[env_id] = Environment(task, expected_warnings or {})
     gymnasium.register(
         env_id,
         entry_point="decisiongym.wrappers.gym_env:TaskEnv",
         vector_entry_point="decisiongym.wrappers.gym_vector:TaskVectorEnv",
+        disable_env_checker=vector_rewards,
         kwargs={"task": env_id},
     )
 

@@ -116,6 +116,14 @@ class Task(ABC):
         """A fresh view. Import pygame in here, so that only rendering loads it."""
         raise InputError(f"{self.name} has no view")
 
+    def is_filmed(self, step: int) -> bool:
+        """Whether a rollout draws this step. A task with very long episodes leaves most out."""
+        return True
+
+    def for_agents(self) -> Self:
+        """The task as an agent is handed it, without any answer that it is meant to learn."""
+        return self
+
     def agent_defaults(self, agent: str) -> dict[str, Any]:
         """Settings that suit the named shared agent to this task."""
         return {}

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+import math
 import os
 import zlib
 from collections.abc import Iterator
@@ -61,6 +62,15 @@ def read_text(path: FilePath, limit_bytes: int) -> str:
     if reading := _reading.get():
         reading[1][os.fspath(path)] = hashlib.sha256(text.encode()).hexdigest()
     return text
+
+
+def to_number(word: str) -> float | None:
+    """The finite number that a word spells, if any."""
+    try:
+        value = float(word)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and "_" not in word else None
 
 
 def _read_bytes(path: Path, limit: int) -> bytes:

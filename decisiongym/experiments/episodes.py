@@ -59,6 +59,15 @@ class Player:
         initial_state = getattr(self.agent, "initial_state", None)
         return initial_state(keys) if initial_state else None
 
+    def begin(
+        self, simulator: Simulator, keys: np.ndarray, options: Mapping[str, Any] | None = None
+    ) -> tuple[Buffers, Any]:
+        """Reset every lane, and make the agent's memory. ``keys`` are as in ``play``."""
+        everyone = np.ones(simulator.lanes, bool)
+        simulator.reseed(keys[:, 0], everyone)
+        memory = self._memory((keys[:, 1:] ^ derive_keys(0, "seats", self.task.seats)).reshape(-1))
+        return simulator.restart(everyone, None, options), memory
+
     def play(
         self, simulator: Simulator, keys: np.ndarray, options: Mapping[str, Any] | None = None
     ) -> Iterator[Buffers]:
@@ -67,10 +76,8 @@ class Player:
         ``keys`` has a row for each lane: the key of the episode, then of the agent's own stream.
         A lane that has ended stands still, with reward 0.
         """
-        everyone, rows = np.ones(simulator.lanes, bool), simulator.lanes * self.task.seats
-        simulator.reseed(keys[:, 0], everyone)
-        after, running = simulator.restart(everyone, None, options), everyone
-        memory = self._memory((keys[:, 1:] ^ derive_keys(0, "seats", self.task.seats)).reshape(-1))
+        after, memory = self.begin(simulator, keys, options)
+        running, rows = np.ones(simulator.lanes, bool), simulator.lanes * self.task.seats
         feedback = None if self.task.hides_rewards else getattr(self.agent, "feedback", None)
         first = np.ones(rows, bool)
         yield after

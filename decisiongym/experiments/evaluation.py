@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -41,8 +42,8 @@ class Evaluation:
     """A setting's way to score an agent. As it stands: the mean return, sampling, with no reference."""
 
     Settings: ClassVar[type[Any]] = EvaluationSettings
-    score_name: ClassVar[str] = "Mean return"
-    columns: ClassVar[Mapping[str, str]] = {}
+    score_name = "Mean return"
+    columns: Mapping[str, str] = MappingProxyType({})
     """The metrics that tables show beside the score, with their headings."""
 
     def __init__(self, task: Task, **settings: Any) -> None:
@@ -76,9 +77,9 @@ class Evaluation:
         return {}, ""
 
     @staticmethod
-    def plot(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> "Figure | None":
-        """The setting's own figure, from stored results alone: each agent's metrics, seed by seed."""
-        return None
+    def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
+        """The setting's own figures by name, from stored results alone: each agent's metrics, seed by seed."""
+        return {}
 
 
 def standard_error(samples: np.ndarray) -> float:

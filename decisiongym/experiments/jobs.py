@@ -28,7 +28,7 @@ from decisiongym.experiments.rollouts import frames_of, gif_bytes
 _PACKAGES = ("gymnasium", "numpy", "numba", "scipy", "highspy", "torch", "stable-baselines3", "sb3-contrib")
 _CURVE_POINTS = 12
 _CURVE_SHARE_OF_EPISODES = 0.1
-_MOST_ANIMATED_FRAMES = 120
+_MOST_ANIMATED_FRAMES, _MOST_ANIMATED_STEPS = 120, 2000
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class RunJob(Job):
         if not self.animate or type(self.task).view is Task.view:
             return {}
         options, caption = scorer.showcase(metrics)
-        frames = frames_of(player, self.seed, 1, self.task.frames_per_second, options, [])
+        frames = frames_of(player, self.seed, 1, self.task.frames_per_second, options, [], _MOST_ANIMATED_STEPS)
         gif = gif_bytes(itertools.islice(frames, _MOST_ANIMATED_FRAMES))
         return {"animation": base64.b64encode(gif).decode(), "shown": caption}
 

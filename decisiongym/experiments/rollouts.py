@@ -28,16 +28,24 @@ Frame = tuple[np.ndarray, float]
 
 
 def frames_of(
-    player: Player, seed: int, episodes: int, rate: float, options: Mapping[str, Any] | None, returns: list[float]
+    player: Player,
+    seed: int,
+    episodes: int,
+    rate: float,
+    options: Mapping[str, Any] | None,
+    returns: list[float],
+    most_steps: int | None = None,
 ) -> Iterator[Frame]:
     """Play and draw the episodes one after another. Each one's undiscounted return is added to ``returns``."""
     simulator = Rendered(player.simulator(1), "rgb_array")
     with seeded_globals(derive_seed(seed, "rollout globals")):
         for keys in episode_keys(seed, "rollout", episodes):
             returns.append(0.0)
-            for after in player.play(simulator, keys[None], options):
+            for step, after in enumerate(itertools.islice(player.play(simulator, keys[None], options), most_steps)):
                 returns[-1] += float(after.reward[0, 0].sum())
-                yield (simulator.frame(), 1 / rate + _OUTCOME_SECONDS * bool(after.terminated[0] | after.truncated[0]))
+                ended = bool(after.terminated[0] | after.truncated[0])
+                if ended or player.task.is_filmed(step):
+                    yield simulator.frame(), 1 / rate + _OUTCOME_SECONDS * ended
 
 
 def gif_bytes(frames: Iterable[Frame]) -> bytes:

@@ -5,18 +5,15 @@ python scripts/benchmarks/mepomdp.py [stepping] [solvers] [horizon] [memory]
 
 import argparse
 import itertools
-import os
-import platform
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from typing import Any
 
 import gymnasium
 import numpy as np
 import psutil
+from harness import ROUNDS, random_stepper, run, seconds_per_call
 from plain_rock_sample import PlainRockSample
 
 from decisiongym.agents.mepomdp import solve
@@ -38,35 +35,7 @@ CASES = [
 ]
 FOUR_OF_SEVEN = CASES[-1][2]
 METHODS = ("frontier", "ab-hsvi", "column-generation")
-LANES, ROUNDS = 4096, 5
-
-
-def seconds_per_call(calls: dict[str, tuple[Callable[[], object], int]]) -> dict[str, float]:
-    """The median of several rounds, in which the contenders take turns."""
-    times: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(ROUNDS):
-        for name, (call, count) in calls.items():
-            began = time.perf_counter()
-            for _ in range(count):
-                call()
-            times[name].append((time.perf_counter() - began) / count)
-    return {name: statistics.median(values) for name, values in times.items()}
-
-
-def random_stepper(env: Any) -> Callable[[], None]:
-    """One step with an action drawn beforehand, and a single environment's reset where one is due."""
-    env.reset(seed=0)
-    env.action_space.seed(0)
-    actions = itertools.cycle([env.action_space.sample() for _ in range(97)])
-    single = isinstance(env, gymnasium.Env)
-
-    def step() -> None:
-        _, _, terminated, truncated, _ = env.step(next(actions))
-        if single and (terminated or truncated):
-            env.reset()
-
-    step()
-    return step
+LANES = 4096
 
 
 def stepping(arguments: argparse.Namespace) -> None:
@@ -98,9 +67,9 @@ def solvers(arguments: argparse.Namespace) -> None:
         if slow.seconds <= 0.5:
             continue
         runs = {method: [solve(model, horizon, method=method) for _ in range(ROUNDS)] for method in METHODS[1:]}
-        hsvi, ours = (statistics.median(run.seconds for run in runs[method]) for method in METHODS[1:])
+        hsvi, ours = (statistics.median(one.seconds for one in runs[method]) for method in METHODS[1:])
         value = runs["column-generation"][0].value
-        if not all(run.lower - 1e-6 <= value <= run.upper + 1e-6 for run in (slow, runs["ab-hsvi"][0])):
+        if not all(one.lower - 1e-6 <= value <= one.upper + 1e-6 for one in (slow, runs["ab-hsvi"][0])):
             sys.exit(f"The solvers disagree on {size, good, rocks, horizon}")
         ratios[slow.optimal].append(slow.seconds / ours)
         against_hsvi.append(hsvi / ours)
@@ -160,22 +129,7 @@ def memory(arguments: argparse.Namespace) -> None:
             print(f"Cap {cap / 1e6:,.0f} MB: grew by {(peak - before) / 1e6:,.0f} MB;", child.stdout.read().strip())
 
 
-def main() -> None:
-    """Run the named parts, or all."""
-    parts = {part.__name__: part for part in (stepping, solvers, horizon, memory)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--time-limit", type=float, default=30, help="seconds that frontier gets for a case")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - parts.keys():
-        parser.error(f"unknown parts: {', '.join(unknown)}")
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(f"{platform.system()} {platform.machine()}, Python {platform.python_version()}, one core")
-    for name in arguments.parts or parts:
-        print(f"\n{parts[name].__doc__}")
-        parts[name](arguments)
-
-
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--time-limit", type=float, default=30, help="seconds that frontier gets for a case")
+    run(parser, stepping, solvers, horizon, memory)

@@ -72,7 +72,9 @@ def test_randomising_matters_at_any_scale(method, scale):
 
 
 @needs_data
-@pytest.mark.parametrize("case", records("values.json"), ids=lambda case: f"{case.get('file')}-{case.get('horizon')}")
+@pytest.mark.parametrize(
+    "case", records(POMDP / "values.json"), ids=lambda case: f"{case.get('file')}-{case.get('horizon')}"
+)
 def test_the_reference_values_of_public_files(case):
     model = read_model(POMDP / case["file"], case["initial_states"])
     for method in METHODS if case["horizon"] <= 5 else ["column-generation", "ab-hsvi"]:
@@ -86,7 +88,7 @@ def test_the_reference_values_of_public_files(case):
 
 @needs_data
 def test_the_published_rock_sample_values_and_the_cases_that_timed_out():
-    cases = records("rock_sample_values.json")
+    cases = records(POMDP / "rock_sample_values.json")
     assert sum(case["value"] is None for case in cases) == 6
     for case in cases:
         model = rock_sample(case["size"], case["rocks"], case["good"])

@@ -9,7 +9,7 @@ from decisiongym.cli.arguments import parse_assignments
 from decisiongym.cli.main import main
 from decisiongym.envs.mepomdp import write_model
 from tests.processes import python
-from tests.public_data import POMDP, needs_data
+from tests.public_data import CAUSAL, POMDP, ROOT, needs_data
 
 
 @pytest.fixture
@@ -82,6 +82,11 @@ def test_list_shows_everything_with_its_options(run):
         ("train --env Tiger-v0 --agent random --seed -1", "seed"),
         ("rollout --out a.gif", "--env"),
         ("rollout --agent tiger.pomdp --out a.gif", "not an archive"),
+        ("arms mixtur", "Did you mean 'mixture'"),
+        ("arms mixture --reward Y1", "VARIABLE=STATE"),
+        ("arms mixture --reward Y1=yes", "Valid: 0, 1"),
+        ("arms mixture --manipulable Q", "Valid: Z, A, B, Y1, Y2"),
+        ("arms tiger.pomdp", "tiger.pomdp, line 1"),
         ("list nothing", "unknown name"),
     ],
 )
@@ -136,3 +141,23 @@ def test_the_maze_comparison(run):
     assert score["bayes"] == pytest.approx(0.32, abs=0.01)
     assert max(score.values()) < optimum + 0.02
     assert score["robust-ppo"] - score["random"] > 0.8 * (optimum - score["random"])
+
+
+def test_arms_prints_the_sets_the_means_and_the_frontier(run):
+    found = run("arms mixture --plot arms.pdf --json")
+    assert (found["sets"], found["frontier"], found["arms"][2]) == ([["A", "B"]], [0, 1], {"A": 1, "B": 0})
+    assert (found["means"][2], found["gaps"]) == (pytest.approx([0.4, 0.4]), pytest.approx([0, 0, 0.1, 0.3]))
+    assert "do(A=0, B=0)" in run("arms mixture")
+    assert "1.700000" in run('arms mixture --reward \'Y1={"0": -1, "1": 2}\' Y2=0,1')
+
+
+@needs_data
+def test_one_comparison_of_agents_and_families_on_sachs(run, write, tmp_path):
+    options = "--reward Akt=LOW --reward Erk=HIGH --manipulable PKC Raf Mek"
+    assert len(run(f"arms {shlex.quote(str(CAUSAL / 'sachs.bif'))} {options} --json")["arms"]) == 21
+    write((CAUSAL / "sachs.bif").read_bytes(), "sachs.bif")
+    write((ROOT / "scripts" / "sachs.toml").read_text().replace("../../shared/data/causal/", ""), "sachs.toml")
+    score = {row["agent"]: row["score"] for row in run("compare sachs.toml --seeds 1 --json")["rows"]}
+    assert 0 > score["hull-thompson on ppomis"] > score["hull-thompson on all"] > score["random"]
+    figures = {path.name for path in (tmp_path / "runs" / "sachs" / "figures").iterdir()}
+    assert figures == {"sachs-graph.pdf", "sachs-hull.pdf", "sachs-regret.pdf"}

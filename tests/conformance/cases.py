@@ -12,7 +12,16 @@ from decisiongym.core import registry
 
 IDS = dg.list_environments()
 TOY = "tests.toy_tasks:Walk"
-CASES = [(env_id, {}) for env_id in IDS] + [
+
+
+def short(env_id):
+    """Options under which episodes end within a test's few steps."""
+    options = dg.make_task(env_id).options
+    return {name: value for name, value in (("rounds", 9), ("queries", 2)) if hasattr(options, name)}
+
+
+CASES = [(env_id, short(env_id)) for env_id in IDS] + [
+    ("decisiongym/CausalBandit-v0", {"model": "lee-3", "rounds": 7, "wrap": ["history"]}),
     ("decisiongym/RockSample-v0", {"wrap": ["belief"]}),
     ("decisiongym/Tiger-v0", {"wrap": ["history"], "observation": "state"}),
     (TOY, {}),

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import decisiongym as dg
-from tests.conformance.cases import IDS, actions_for, every_id, plain, play
+from tests.conformance.cases import IDS, actions_for, every_id, plain, play, short
 
 FOLDER = Path(__file__).parent.parent / "stored" / "playthroughs"
 
@@ -21,7 +21,7 @@ def path_of(env_id):
 def record(env_id, actions):
     seen = {}
     for form in dg.make_task(env_id).forms:
-        env = dg.make(env_id, observation=form)
+        env = dg.make(env_id, observation=form, **short(env_id))
         seen[form] = plain([env.reset(seed=2026), *play(env, map(np.asarray, actions))])
     return seen
 

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import decisiongym as dg
-from tests.conformance.cases import actions_for, every_case, every_id, only_expected_warnings, play, same
+from tests.conformance.cases import actions_for, every_case, every_id, only_expected_warnings, play, same, short
 
 
 @every_id
@@ -31,7 +31,7 @@ def test_both_checkers_pass(env_id, options):
 def test_observations_lie_in_their_space_in_every_form(env_id, options):
     forms = dg.make_task(env_id).forms
     assert forms["state"].privileged
-    for changed in [options] if options else [{"observation": form} for form in forms]:
+    for changed in [options] if "wrap" in options else [options | {"observation": form} for form in forms]:
         env = dg.make(env_id, **changed)
         for observation, *_ in [env.reset(seed=1), *play(env, actions_for(env, 60))]:
             assert observation in env.observation_space
@@ -106,7 +106,7 @@ def test_no_episode_passes_the_horizon_and_none_is_stepped_after_its_end(env_id,
 
 @every_id
 def test_frames_follow_the_episode_and_do_not_depend_on_earlier_renders(env_id):
-    watched, glanced = (gym.make(env_id, render_mode="rgb_array").unwrapped for _ in range(2))
+    watched, glanced = (gym.make(env_id, render_mode="rgb_array", **short(env_id)).unwrapped for _ in range(2))
     watched.reset(seed=8)
     glanced.reset(seed=8)
     frames, snapshots = [watched.render()], [watched.snapshot()]

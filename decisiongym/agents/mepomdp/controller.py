@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.names import Names
 from decisiongym.core.streams import derive_keys
-from decisiongym.envs.mepomdp.names import Names
 from decisiongym.envs.mepomdp.posterior import update_posteriors
 
 if TYPE_CHECKING:

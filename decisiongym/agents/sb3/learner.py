@@ -38,6 +38,8 @@ class Learner(Agent):
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         require_extra("train", f"the agent {name_of_agent(type(self))!r}")
+        if self.task.reward_space is not None:
+            raise InputError(f"Stable-Baselines3 needs a scalar reward, and {self.task!r} gives a vector")
         self.default_steps = self.settings.steps
         filters = [layer for layer in parse_wrap(self.training_wrap()) if layer.is_filter]
         self._filters = FilterChain(self.task, [(layer.kind, layer.settings) for layer in filters])

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.names import Names, names_for
 from decisiongym.core.options import Probability, checked, is_integer
 from decisiongym.envs.mepomdp import limits
-from decisiongym.envs.mepomdp.names import Names, names_for
 from decisiongym.envs.mepomdp.sparse import row_of_entries, spread, stochastic
 
 

@@ -7,9 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from decisiongym.core.errors import InputError
-
-ROW_TOLERANCE = 1e-4
-_ROUNDING = 1e-12
+from decisiongym.core.probabilities import row_scales
 
 
 def stochastic(matrix: Any, row_name: Callable[[int], str]) -> csr_array:
@@ -20,11 +18,7 @@ def stochastic(matrix: Any, row_name: Callable[[int], str]) -> csr_array:
     owners = row_of_entries(rows)
     if len(wrong := np.flatnonzero(~(rows.data > 0))):
         raise InputError(f"{row_name(owners[wrong[0]])} holds {rows.data[wrong[0]]}, which is no probability")
-    sums = np.bincount(owners, rows.data, rows.shape[0])
-    if len(wrong := np.flatnonzero(np.abs(sums - 1) > ROW_TOLERANCE + _ROUNDING)):
-        raise InputError(f"{row_name(wrong[0])} sums to {sums[wrong[0]]:.10g}, not 1")
-    # Rows that are right to rounding stay as they are, so that a stored model comes back bit for bit.
-    rows.data /= np.where(np.abs(sums - 1) > _ROUNDING, sums, 1)[owners]
+    rows.data /= row_scales(np.bincount(owners, rows.data, rows.shape[0]), row_name)[owners]
     rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
     return rows
 

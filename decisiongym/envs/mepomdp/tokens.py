@@ -1,22 +1,13 @@
 """The words of a ``.POMDP`` file."""
 
 import io
-import math
 from collections import deque
 from collections.abc import Iterator
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.text import to_number
 
 END = ""
-
-
-def to_number(word: str) -> float | None:
-    """The finite number that a word spells, if any."""
-    try:
-        value = float(word)
-    except ValueError:
-        return None
-    return value if math.isfinite(value) and "_" not in word else None
 
 
 class Tokens:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import block_diag, vstack
 
 from decisiongym.core.errors import InputError, listed
+from decisiongym.core.names import names_for
 from decisiongym.envs.mepomdp import limits
 from decisiongym.envs.mepomdp.model import Model, Outcomes, RewardRule
-from decisiongym.envs.mepomdp.names import names_for
 
 
 def union(models: Iterable[Model], names: Sequence[str] | None) -> Model:

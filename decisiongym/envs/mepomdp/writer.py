@@ -1,18 +1,15 @@
 """Writing Cassandra's ``.POMDP`` format."""
 
-import gzip
-import os
 import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.files import write_file
-from decisiongym.core.text import FilePath
+from decisiongym.core.files import write_lines
+from decisiongym.core.text import FilePath, to_number
 from decisiongym.envs.mepomdp.model import Model
 from decisiongym.envs.mepomdp.sparse import row_of_entries
-from decisiongym.envs.mepomdp.tokens import to_number
 
 
 def write_model(model: Model, path: FilePath) -> None:
@@ -24,8 +21,7 @@ def write_model(model: Model, path: FilePath) -> None:
     """
     if not isinstance(model, Model):
         raise InputError("write_model takes the model, then the path")
-    data = "".join(f"{line}\n" for line in _lines(model)).encode()
-    write_file(path, gzip.compress(data, mtime=0) if os.fspath(path).lower().endswith(".gz") else data)
+    write_lines(path, _lines(model))
 
 
 def _lines(model: Model) -> Iterator[str]:

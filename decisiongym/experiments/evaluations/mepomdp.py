@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class WorstStart(Evaluation):
 
     Settings = WorstStartSettings
     score_name = "Worst-start return"
-    columns: ClassVar[Mapping[str, str]] = {"mean_return": "Mean over starts"}
+    columns = MappingProxyType({"mean_return": "Mean over starts"})
     task: ModelTask
 
     @property
@@ -82,7 +83,7 @@ class WorstStart(Evaluation):
         return {"start": int(np.argmin(_by_start(metrics)))}, "from its worst start"
 
     @staticmethod
-    def plot(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> "Figure | None":
+    def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
         from decisiongym.core.plots import INK, add_legend, literal, new_axes, new_figure, series_style
         from decisiongym.experiments.statistics import estimate
 
@@ -104,7 +105,7 @@ class WorstStart(Evaluation):
                 )
                 legend.append((points[0], label))
         if not legend:
-            return None
+            return {"scores": None}
         axes.grid(visible=False, axis="x")
         axes.set_xlim(-0.5, count - 0.5)
         if count <= _MOST_LABELS:
@@ -116,7 +117,7 @@ class WorstStart(Evaluation):
         if reference:
             legend.append((axes.axhline(reference.value, color=INK, linestyle="--", linewidth=1), reference.kind))
         add_legend(figure, legend)
-        return figure
+        return {"scores": figure}
 
 
 def _by_start(metrics: Metrics) -> list[float]:

@@ -57,7 +57,7 @@ def latex(tables: Iterable[Table]) -> str:
         return words.translate(_LATEX)
 
     def figure(cell: str) -> str:
-        return "--" if cell == MISSING else cell if cell.isalpha() else f"${cell}$"
+        return "--" if cell == MISSING else cell if cell.isalpha() else "$" + cell.replace("±", r"\pm") + "$"
 
     lines = [r"% Needs \usepackage{booktabs}."]
     for table in tables:

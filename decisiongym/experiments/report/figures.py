@@ -1,12 +1,24 @@
 """The charts that every setting gets."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from decisiongym.core.plots import INK, MUTED, PALETTE, add_legend, literal, new_axes, new_figure, series_style
 from decisiongym.experiments.statistics import estimate
 from decisiongym.experiments.summary import EnvResults, Summary
+
+
+def plot_band(axes: Axes, steps: Any, curves: Any, index: int) -> Line2D:
+    """The mean of one curve for each seed, with its interval, in the style of the agent at ``index``."""
+    mean, margin = np.transpose([(point.mean, point.margin or 0) for point in map(estimate, np.transpose(curves))])
+    style = series_style(index)
+    axes.fill_between(steps, mean - margin, mean + margin, color=style["color"], alpha=0.15, linewidth=0)
+    return axes.plot(steps, mean, **style, markersize=3.5, linewidth=1.5)[0]
 
 
 def learning_curves(env: EnvResults) -> Figure | None:
@@ -20,12 +32,9 @@ def learning_curves(env: EnvResults) -> Figure | None:
         if not curves:
             continue
         steps = min(curves, key=lambda curve: curve[-1, 0])[:, 0]
-        points = [estimate(scores) for scores in np.transpose([np.interp(steps, *curve.T) for curve in curves])]
-        mean, margin = np.transpose([(point.mean, point.margin or 0) for point in points])
-        style = series_style(index)
-        axes.fill_between(steps, mean - margin, mean + margin, color=style["color"], alpha=0.15, linewidth=0)
-        legend.append((axes.plot(steps, mean, **style, markersize=3.5, linewidth=1.5)[0], agent.label))
-        means += mean.tolist()
+        line = plot_band(axes, steps, [np.interp(steps, *curve.T) for curve in curves], index)
+        legend.append((line, agent.label))
+        means += np.asarray(line.get_ydata()).tolist()
     if not legend:
         return None
     if env.reference:

@@ -41,10 +41,8 @@ def write_report(summary: Summary, folder: Path) -> None:
     for number, env in enumerate(summary.envs, 1):
         stem = slug(env.name) if slug(env.name) not in stems else f"{slug(env.name)}.{number}"
         stems.add(stem)
-        figures = {
-            "The setting's own plot": publish(f"{stem}-scores", _own_plot(env)),
-            "Learning curves": publish(f"{stem}-learning", learning_curves(env)),
-        }
+        drawn = _own_plots(env) | {"learning": learning_curves(env)}
+        figures = {name: publish(f"{stem}-{name}", figure) for name, figure in drawn.items()}
         sections.append({"env": env, "table": tables.env_table(env), "figures": figures})
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -63,9 +61,9 @@ def write_report(summary: Summary, folder: Path) -> None:
     write_file(folder / PAGE, page)
 
 
-def _own_plot(env: EnvResults) -> "Figure | None":
+def _own_plots(env: EnvResults) -> dict[str, "Figure | None"]:
     metrics = {agent.label: [run["metrics"] for run in agent.runs.values()] for agent in env.agents}
-    return evaluation_class(env.about["setting"]).plot(env.reference, metrics)
+    return evaluation_class(env.about["setting"]).plots(env.reference, metrics)
 
 
 def _assignments(values: dict[str, Any]) -> str:

@@ -7,7 +7,6 @@ from decisiongym.experiments.statistics import Estimate
 from decisiongym.experiments.summary import AgentResults, EnvResults, Summary
 
 MISSING = "–"
-_SIGNIFICANT_DIGITS = 4
 
 
 class Table(NamedTuple):
@@ -30,10 +29,13 @@ def fixed(value: float, decimals: int) -> str:
 def decimals_of(env: EnvResults) -> int:
     """Enough for four significant digits of the reference, or of the best score."""
     scores = [score.mean for agent in env.ranked() if (score := agent.estimate())]
-    size = next(
-        (abs(value) for value in [env.reference.value if env.reference else 0, *scores] if abs(value) > 1e-6), 1
-    )
-    return max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(size)), 0)
+    return _decimals([env.reference.value if env.reference else 0, *scores], 4)
+
+
+def _decimals(values: list[float], digits: int) -> int:
+    """For this many significant digits of the first value that is not 0."""
+    size = next((abs(value) for value in values if abs(value) > 1e-6), 1)
+    return max(digits - 1 - math.floor(math.log10(size)), 0)
 
 
 def _interval(value: Estimate | None, decimals: int) -> str:
@@ -61,7 +63,7 @@ def env_table(env: EnvResults) -> Table:
             if reference:
                 share = env.normalised(score.mean)
                 row += [fixed(reference.value - score.mean, decimals), MISSING if share is None else fixed(share, 3)]
-            row += [fixed(other.mean, decimals) if (other := agent.estimate(name)) else MISSING for name in columns]
+            row += [_other_metric(env, agent, name) for name in columns]
         rows.append(row + [MISSING] * (len(headings) - len(row)))
     notes = [f"{agent.label} {note}." for agent in env.agents if (note := agent.first("note"))]
     if pairs := env.undecided():
@@ -70,6 +72,14 @@ def env_table(env: EnvResults) -> Table:
     if reference:
         caption += f" {reference.kind.capitalize()}: {fixed(reference.value, decimals)}."
     return Table(env.name, caption, headings, rows, [_tag(agent) for agent in env.ranked()], notes)
+
+
+def _other_metric(env: EnvResults, agent: AgentResults, name: str) -> str:
+    """Its mean, and unless it never varies its margin, to digits that suit the whole column."""
+    if (own := agent.estimate(name)) is None:
+        return MISSING
+    decimals = _decimals([max(abs(value.mean) for other in env.agents if (value := other.estimate(name)))], 3)
+    return fixed(own.mean, decimals) + (f" ± {fixed(own.margin, decimals)}" if own.margin else "")
 
 
 def _is_exact(agent: AgentResults) -> bool:

@@ -49,11 +49,8 @@ class BeliefView:
     def _header(self, canvas: Canvas, trail: Sequence[Any]) -> None:
         lane, horizon = trail[-1], self.task.horizon
         total = sum(float(past["reward"]) * self.task.discount ** max(past["steps"] - 1, 0) for past in trail)
-        over = lane["steps"] >= horizon
-        canvas.text(f"Step {lane['steps']} of {horizon}", (20, 26), 17, bold=True)
-        canvas.text(f"{'Final return' if over else 'Return'} {total:.4g}", (620, 26), 17, INK, "midright", over)
-        canvas.box((20, 48), (600, 5), FAINT, 2)
-        canvas.box((20, 48), (600 * lane["steps"] / horizon, 5), BLUE, 2)
+        standing = f"{'Final return' if lane['steps'] >= horizon else 'Return'} {total:.4g}"
+        canvas.header(f"Step {lane['steps']} of {horizon}", standing, lane["steps"] / horizon)
 
     def _footer(self, canvas: Canvas, lane: Any) -> None:
         canvas.line([(20, 362), (620, 362)], FAINT)

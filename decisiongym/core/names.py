@@ -1,4 +1,4 @@
-"""The names of a model's states, actions or observations."""
+"""Looking up the names in a user's model."""
 
 import functools
 from collections import Counter
@@ -12,10 +12,10 @@ _LONGEST_INDEX = 18
 
 
 class Names:
-    """Finds the index that a name or a number stands for."""
+    """Finds the index that a name stands for. Unless ``numbered``, a number is a name like any other."""
 
-    def __init__(self, kind: str, names: Iterable[str] | int) -> None:
-        self.kind = kind
+    def __init__(self, kind: str, names: Iterable[str] | int, numbered: bool = True) -> None:
+        self.kind, self._numbered = kind, numbered
         given = [] if isinstance(names, int) else [str(name) for name in names]
         self.count = names if isinstance(names, int) else len(given)
         self._indices = {name: index for index, name in enumerate(given)}
@@ -32,10 +32,11 @@ class Names:
 
     def index(self, key: Any) -> int:
         """The index of a name, of an index, or of a name in another letter case if that is unambiguous."""
+        key = key if self._numbered else str(key)
         if isinstance(key, str):
             if key in self._indices:
                 return self._indices[key]
-            if key.isascii() and key.isdigit() and len(key) <= _LONGEST_INDEX:
+            if self._numbered and key.isascii() and key.isdigit() and len(key) <= _LONGEST_INDEX:
                 key = int(key)
             elif (found := self._folded.get(key.casefold())) is not None:
                 return found
@@ -43,7 +44,7 @@ class Names:
             if not 0 <= key < self.count:
                 raise InputError(f"{self.kind} {key} is out of range: there are {self.count:,}, counted from 0")
             return int(key)
-        raise InputError(unknown_name(self.kind, key, self._indices or [f"0 to {self.count - 1}"]))
+        raise InputError(unknown_name(self.kind, key, self._indices or [f"0 to {self.count - 1}"] * self._numbered))
 
     @functools.cached_property
     def _folded(self) -> dict[str, int | None]:

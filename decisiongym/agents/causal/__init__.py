@@ -1,0 +1,1 @@
+"""Bandit algorithms, whose work in each round is compiled."""

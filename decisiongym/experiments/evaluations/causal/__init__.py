@@ -1,0 +1,1 @@
+"""Scoring bandit algorithms by their regret."""
