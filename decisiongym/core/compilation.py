@@ -75,6 +75,8 @@ def _identify(function: Any) -> _Identity:
         digest.update(part if isinstance(part, bytes) else repr(part).encode())
         digest.update(b"\0")
     _identities[function] = _Identity(digest.hexdigest(), importable)
+    if is_kernel(function) and function.__closure__:  # Kernels from one factory need symbol names of their own too.
+        function.__qualname__ += f"_{digest.hexdigest()[:16]}"
     return _identities[function]
 
 
