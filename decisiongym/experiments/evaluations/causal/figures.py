@@ -19,7 +19,7 @@ from decisiongym.experiments.report.figures import plot_band
 
 _BLUE, _ORANGE, _GREEN = PALETTE[:3]
 _MOST_NAMED_ARMS = 6
-_OFF_THE_SCALE = 3  # An agent this many times worse than the next is let off the chart.
+_OFF_THE_SCALE = 15  # An agent this many times worse than the next is let off the chart.
 
 
 def running_totals(name: str, agents: Mapping[str, Sequence[Metrics]]) -> Figure | None:
