@@ -203,7 +203,7 @@ def test_a_damaged_or_newer_file_is_refused(write):
             dg.load_agent(write(content, "agent.zip"))
 
 
-@pytest.mark.parametrize("name", ["policy", "recurrent-ppo"])
+@pytest.mark.parametrize("name", ["policy", "recurrent-ppo", "hull-thompson"])
 def test_agents_stored_in_format_1_still_open(name):
     agent = dg.load_agent(STORED / f"{name}-v1.zip")
     assert actions_of(agent, agent.task).tolist() == json.loads((STORED / f"{name}-v1.json").read_text())

@@ -10,8 +10,8 @@ from decisiongym.core.kernels import compiled
 from tests.oracles import game_value
 
 BANDIT, QUERIES = "decisiongym/CausalBandit-v0", "decisiongym/QueryBandit-v0"
-SHARED = {"random", "ppo", "recurrent-ppo", "dqn"}
-OWN = [(env_id, name) for env_id in (BANDIT, QUERIES) for name in dg.list_agents(env_id) if name not in SHARED]
+LEARNERS = {"ppo", "recurrent-ppo", "dqn"}
+OWN = [(env_id, name) for env_id in (BANDIT, QUERIES) for name in dg.list_agents(env_id) if name not in LEARNERS]
 
 
 class Through:

@@ -110,7 +110,7 @@ def test_a_comparison_writes_its_rows_and_files(finished):
     assert len(scores) == 3 and len(set(scores)) > 1
     assert result["rows"][0]["low"] < result["rows"][0]["score"] == pytest.approx(sum(scores) / 3)
     assert [(row["seed"], row["steps"]) for row in rows(out / "curves.csv")] == [
-        (s, n) for s in "012" for n in ("0", "512", "1024")
+        (s, n) for s in "012" for n in ("0", "256", "512", "768", "1024")
     ]
     assert {path.name for path in (out / "figures").iterdir()} == {
         "tiger-scores.pdf",

@@ -65,7 +65,7 @@ class BanditAgent(Agent):
         if not isinstance(self.task, BanditTask):
             raise InputError(f"{name_of_agent(type(self))} is for bandits, and {self.task.name} is not one")
         self.observation, own = "sample", self.task
-        actions = self._actions()
+        actions = self.actions_to_play()
         arm_of = np.full(len(own.arms) + 1, NO_ARM, np.int64)
         arm_of[actions] = np.arange(len(actions))
         low, high = np.array(own.reward_range, order="C")
@@ -87,7 +87,8 @@ class BanditAgent(Agent):
         """In the first rounds."""
         return 0
 
-    def _actions(self) -> np.ndarray:
+    def actions_to_play(self) -> np.ndarray:
+        """The task's arms, or those of one kind of set."""
         task, kind = self.task, getattr(self.settings, "arms", None)
         if kind is None:
             return np.arange(len(task.arms), dtype=np.int64)

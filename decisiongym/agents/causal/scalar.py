@@ -8,6 +8,8 @@ from decisiongym.agents.causal.bandit import BanditAgent
 from decisiongym.agents.causal.mind import LAST_ARM, NO_ARM, ROUND, Known, Mind, posterior_draw, unpulled, weighted_sum
 from decisiongym.core.kernels import kernel
 from decisiongym.core.options import option
+from decisiongym.core.spaces import bounds
+from decisiongym.core.streams import below
 
 _BISECTIONS = 24
 
@@ -105,3 +107,17 @@ class QueryUCB(BanditAgent):
 
     def queries_to_spend(self) -> int:
         return self.task.queries if self.settings.spend else 0
+
+
+@kernel
+def any_action(known: Known, mind: Mind) -> int:
+    return below(mind.stream[0], len(known.actions))
+
+
+class Uniform(BanditAgent):
+    """The shared ``random`` as a kernel, draw for draw, so that it too is scored in the compiled loop."""
+
+    choose = any_action
+
+    def actions_to_play(self) -> np.ndarray:
+        return np.arange(bounds(self.action_space)[1][0] + 1, dtype=np.int64)  # A query is an action too.

@@ -8,6 +8,8 @@ import numpy as np
 
 from decisiongym.agents.causal.bandit import BanditAgent, round_kernel
 from decisiongym.agents.causal.mind import Known, Mind, mind_of
+from decisiongym.agents.causal.scalar import Uniform
+from decisiongym.agents.random_agent import RandomAgent
 from decisiongym.core.kernels import compiled, int64
 from decisiongym.core.simulator import Simulator
 from decisiongym.envs.causal.task import BanditTask
@@ -51,6 +53,8 @@ def _joined_loop(play_round: Callable[..., int], step: Callable[..., int]) -> Ca
 
 def tallies(player: Player, task: BanditTask, keys: np.ndarray, checkpoints: Sequence[int]) -> Iterator[Tally]:
     """Play one repetition for each row of ``keys``, and yield the running tally after each checkpoint's round."""
+    if type(player.agent) is RandomAgent and not player.wrap:
+        player = Player(Uniform(task), task)
     simulator, choices, agent = player.simulator(len(keys)), len(task.arms) + 1, player.agent
     tally = Tally(np.zeros((len(keys), choices)), np.zeros((len(keys), choices, len(task.reward_names))))
     # Our own agents and the rules run as one compiled loop, which gives what ``predict`` gives.
