@@ -7,6 +7,7 @@ import pytest
 import decisiongym as dg
 from decisiongym.agents.mepomdp import solve
 from decisiongym.agents.mepomdp.solvers import budget, column_generation, memo
+from decisiongym.agents.mepomdp.solvers.search import Search
 from decisiongym.agents.mepomdp.solvers.successors import ENTRY
 from decisiongym.core.kernels import compiled
 from decisiongym.envs.mepomdp import Model, read_model, rock_sample
@@ -143,11 +144,20 @@ def test_a_limit_leaves_a_policy_and_true_bounds(method, limit, reason):
     assert reason in found.policy.note
 
 
-def test_a_full_memo_is_emptied_and_the_search_goes_on():
-    found = solve(SEVEN_ROCKS, 8, memory_limit=8e7)
+def test_two_methods_agree_where_best_responses_are_costly():
+    found = solve(SEVEN_ROCKS, 8)
     assert found.optimal
     assert found.value == pytest.approx(solve(SEVEN_ROCKS, 8, method="ab-hsvi").value, abs=1e-7)
     assert found.value == pytest.approx(21.101022, abs=1e-6)
+    assert found.policy.exact_values(found.policy.task) == pytest.approx(found.values)
+
+
+def test_at_the_memory_limit_old_plans_are_dropped_and_the_search_goes_on(monkeypatch):
+    expected, collect, collections = solve(SEVEN_ROCKS, 7).value, Search.collect_garbage, []
+    monkeypatch.setattr(Search, "collect_garbage", lambda *arguments: collections.append(collect(*arguments)))
+    found = solve(SEVEN_ROCKS, 7, memory_limit=5e6)
+    assert collections and found.optimal
+    assert found.value == pytest.approx(expected, abs=1e-7)
     assert found.policy.exact_values(found.policy.task) == pytest.approx(found.values)
 
 
