@@ -1,7 +1,7 @@
 """The one loop in which any agent plays a task."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from decisiongym.core.spaces import export
 from decisiongym.core.streams import derive_keys, derive_seed
 from decisiongym.core.task import Task
 from decisiongym.wrappers.stack import Wrap, make_simulator, parse_wrap
+
+T = TypeVar("T")
 
 _MOST_LANES, _MOST_MEMORY_BYTES = 4096, 64 * 2**20
 
@@ -38,10 +40,7 @@ class Player:
         # SB3's DQN explores with one coin for the whole batch, so it is run greedily.
         self._greedy = hasattr(agent, "exploration_rate")
         lane_bytes = sum(array.nbytes for array in self._memory(np.zeros(1, np.uint64)) or ())
-        lane_bytes += sum(
-            np.asarray(array).nbytes for array in probe.snapshot().values() if isinstance(array, np.ndarray)
-        )
-        lane_bytes += 12 * int(np.prod(probe.observation_space.shape or 1))
+        lane_bytes += probe.states.nbytes + 12 * int(np.prod(probe.observation_space.shape or 1))
         self.most_lanes = int(np.clip(_MOST_MEMORY_BYTES // lane_bytes, 1, _MOST_LANES))
 
     @property
@@ -104,17 +103,24 @@ def episode_keys(seed: int, purpose: str, episodes: int) -> np.ndarray:
     return derive_keys(seed, purpose, 2 * episodes).reshape(episodes, 2)
 
 
+def in_batches(player: Player, seed: int, episodes: int, play: Callable[[np.ndarray, slice], T]) -> list[T]:
+    """Call ``play`` with the keys of each batch of a seed's evaluation episodes, and its place among them."""
+    keys = episode_keys(seed, "evaluation", episodes)
+    batches = [slice(first, first + player.most_lanes) for first in range(0, episodes, player.most_lanes)]
+    # An outside agent may sample from the global generators.
+    with seeded_globals(derive_seed(seed, "evaluation globals")):
+        return [play(keys[batch], batch) for batch in batches]
+
+
 def sample_returns(
     player: Player, seed: int, episodes: int, discount: float = 1.0, options: Mapping[str, np.ndarray] | None = None
 ) -> np.ndarray:
     """The first seat's return in each episode. ``options`` are reset options, with a value for each episode."""
-    keys, returns = episode_keys(seed, "evaluation", episodes), []
-    # An outside agent may sample from the global generators.
-    with seeded_globals(derive_seed(seed, "evaluation globals")):
-        for first in range(0, episodes, player.most_lanes):
-            batch = slice(first, first + player.most_lanes)
-            chosen = {name: values[batch] for name, values in (options or {}).items()}
-            steps = player.play(player.simulator(len(keys[batch])), keys[batch], chosen)
-            next(steps)
-            returns.append(sum(discount**step * after.reward[:, 0] for step, after in enumerate(steps)))
-    return np.concatenate(returns)
+
+    def returns(keys: np.ndarray, batch: slice) -> Any:
+        chosen = {name: values[batch] for name, values in (options or {}).items()}
+        steps = player.play(player.simulator(len(keys)), keys, chosen)
+        next(steps)
+        return sum(discount**step * after.reward[:, 0] for step, after in enumerate(steps))
+
+    return np.concatenate(in_batches(player, seed, episodes, returns))

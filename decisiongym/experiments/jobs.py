@@ -84,7 +84,8 @@ class RunJob(Job):
     """The result of the agent's ``LearnOnceJob``, if it has one."""
 
     def run(self) -> dict[str, Any]:
-        scorer, source, curve = self.scorer(), self.contestant.source, _Curve(self)
+        scorer, source = self.scorer(), self.contestant.source
+        curve = _Curve(self, scorer)
         if self.learned is not None or isinstance(source, bytes):
             data = base64.b64decode(self.learned["agent"]) if self.learned else source
             agent = agent_from_bytes(data, self.contestant.label)
@@ -120,14 +121,14 @@ class RunJob(Job):
 class _Curve:
     """Scores an agent now and then while it learns, on episodes of its own."""
 
-    def __init__(self, job: RunJob) -> None:
-        self._job = job
+    def __init__(self, job: RunJob, scorer: Evaluation) -> None:
+        self._job, self._scorer = job, scorer
         self.points: list[tuple[int, float]] = []
         self.steps = 0
 
     def follow(self, agent: Any) -> float:
         """Let the agent learn. Returns the seconds that it took, scoring left out."""
-        scorer, given = self._job.scorer(), self._job.contestant.steps
+        scorer, given = self._scorer, self._job.contestant.steps
         episodes = max(round(scorer.episodes * _CURVE_SHARE_OF_EPISODES), 1)
         budget = getattr(agent, "default_steps", 0) if given is None else given
         due, scoring = 0.0, 0.0

@@ -97,6 +97,10 @@ class QueryBandit(BanditTask):
         """What a query earns: the chance that some arm pays."""
         return float(self.means.max() if self.options.noise == "shared" else 1 - (1 - self.means).prod())
 
+    def regret(self, pulls: np.ndarray) -> Any:
+        """Against the best fixed arm, from the pulls of each arm and then the queries."""
+        return pulls @ (self.means.max() - np.append(self.means, self.query_mean))
+
     @functools.cached_property
     def rules(self) -> Rules:
         params = QueryParams(self.horizon, self.queries, self.options.noise == "shared", np.array(self.options.means))

@@ -131,8 +131,7 @@ class QueryView(BanditView):
     task: QueryBandit
 
     def standing(self, pulls: np.ndarray) -> str:
-        means = self.task.means[:, 0]
-        return f"Regret {pulls @ (means.max() - np.append(means, self.task.query_mean)):.4g}"
+        return f"Regret {self.task.regret(pulls):.4g}"
 
     def scene(self, canvas: Canvas, lane: Any) -> None:
         arms = len(self.task.arms)

@@ -5,14 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.records import to_json
-from decisiongym.core.streams import derive_seed
 from decisiongym.envs.causal import hull
 from decisiongym.envs.causal.bandit import CausalBandit
 from decisiongym.envs.causal.queries import QueryBandit
 from decisiongym.envs.causal.task import BanditTask
-from decisiongym.experiments.episodes import Player, episode_keys
+from decisiongym.experiments.episodes import Player, in_batches
 from decisiongym.experiments.evaluation import Evaluation, Metrics, Reference, standard_error
 from decisiongym.experiments.evaluations.causal.rounds import Tally, tallies
 
@@ -44,17 +42,17 @@ class Regret(Evaluation):
         return {}
 
     def score(self, player: Player, seed: int, episodes: int) -> Metrics:
-        rounds, keys = self.task.horizon, episode_keys(seed, "evaluation", episodes)
+        rounds = self.task.horizon
         checkpoints = sorted({-(-rounds * point // _CHECKPOINTS) for point in range(1, _CHECKPOINTS + 1)})
-        batches = []
-        with seeded_globals(derive_seed(seed, "evaluation globals")):
-            for first in range(0, episodes, player.most_lanes):
-                curves: dict[str, np.ndarray] = {}
-                played = tallies(player, self.task, keys[first : first + player.most_lanes], checkpoints)
-                for checkpoint, tally in zip(checkpoints, played, strict=True):
-                    losses = self.losses(tally.pulls)
-                    curves |= {f"{name}_after_{checkpoint}": lost for name, lost in losses.items() if name != "score"}
-                batches.append({"score": 0 - losses["regret"]} | losses | self.outcome(tally) | curves)
+
+        def by_lane(keys: np.ndarray, _: slice) -> dict[str, np.ndarray]:
+            curves: dict[str, np.ndarray] = {}
+            for checkpoint, tally in zip(checkpoints, tallies(player, self.task, keys, checkpoints), strict=True):
+                losses = self.losses(tally.pulls)
+                curves |= {f"{name}_after_{checkpoint}": lost for name, lost in losses.items() if name != "score"}
+            return {"score": 0 - losses["regret"]} | losses | self.outcome(tally) | curves
+
+        batches = in_batches(player, seed, episodes, by_lane)
         lanes = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
         means = {name: float(values.mean()) for name, values in lanes.items()}
         return {"score": means["score"], "standard_error": standard_error(lanes["score"])} | means
@@ -161,7 +159,7 @@ class QueryRegret(Regret):
         )
 
     def losses(self, pulls: np.ndarray) -> dict[str, np.ndarray]:
-        return {"regret": pulls @ (self.task.means.max() - np.append(self.task.means, self.task.query_mean))}
+        return {"regret": self.task.regret(pulls)}
 
     def reference(self) -> Reference:
         gain = min(self.task.queries, self.task.horizon) * (self.task.query_mean - float(self.task.means.max()))
