@@ -4,7 +4,10 @@ import difflib
 from collections.abc import Iterable
 from importlib.util import find_spec
 
-_EXTRAS = {"train": ("torch", "stable_baselines3", "sb3_contrib")}
+_EXTRAS = {
+    "train": ("torch", "stable_baselines3", "sb3_contrib"),
+    "llm": ("torch", "transformers", "trl"),
+}
 _MOST_NAMES_LISTED = 80
 
 

@@ -112,6 +112,10 @@ class Task(ABC):
         """
         return
 
+    def action_masks(self, states: np.ndarray) -> np.ndarray | None:
+        """Which of its discrete actions each lane may take, as (lanes, actions). None: the task has no masks."""
+        return None
+
     def view(self) -> View:
         """A fresh view. Import pygame in here, so that only rendering loads it."""
         raise InputError(f"{self.name} has no view")
@@ -122,6 +126,10 @@ class Task(ABC):
 
     def for_agents(self) -> Self:
         """The task as an agent is handed it, without any answer that it is meant to learn."""
+        return self
+
+    def for_tuning(self) -> Self:
+        """The task while settings are searched, when training must leave the validation split alone."""
         return self
 
     def agent_defaults(self, agent: str) -> dict[str, Any]:

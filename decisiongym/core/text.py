@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+import json
 import math
 import os
 import zlib
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from decisiongym.core.errors import InputError
 
@@ -62,6 +64,24 @@ def read_text(path: FilePath, limit_bytes: int) -> str:
     if reading := _reading.get():
         reading[1][os.fspath(path)] = hashlib.sha256(text.encode()).hexdigest()
     return text
+
+
+def parse_json(text: str, path: FilePath, first_line: int = 1) -> Any:
+    """The JSON value in ``text``, which begins at this line of the file."""
+    try:
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError:
+            return json.loads(text.replace("\xa0", " "))  # Text pasted from a web page has no-break spaces.
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{first_line + error.lineno - 1}: not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}:{first_line}: not usable as JSON: {error}") from None
+
+
+def read_json(path: FilePath, limit_bytes: int) -> Any:
+    """The value in a JSON file."""
+    return parse_json(read_text(path, limit_bytes), path)
 
 
 def to_number(word: str) -> float | None:

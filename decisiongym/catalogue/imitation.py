@@ -1,0 +1,5 @@
+"""Recording demonstrations, and learning from them."""
+
+
+def register() -> None:
+    """Fill the registries."""

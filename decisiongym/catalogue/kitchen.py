@@ -1,0 +1,5 @@
+"""The kitchen."""
+
+
+def register() -> None:
+    """Fill the registries."""

@@ -1,0 +1,5 @@
+"""Moving Out."""
+
+
+def register() -> None:
+    """Fill the registries."""

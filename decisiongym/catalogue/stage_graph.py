@@ -1,0 +1,5 @@
+"""No-skip stage graphs."""
+
+
+def register() -> None:
+    """Fill the registries."""

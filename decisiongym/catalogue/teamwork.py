@@ -1,0 +1,5 @@
+"""Ad-hoc teamwork."""
+
+
+def register() -> None:
+    """Fill the registries."""
