@@ -15,16 +15,19 @@ if TYPE_CHECKING:
     from decisiongym.agents.factory import load_agent, make_agent
     from decisiongym.core.agent import Agent
     from decisiongym.experiments.comparison import compare
+    from decisiongym.experiments.cross_play import cross_play
     from decisiongym.experiments.evaluation import evaluate
     from decisiongym.experiments.rollouts import rollout
-    from decisiongym.wrappers.constructors import make, make_sb3, make_vec
+    from decisiongym.wrappers.constructors import aec_env, make, make_sb3, make_vec, parallel_env
     from decisiongym.wrappers.stack import make_simulator
 
 __all__ = [
     "Agent",
     "InputError",
     "__version__",
+    "aec_env",
     "compare",
+    "cross_play",
     "evaluate",
     "list_agents",
     "list_environments",
@@ -35,12 +38,15 @@ __all__ = [
     "make_simulator",
     "make_task",
     "make_vec",
+    "parallel_env",
     "rollout",
 ]
 
 _HOMES = {
     "Agent": "core.agent",
+    "aec_env": "wrappers.constructors",
     "compare": "experiments.comparison",
+    "cross_play": "experiments.cross_play",
     "evaluate": "experiments.evaluation",
     "load_agent": "agents.factory",
     "make": "wrappers.constructors",
@@ -48,6 +54,7 @@ _HOMES = {
     "make_sb3": "wrappers.constructors",
     "make_simulator": "wrappers.stack",
     "make_vec": "wrappers.constructors",
+    "parallel_env": "wrappers.constructors",
     "rollout": "experiments.rollouts",
 }
 

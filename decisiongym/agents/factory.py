@@ -2,13 +2,13 @@
 
 import inspect
 import os
-from pathlib import Path
 from typing import Any
 
 from decisiongym.core import archive, registry
 from decisiongym.core.agent import FORMAT, FORMAT_VERSION, Agent, Callback
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
+from decisiongym.core.partner import read_saved_agent
 from decisiongym.core.records import check_format
 from decisiongym.core.task import Task
 from decisiongym.core.text import FilePath
@@ -20,7 +20,7 @@ def agent_class(name: str | type, task: Task) -> Any:
         found = name
     elif not isinstance(name, str):
         raise InputError(f"an agent is given by its name, import path or class, not {name!r:.60}")
-    elif name.lower() in (known := registry.agents_of(task.setting)):
+    elif name.lower() in (known := registry.agents_of(task)):
         found = load_object(known[name.lower()])
     elif ":" in name:
         found = load_object(name)
@@ -61,7 +61,7 @@ def load_agent(path: FilePath) -> Any:
 
     Ours hold no pickle. Opening an archive of SB3's runs pickle, as SB3 does, so open only those that you trust.
     """
-    return agent_from_bytes(archive.read_archive(Path(os.path.expanduser(path))), path)
+    return agent_from_bytes(read_saved_agent(os.fspath(path)), path)
 
 
 def agent_from_bytes(data: bytes, source: object) -> Any:

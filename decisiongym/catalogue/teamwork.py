@@ -1,5 +1,16 @@
 """Ad-hoc teamwork."""
 
+from decisiongym.core import registry
+
 
 def register() -> None:
     """Fill the registries."""
+    envs, agents = "decisiongym.envs.teamwork", "decisiongym.agents.teamwork"
+    registry.register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game:BitGame", team=True)
+    registry.register_environment("decisiongym/PredatorPrey-v0", f"{envs}.predator_prey:PredatorPrey", team=True)
+    registry.register_environment("decisiongym/Foraging-v0", f"{envs}.foraging:Foraging", team=True)
+    registry.evaluations["teamwork"] = "decisiongym.experiments.evaluations.teamwork:AdHocReturn"
+    registry.register_agents(
+        {"coin": f"{agents}.coin:Coin", "chaser": f"{agents}.chaser:Chaser", "forager": f"{agents}.forager:Forager"},
+        setting="teamwork",
+    )

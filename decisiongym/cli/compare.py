@@ -35,8 +35,8 @@ def add_compare_arguments(parser: argparse.ArgumentParser) -> None:
 
 def compare(arguments: argparse.Namespace) -> Outcome:
     """Run agents × environments × seeds, to a table and a report."""
+    from decisiongym.core.partner import is_saved_agent
     from decisiongym.experiments.comparison import run_comparison
-    from decisiongym.experiments.experiment import is_saved_agent
     from decisiongym.experiments.schedule import slug
 
     source: Any = arguments.experiment or "tour"

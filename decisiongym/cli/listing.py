@@ -30,7 +30,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
 
     agents: dict[str, str] = {}
     for env_id in registry.environments:
-        agents |= registry.agents_of(registry.task_class(env_id).setting)
+        agents |= registry.agents_of(registry.task_class(env_id))
     return {
         "environments": [
             entry(env_id, found.task, "Options") | {"agents": registry.list_agents(env_id)}

@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def rollout(arguments: argparse.Namespace) -> Outcome:
     """Render an agent's episodes to a GIF, an MP4 or a window."""
     from decisiongym.agents.factory import load_agent
+    from decisiongym.core.partner import is_saved_agent
     from decisiongym.core.registry import make_task
     from decisiongym.experiments import rollouts
-    from decisiongym.experiments.experiment import is_saved_agent
     from decisiongym.experiments.progress import progress_bar
 
     agent = load_agent(arguments.agent) if is_saved_agent(arguments.agent) else None

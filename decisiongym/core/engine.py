@@ -1,15 +1,18 @@
 """The simulator that runs a task's kernels: one compiled loop over lanes."""
 
 import functools
+import itertools
+import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from decisiongym.core.errors import InputError
+from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import Count, checked
-from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Simulator, Snapshot
+from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, bounds, shape_of
 from decisiongym.core.task import RUNNING, TERMINATED, TRUNCATED, UNSTARTED, Task
 
@@ -69,12 +72,28 @@ def _lane_loop(reset: Callable[..., None], step: Callable[..., int], observe: Ca
     return advance_lanes
 
 
-class Engine(Simulator):
-    """The innermost simulator."""
+@functools.cache
+def _observing_loop(observe: Callable[..., None]) -> Any:
+    def observe_lanes(params: Any, states: np.ndarray, observations: np.ndarray) -> None:
+        for index in range(len(states)):
+            if states[index].status != UNSTARTED:
+                observe(params, states[index], observations[index])
 
-    def __init__(self, task: Task, lanes: int = 1) -> None:
+    return observe_lanes
+
+
+@functools.cache
+def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+    """Threads that all engines share. A forked ``process`` has lost its parent's, so it gets its own."""
+    return ThreadPoolExecutor(count, "decisiongym-lanes")
+
+
+class Engine(Simulator):
+    """The innermost simulator. With several ``threads``, each takes a slice of the lanes."""
+
+    def __init__(self, task: Task, lanes: int = 1, threads: int = 1) -> None:
         self.task, self.lanes = task, checked(Count, lanes, "the number of lanes")
-        self.observation_space = task.observation_space
+        self.threads = min(checked(Count, threads, "threads"), self.lanes)
         self.states = np.zeros(self.lanes, task.rules.lane)
         self.states["key"] = np.random.SeedSequence().generate_state(self.lanes, np.uint64)
         self._allocate()
@@ -83,6 +102,10 @@ class Engine(Simulator):
         from decisiongym.core.compilation import specialise
 
         task, lanes = self.task, self.lanes
+        self.observation_space, self.action_space = task.observation_space, task.action_space
+        everyone = np.tile(np.arange(task.seats), (lanes, 1))
+        self.seating = Seating(np.ones(everyone.shape, bool), everyone, np.full(lanes, -1))
+        self._observers: dict[str, tuple[Callable[[], None], np.ndarray]] = {}
         # Full width, so that no wrong action is narrowed into range before it is checked.
         wide = np.float64 if np.dtype(task.action_space.dtype).kind == "f" else np.int64
         self.actions = allocate(task.action_space, lanes, task.seats).astype(wide)
@@ -113,8 +136,34 @@ class Engine(Simulator):
             raise self._refusal(refused)
         if options:
             self.task.arrange(self.states, operations == RESET, options)
-        self._run(operations, 0, self.lanes)
+        if self.threads == 1:
+            self._run(operations, 0, self.lanes)
+        else:
+            self._run_in_threads(operations)
         return self._buffers
+
+    def _run_in_threads(self, operations: np.ndarray) -> None:
+        own, *slices = itertools.pairwise(self.lanes * part // self.threads for part in range(self.threads + 1))
+        others = [_helpers(len(slices), os.getpid()).submit(self._run, operations, *ends) for ends in slices]
+        self._run(operations, *own)
+        for other in others:
+            other.result()
+
+    def observe(self, form: str) -> np.ndarray:
+        if form == self.task.options.observation:
+            return self._buffers.observation
+        if form not in self._observers:
+            from decisiongym.core.compilation import specialise
+
+            if form not in self.task.forms:
+                raise InputError(unknown_name("observation form", form, self.task.forms))
+            space, observe, _ = self.task.forms[form]
+            arguments = (self.task.rules.params, self.states, allocate(space, self.lanes, self.task.seats))
+            loop = specialise(_observing_loop(observe), *arguments)
+            self._observers[form] = functools.partial(loop, *arguments), arguments[-1]
+        look, observations = self._observers[form]
+        look()
+        return observations
 
     def _refusal(self, lane: int) -> InputError:
         where = f" in lane {lane}" if self.lanes > 1 else ""
@@ -123,7 +172,7 @@ class Engine(Simulator):
         flat, low, high = self._limits
         fits = (flat[lane] >= low) & (flat[lane] <= high)
         seat = int(np.argmin(fits.reshape(self.task.seats, -1).all(axis=1)))
-        who = f" of agent_{seat}" if self.task.seats > 1 else ""
+        who = f" of {self.task.seat_names[seat]}" if self.task.seats > 1 else ""
         return InputError(f"the action {self.actions[lane, seat]}{who}{where} is outside {self.task.action_space}")
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
@@ -144,11 +193,11 @@ class Engine(Simulator):
     def _look(self) -> None:
         self._run((self.states["status"] != UNSTARTED) * np.uint8(_LOOK), 0, self.lanes)
 
-    def __getstate__(self) -> tuple[Task, np.ndarray]:
-        return self.task, self.states
+    def __getstate__(self) -> tuple[Task, np.ndarray, int]:
+        return self.task, self.states, self.threads
 
-    def __setstate__(self, state: tuple[Task, np.ndarray]) -> None:
+    def __setstate__(self, state: tuple[Task, np.ndarray, int]) -> None:
         self.task, self.states = state[0], state[1].copy()
-        self.lanes, self.observation_space = len(self.states), self.task.observation_space
+        self.lanes, self.threads = len(self.states), state[2]
         self._allocate()
         self._look()

@@ -9,10 +9,10 @@ import numpy as np
 
 
 @contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
+def seeded_globals(seed: int, one_thread: bool = True) -> Iterator[None]:
     """Seed ``random``, NumPy and, if it is loaded, torch; put all three back afterwards.
 
-    Torch runs on one thread inside, because its sums repeat bit for bit only then.
+    With ``one_thread`` torch runs on one inside, because its sums repeat bit for bit only then.
     """
     with ExitStack() as afterwards:
         afterwards.callback(random.setstate, random.getstate())
@@ -23,5 +23,6 @@ def seeded_globals(seed: int) -> Iterator[None]:
             afterwards.callback(torch.set_rng_state, torch.get_rng_state())
             afterwards.callback(torch.set_num_threads, torch.get_num_threads())
             torch.manual_seed(seed)
-            torch.set_num_threads(1)
+            if one_thread:
+                torch.set_num_threads(1)
         yield

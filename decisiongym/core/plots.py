@@ -27,9 +27,9 @@ def new_figure(width: float = 5.6, height: float = 3.4) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
-def new_axes(figure: Figure, x_label: str, y_label: str) -> Axes:
-    """The figure's one chart."""
-    axes = figure.add_subplot(axisbelow=True)
+def new_axes(figure: Figure, x_label: str, y_label: str, place: tuple[int, int, int] = (1, 1, 1)) -> Axes:
+    """The figure's one chart, or the one at a ``place`` of (rows, columns, number)."""
+    axes = figure.add_subplot(*place, axisbelow=True)
     axes.set_xlabel(x_label, size=9.5)
     axes.set_ylabel(y_label, size=9.5)
     axes.spines[["top", "right"]].set_visible(False)

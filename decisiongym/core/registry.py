@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
+import pettingzoo
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object, path_of
@@ -29,11 +30,16 @@ _agents: dict[str | None, dict[str, str]] = {None: {}}
 
 
 def register_environment(
-    env_id: str, task: str, expected_warnings: Mapping[str, str] | None = None, vector_rewards: bool = False
+    env_id: str,
+    task: str,
+    expected_warnings: Mapping[str, str] | None = None,
+    vector_rewards: bool = False,
+    team: bool = False,
 ) -> None:
     """Make the task class at an import path known here and to Gymnasium.
 
     Where an option gives ``vector_rewards``, Gymnasium's passive checker is turned off, since it would object.
+    A ``team`` task joins PettingZoo's registries too.
     """
     environments[env_id] = Environment(task, expected_warnings or {})
     gymnasium.register(
@@ -43,16 +49,20 @@ def register_environment(
         disable_env_checker=vector_rewards,
         kwargs={"task": env_id},
     )
+    if team:
+        for kind in ("parallel", "aec"):
+            entry_point = f"decisiongym.wrappers.constructors:{kind}_env"
+            pettingzoo.register(kind, env_id, entry_point, kwargs={"env_id": env_id})
 
 
 def register_agents(agents: Mapping[str, str], setting: str | None = None) -> None:
-    """Name agent classes for one setting, or for all."""
+    """Name agent classes for one setting or family of tasks, or for all."""
     _agents.setdefault(setting, {}).update(agents)
 
 
-def agents_of(setting: str | None) -> dict[str, str]:
-    """The import paths of the shared agents and the setting's own, by name."""
-    return _agents[None] | _agents.get(setting, {})
+def agents_of(task: "Task | type[Task]") -> dict[str, str]:
+    """The import paths of the shared agents, those of the task's family and those of its setting, by name."""
+    return _agents[None] | _agents.get(task.family, {}) | _agents.get(task.setting, {})
 
 
 def list_environments() -> list[str]:
@@ -64,7 +74,7 @@ def list_agents(env_id: "str | Task | None" = None) -> list[str]:
     """The names of the agents for an id or a task; with neither, of all agents."""
     if env_id is None:
         return list(dict.fromkeys(name for names in _agents.values() for name in names))
-    return list(agents_of((task_class(env_id) if isinstance(env_id, str) else env_id).setting))
+    return list(agents_of(task_class(env_id) if isinstance(env_id, str) else env_id))
 
 
 def task_class(env_id: str) -> "type[Task]":

@@ -42,6 +42,17 @@ class Transition(NamedTuple):
     """Of the step, before any reset."""
 
 
+class Seating(NamedTuple):
+    """Who sits where in each lane. The arrays are the simulator's own, and change at a reset."""
+
+    controlled: np.ndarray
+    """(lanes, seats): which seats no partner holds."""
+    order: np.ndarray
+    """(lanes, seats): the team's controlled seats, in the order of the user's agents, and then the others."""
+    partner: np.ndarray
+    """(lanes,): the partners' place in their pool, or -1."""
+
+
 class Simulator(ABC):
     """The batched interface that wrappers keep and adapters use.
 
@@ -52,6 +63,8 @@ class Simulator(ABC):
     lanes: int
     observation_space: spaces.Space
     """Of one seat."""
+    action_space: spaces.Space
+    seating: Seating
     states: np.ndarray
     """The lanes' state, a structured array."""
     actions: np.ndarray
@@ -65,6 +78,10 @@ class Simulator(ABC):
         """
 
     @abstractmethod
+    def observe(self, form: str) -> np.ndarray:
+        """The present state in any of the task's forms, before any filter. The next call overwrites it."""
+
+    @abstractmethod
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
         """Give the lanes that ``chosen`` marks new random streams, and clear what outlives an episode."""
 
@@ -75,6 +92,16 @@ class Simulator(ABC):
     @abstractmethod
     def restore(self, snapshot: Snapshot) -> None:
         """Return to a snapshot of this simulator, or of one built the same way."""
+
+    @property
+    def controlled(self) -> np.ndarray:
+        """(lanes, seats): which seats no partner holds."""
+        return self.seating.controlled
+
+    @property
+    def partner(self) -> np.ndarray:
+        """(lanes,): the partners' place in their pool, or -1."""
+        return self.seating.partner
 
     def reset(self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None) -> Any:
         """Begin an episode in every lane, and return the observations. Lane i gets ``seed + i``."""
@@ -117,14 +144,14 @@ class Simulator(ABC):
 
         The seat axis may be left out where there is one seat.
         """
-        space, held = self.task.action_space, self.actions
+        space, held = self.action_space, self.actions
         try:
             given = np.asarray(actions)
         except ValueError:
             raise InputError(f"the actions {actions!r:.60} are not of one shape") from None
         if given.dtype.kind not in ("iuf" if held.dtype.kind == "f" else "iu"):
             raise InputError(f"the action {actions!r:.60} is not of the type that {space} holds")
-        short = (self.lanes, *shape_of(space)) if self.task.seats == 1 else held.shape
+        short = (self.lanes, *shape_of(space)) if held.shape[1] == 1 else held.shape
         if given.shape != short and given.shape != held.shape:
             raise InputError(f"actions of shape {given.shape} were given, but {space} here needs {short}")
         held[...] = given.reshape(held.shape)
@@ -140,8 +167,8 @@ class Wrapper(Simulator):
 
     def __init__(self, inner: Simulator) -> None:
         self.inner, self.task, self.lanes = inner, inner.task, inner.lanes
-        self.observation_space = inner.observation_space
-        self.states, self.actions = inner.states, inner.actions
+        self.observation_space, self.action_space = inner.observation_space, inner.action_space
+        self.states, self.actions, self.seating = inner.states, inner.actions, inner.seating
         self.memory: tuple[np.ndarray, ...] = ()
         self._slot = f"{type(self).__name__}-{len(wrappers_of(inner))}"
 
@@ -150,6 +177,15 @@ class Wrapper(Simulator):
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
         self.inner.reseed(keys, chosen)
+
+    def observe(self, form: str) -> np.ndarray:
+        return self.inner.observe(form)
+
+    def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
+        self.inner.check_options(chosen, options)
+
+    def load_actions(self, actions: Any) -> None:
+        self.inner.load_actions(actions)
 
     def snapshot(self) -> Snapshot:
         return self.inner.snapshot() | {self._slot: tuple(array.copy() for array in self.memory)}

@@ -28,6 +28,8 @@ def shape_of(space: spaces.Space) -> tuple[int, ...]:
 
 def export(batch: Any) -> Any:
     """A copy of a batch, or of one of its values, in the form that Gymnasium uses."""
+    if isinstance(batch, str):
+        return batch
     if batch.dtype.names:
         return {name: export(batch[name]) for name in batch.dtype.names}
     return batch.copy() if batch.ndim else batch[()]

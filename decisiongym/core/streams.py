@@ -40,6 +40,13 @@ def below(lane: Any, count: int) -> int:
     return int(uniform(lane) * count)
 
 
+@kernel
+def draw(stream: np.ndarray) -> float:
+    """The next draw from [0, 1) of one row of ``new_streams``, for a kernel that has no lane."""
+    stream[1] += np.uint64(1)
+    return _unit_interval(stream[0], stream[1])
+
+
 def new_streams(keys: Any) -> np.ndarray:
     """One row of (key, counter) for each key, for code outside kernels."""
     keys = np.asarray(keys).astype(np.uint64).reshape(-1)

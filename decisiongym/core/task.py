@@ -70,6 +70,8 @@ class Task(ABC):
     Options: ClassVar[type[TaskOptions]] = TaskOptions
     setting: ClassVar[str | None] = None
     """The name under which its Evaluation and its own agents are registered."""
+    family: ClassVar[str | None] = None
+    """The name under which agents are registered that serve several settings of its kind."""
     hides_rewards: ClassVar[bool] = False
     """Whether the problem forbids a policy to see its rewards."""
     info_fields: ClassVar[tuple[str, ...]] = ()
@@ -128,6 +130,10 @@ class Task(ABC):
         """The task as an agent is handed it, without any answer that it is meant to learn."""
         return self
 
+    def own_wrappers(self) -> list[Any]:
+        """Wrappers without which its options are not met. They go under all others."""
+        return []
+
     def for_tuning(self) -> Self:
         """The task while settings are searched, when training must leave the validation split alone."""
         return self
@@ -142,6 +148,11 @@ class Task(ABC):
         from decisiongym.core.registry import name_of_task
 
         return name_of_task(type(self))
+
+    @property
+    def seat_names(self) -> list[str]:
+        """PettingZoo's names of the seats."""
+        return [f"agent_{seat}" for seat in range(self.seats)]
 
     @property
     def observation_space(self) -> spaces.Space:
@@ -166,6 +177,10 @@ class Task(ABC):
     def to_record(self) -> dict[str, Any]:
         """What ``make_task(record["id"], **record["options"])`` needs to build it anywhere."""
         return {"id": self.name, "options": values_of(self.options) | self.loaded}
+
+    def identity(self) -> list[Any]:
+        """A record of all that results on it depend on."""
+        return [self, self.rules_digest]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

@@ -45,10 +45,16 @@ class Evaluation:
     score_name = "Mean return"
     columns: Mapping[str, str] = MappingProxyType({})
     """The metrics that tables show beside the score, with their headings."""
+    greedy: ClassVar[bool] = False
+    """Whether agents act with ``deterministic=True``."""
 
-    def __init__(self, task: Task, **settings: Any) -> None:
-        self.task = task.replace(split="test")
+    def __init__(self, task: Task, split: str = "test", /, **settings: Any) -> None:
+        self.task = task.replace(split=split)
         self.settings = parse(self.Settings, settings, "evaluation")
+
+    def player(self, agent: Predictor, wrap: Wrap = ()) -> Player:
+        """The agent as it is scored."""
+        return Player(agent, self.task, wrap, self.greedy)
 
     @property
     def episodes(self) -> int:
@@ -102,4 +108,4 @@ def evaluate(
     """
     task = registry.make_task(task)
     evaluation = evaluation_class(task.setting)(task, episodes=episodes)
-    return evaluation.score(Player(agent, evaluation.task, wrap), check_seed(seed), evaluation.episodes)
+    return evaluation.score(evaluation.player(agent, wrap), check_seed(seed), evaluation.episodes)

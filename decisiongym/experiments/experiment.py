@@ -11,17 +11,19 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from decisiongym.agents.factory import agent_class, agent_from_bytes, check_arguments
+from decisiongym.agents.factory import agent_class, agent_from_bytes, check_arguments, make_agent
 from decisiongym.core import registry
 from decisiongym.core.agent import Agent
-from decisiongym.core.archive import read_archive
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import Natural, checked, is_integer, values_of
+from decisiongym.core.partner import Partner, is_saved_agent, read_saved_agent
 from decisiongym.core.records import digest
 from decisiongym.core.task import Task
+from decisiongym.core.team import TeamTask
 from decisiongym.core.text import FilePath, locate, read_text, reading_from
 from decisiongym.experiments.episodes import Player
 from decisiongym.experiments.evaluation import evaluation_class
+from decisiongym.wrappers.seated import Seated
 
 DEFAULT_SEEDS = 5
 _MOST_SEEDS = 10_000
@@ -55,6 +57,10 @@ class Arena:
     """The digest of each file that the task read."""
     evaluation: dict[str, Any]
     contestants: list[Contestant]
+    per_seed: dict[int, Task]
+    """Where an option follows the seed, each seed's own task."""
+    varied: str | None
+    """That option."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +77,6 @@ class Experiment:
 def suites() -> dict[str, Path]:
     """The bundled experiments by name."""
     return {path.stem: path for path in sorted(_SUITES.glob("*.toml"))}
-
-
-def is_saved_agent(name: str) -> bool:
-    """Whether this names a file, rather than a registered agent or a class."""
-    return name.lower() not in registry.list_agents() and (
-        name.lower().endswith(".zip") or os.path.isfile(locate(name))
-    )
 
 
 def read_toml(path: FilePath) -> dict[str, Any]:
@@ -151,17 +150,21 @@ def _experiment(tables: Mapping[str, Any], folder: Path, title: str, seeds: Any)
     arenas = []
     for number, entry in enumerate(entries, 1):
         with _within(f"env {number}") if len(entries) > 1 else nullcontext():
-            arenas.append(_arena(entry, folder))
+            arenas.append(_arena(entry, folder, seeds))
     _refuse_repeats([arena.name for arena in arenas], ": give each [[env]] its own name")
     return Experiment(checked(str, top.get("title", title), "title"), seeds, arenas, folder)
 
 
-def _arena(entry: Any, folder: Path) -> Arena:
-    table = _table(entry, "[[env]]", ("name", "id", "options", "agents", "evaluation"))
+def _arena(entry: Any, folder: Path, seeds: list[int]) -> Arena:
+    table = _table(entry, "[[env]]", ("name", "id", "options", "agents", "evaluation", "per_seed"))
     if "id" not in table:
         raise InputError("[[env]] needs an id")
     with reading_from(folder) as inputs:
         task = registry.make_task(table["id"], **_table(table.get("options", {}), "options"))
+    varied = checked(str | None, table.get("per_seed"), "per_seed")
+    per_seed = {seed: task.replace(**{varied: seed}) for seed in seeds} if varied else {}
+    with reading_from(folder):
+        _check_partners(task)
     evaluation = evaluation_class(task.setting)(task, **_table(table.get("evaluation", {}), "evaluation"))
     agents = [table["agents"]] if isinstance(table.get("agents"), str) else table.get("agents")
     if not isinstance(agents, list | tuple) or not agents:
@@ -170,7 +173,21 @@ def _arena(entry: Any, folder: Path) -> Arena:
         contestants = [_contestant(agent, task) for agent in agents]
     _refuse_repeats([one.label for one in contestants], " among the agents: give each its own label")
     name = checked(str, table.get("name", task.name), "name")
-    return Arena(name, task, inputs, values_of(evaluation.settings), contestants)
+    return Arena(name, task, inputs, values_of(evaluation.settings), contestants, per_seed, varied)
+
+
+def _check_partners(task: Task) -> None:
+    for partner in task.given_partners() if isinstance(task, TeamTask) else ():
+        if partner.steps is None:
+            Seated(partner, task, "a teammate")
+        else:
+            with _within(f"the partner {partner.label!r}"):
+                make_agent(partner.source, partner_task(task, partner), partner.seed, **partner.settings)
+
+
+def partner_task(task: Task, partner: Partner) -> Task:
+    """Where an untrained partner learns: without the pools that it is part of."""
+    return task.replace(**{"split": "train", "partners": None, **partner.options})
 
 
 def _contestant(entry: Any, task: Task) -> Contestant:
@@ -182,14 +199,16 @@ def _contestant(entry: Any, task: Task) -> Contestant:
         raise InputError(f"the agent entry {entry!r:.60} needs a name")
     source = os.fspath(own["name"]) if isinstance(own["name"], os.PathLike) else own["name"]
     steps = checked(Natural | None, own.get("steps"), "steps")
-    registered = isinstance(source, str) and source.lower() in registry.agents_of(task.setting)
+    registered = isinstance(source, str) and source.lower() in registry.agents_of(task)
     label = source.lower() if registered else source.__name__ if isinstance(source, type) else source
     label = checked(str, own.get("label", label), "an agent's name or label")
     if isinstance(source, str) and is_saved_agent(source):
         if given or steps is not None:
             raise InputError(f"{source} is scored as it was saved, so it takes no steps or settings")
-        data = read_archive(locate(source))
-        Player(agent_from_bytes(data, locate(source)), task)
+        data = read_saved_agent(source)
+        Player(
+            agent_from_bytes(data, locate(source)), task.replace(partners=None) if isinstance(task, TeamTask) else task
+        )
         return Contestant(label, "saved", data, {}, None, {"saved": digest(data)})
     kind = agent_class(source, task)
     if registered:

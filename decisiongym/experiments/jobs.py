@@ -1,23 +1,27 @@
 """The work that one worker does at a time. A job carries all that it needs, and returns all that it made."""
 
 import base64
+import dataclasses
 import functools
 import itertools
 import time
 import traceback
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 
 from decisiongym.agents.factory import agent_class, agent_from_bytes, make_agent, train
 from decisiongym.core.archive import pack
 from decisiongym.core.global_generators import seeded_globals
+from decisiongym.core.partner import Partner
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
+from decisiongym.core.team import TeamTask
 from decisiongym.core.text import reading_from
 from decisiongym.core.version import __version__
 from decisiongym.experiments.episodes import Player
@@ -42,6 +46,13 @@ class Job:
         """The task's Evaluation."""
         return evaluation_class(self.task.setting)(self.task, **self.evaluation)
 
+    def given(self, results: Mapping[str, dict[str, Any]]) -> Self:
+        """The job with the results that it waited for, by role. A partner's role is its digest."""
+        if not isinstance(self.task, TeamTask):
+            return self
+        agents = {one.digest: base64.b64decode(results[one.digest]["agent"]) for one in self.task.untrained_partners()}
+        return dataclasses.replace(self, task=self.task.with_trained(agents))
+
     def run(self) -> dict[str, Any]:
         """The result, as JSON values."""
         raise NotImplementedError
@@ -53,11 +64,26 @@ class ReferenceJob(Job):
 
     def run(self) -> dict[str, Any]:
         scorer = self.scorer()
-        reference, floor = scorer.reference(), Player(make_agent("random", scorer.task), scorer.task)
+        reference, floor = scorer.reference(), scorer.player(make_agent("random", scorer.task))
         return {
             "reference": reference and reference._asdict(),
             "random": scorer.score(floor, derive_seed(0, "the floor of the scale"), scorer.episodes)["score"],
         }
+
+
+@dataclass(frozen=True)
+class PartnerJob(Job):
+    """The training of one member of a pool."""
+
+    partner: Partner
+
+    def run(self) -> dict[str, Any]:
+        partner, began = self.partner, time.perf_counter()
+        seed = derive_seed(partner.seed, "partner")  # No contestant has it, whatever the experiment's seeds.
+        with seeded_globals(seed):
+            agent = make_agent(partner.source, self.task, seed, **partner.settings)
+            train(agent, partner.steps, lambda steps: None)
+        return {"learning_seconds": time.perf_counter() - began, "agent": base64.b64encode(pack(agent)).decode()}
 
 
 @dataclass(frozen=True)
@@ -83,6 +109,9 @@ class RunJob(Job):
     learned: dict[str, Any] | None = None
     """The result of the agent's ``LearnOnceJob``, if it has one."""
 
+    def given(self, results: Mapping[str, dict[str, Any]]) -> Self:
+        return dataclasses.replace(super().given(results), learned=results.get("learned"))
+
     def run(self) -> dict[str, Any]:
         scorer, source = self.scorer(), self.contestant.source
         curve = _Curve(self, scorer)
@@ -95,7 +124,7 @@ class RunJob(Job):
             with seeded_globals(seed):  # An outside agent may use the global generators without seeding them.
                 agent = make_agent(kind, self.task, seed, **self.contestant.settings)
                 seconds = curve.follow(agent)
-        player = Player(agent, scorer.task)
+        player = scorer.player(agent)
         metrics = scorer.score(player, self.seed, scorer.episodes)
         return {
             "metrics": {name: float(value) for name, value in metrics.items()},
@@ -139,7 +168,7 @@ class _Curve:
             if steps < due:
                 return
             began = time.perf_counter()
-            metrics = scorer.score(Player(agent, scorer.task), derive_seed(self._job.seed, "curve"), episodes)
+            metrics = scorer.score(scorer.player(agent), derive_seed(self._job.seed, "curve"), episodes)
             self.points.append((self.steps, metrics["score"]))
             spacing = budget / _CURVE_POINTS
             due = (steps // spacing + 1) * spacing if steps < budget else max(1.5 * steps, steps + 1)
@@ -147,6 +176,9 @@ class _Curve:
 
         began = time.perf_counter()
         train(agent, given, on_progress)
+        if self.points and self.points[-1][0] != self.steps:  # A default budget may be only an estimate.
+            due = 0
+            on_progress(self.steps)
         return time.perf_counter() - began - scoring
 
 

@@ -18,6 +18,7 @@ from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.core.text import FilePath
 from decisiongym.experiments.episodes import Player, episode_keys
+from decisiongym.experiments.evaluation import evaluation_class
 from decisiongym.wrappers.rendering import Rendered
 from decisiongym.wrappers.stack import Wrap
 
@@ -121,7 +122,8 @@ def rollout(
     ``options`` are reset options, such as ``{"start": 1}``. ``wrap`` is as in ``evaluate``.
     """
     check_destination(out)
-    player, returns = Player(agent, make_task(task), wrap), list[float]()
+    task = make_task(task)
+    player, returns = Player(agent, task, wrap, evaluation_class(task.setting).greedy), list[float]()
     rate = player.task.frames_per_second if fps is None else checked(Positive, fps, "fps")
     frames = frames_of(player, seed, checked(Count, episodes, "episodes"), rate, options, returns)
     if out is None:

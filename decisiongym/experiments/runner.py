@@ -1,6 +1,5 @@
 """Running the jobs that a store lacks."""
 
-import dataclasses
 from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
@@ -10,7 +9,7 @@ from typing import Any
 import cloudpickle
 
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.experiments.jobs import RunJob, perform
+from decisiongym.experiments.jobs import perform
 from decisiongym.experiments.schedule import Entry
 from decisiongym.experiments.store import Store
 
@@ -42,10 +41,12 @@ def due_jobs(entries: dict[str, Entry], store: Store, force: Collection[str]) ->
 
 def run_jobs(due: list[Entry], store: Store, executor: Executor, width: int, folder: Path, watch: Watcher) -> None:
     """Keep ``width`` jobs with the executor, and store each result as it arrives."""
-    waiting: dict[str | None, list[Entry]] = {entry.name: [] for entry in due}
-    ready: deque[Entry] = deque()
+    waiting: dict[str, list[Entry]] = {entry.name: [] for entry in due}
+    lacking = {entry.name: waiting.keys() & entry.needs.values() for entry in due}
+    ready = deque(entry for entry in due if not lacking[entry.name])
     for entry in due:
-        waiting.get(entry.after, ready).append(entry)
+        for name in lacking[entry.name]:
+            waiting[name].append(entry)
     running: dict[Future, Entry] = {}
     finished = 0
     try:
@@ -57,7 +58,10 @@ def run_jobs(due: list[Entry], store: Store, executor: Executor, width: int, fol
             for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
                 entry = running.pop(future)
                 store.write(entry.name, {"job": entry.identity, **_outcome(future)})
-                ready.extendleft(reversed(waiting.pop(entry.name, [])))
+                for other in reversed(waiting.pop(entry.name)):
+                    lacking[other.name].remove(entry.name)
+                    if not lacking[other.name]:
+                        ready.appendleft(other)
                 finished += 1
         watch(finished, [])
     finally:
@@ -67,14 +71,12 @@ def run_jobs(due: list[Entry], store: Store, executor: Executor, width: int, fol
 
 def _submit(entry: Entry, store: Store, executor: Executor, folder: Path) -> Future:
     settled: Future = Future()
-    job = entry.job
-    if entry.after is not None and isinstance(job, RunJob):
-        learned = store.read(entry.after) or {"error": "the result of its learning has vanished"}
-        if "error" in learned:
-            settled.set_result({name: learned.get(name, "") for name in ("error", "traceback")})
-            return settled
-        job = dataclasses.replace(job, learned=learned)
+    results = {role: store.read(name) or {"error": f"{name} has vanished"} for role, name in entry.needs.items()}
+    if failed := next((result for result in results.values() if "error" in result), None):
+        settled.set_result({name: failed.get(name, "") for name in ("error", "traceback")})
+        return settled
     try:
+        job = entry.job.given(results)
         return executor.submit(perform, str(folder), cloudpickle.dumps(job))
     except Exception as error:  # A job that cannot be pickled, or an executor that has broken.
         settled.set_exception(error)

@@ -1,14 +1,19 @@
 """From an experiment to its jobs, and to the manifest that names their results."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from decisiongym.core.options import values_of
 from decisiongym.core.records import digest, to_json
+from decisiongym.core.task import Task
+from decisiongym.core.team import TeamTask
 from decisiongym.core.version import __version__
-from decisiongym.experiments.experiment import Arena, Experiment
-from decisiongym.experiments.jobs import Job, LearnOnceJob, ReferenceJob, RunJob
+from decisiongym.experiments.experiment import Arena, Contestant, Experiment, partner_task
+from decisiongym.experiments.jobs import Job, LearnOnceJob, PartnerJob, ReferenceJob, RunJob
 
 
 @dataclass
@@ -23,8 +28,8 @@ class Entry:
     title: str
     labels: set[str] = field(default_factory=set)
     """What ``--force`` can call it."""
-    after: str | None = None
-    """The job whose result it takes."""
+    needs: dict[str, str] = field(default_factory=dict)
+    """The jobs whose results it takes, by role."""
 
 
 def slug(name: str) -> str:
@@ -41,53 +46,76 @@ def schedule(experiment: Experiment) -> tuple[dict[str, Entry], dict[str, Any]]:
     return {entry.name: entry for entry in ordered}, manifest
 
 
-def _schedule_arena(arena: Arena, seeds: list[int], entries: dict[str, Entry]) -> dict[str, Any]:
-    task = arena.task
-    # Contents count, and paths do not, so that a moved experiment keeps its results.
-    common = {
-        "release": __version__,
-        "task": digest([task, task.rules_digest]),
-        "inputs": sorted(arena.inputs.values()),
-    }
-    scored = common | {"evaluation": arena.evaluation}
-    options = {name: _shown(value) for name, value in values_of(task.options).items() if name != "split"}
+class _Adder:
+    """Adds the jobs on one task of an arena."""
 
-    def add(job: Job, identity: dict[str, Any], words: str, label: str, after: str | None = None) -> str:
-        name = f"{slug(task.name)}-{slug(words)}-{digest(identity)[:16]}"
-        described = identity | {"id": task.name, "options": options, "inputs": arena.inputs}
+    def __init__(self, arena: Arena, task: Task, entries: dict[str, Entry]) -> None:
+        self._arena, self.task, self._entries = arena, task, entries
+        # Contents count, and paths do not, so that a moved experiment keeps its results.
+        self._common = {
+            "release": __version__,
+            "task": digest(task.identity()),
+            "inputs": sorted(arena.inputs.values()),
+        }
+        self._partners: dict[str, str] = {}
+        for partner in task.untrained_partners() if isinstance(task, TeamTask) else ():
+            adder = _Adder(arena, partner_task(task, partner), entries)
+            job = PartnerJob(adder.task, {}, partner)
+            self._partners[partner.digest] = adder.add(job, {"partner": partner.digest}, "partner", partner.label)
+
+    def add(self, job: Job, identity: dict[str, Any], words: str, label: str, **needs: str) -> str:
+        """The name of the job's result."""
+        arena, identity = self._arena, self._common | identity
+        name = f"{slug(self.task.name)}-{slug(words)}-{digest(identity)[:16]}"
+        described = identity | {"id": self.task.name, "options": _options_of(self.task), "inputs": arena.inputs}
         title = f"{arena.name}: {label}" + (f", seed {identity['seed']}" if "seed" in identity else "")
-        entries.setdefault(name, Entry(name, job, described, title, after=after)).labels |= {label, arena.name}
+        entry = Entry(name, job, described, title, needs=self._partners | needs)
+        self._entries.setdefault(name, entry).labels |= {label, arena.name}
         return name
 
-    reference = ReferenceJob(task, arena.evaluation)
-    reference_name, agents = add(reference, scored, "reference", "reference"), []
-    for one in arena.contestants:
-        learning, runs = None, []
+    def add_reference(self) -> str:
+        """The reference on this task."""
+        evaluation = self._arena.evaluation
+        return self.add(ReferenceJob(self.task, evaluation), {"evaluation": evaluation}, "reference", "reference")
+
+    def add_run(self, one: Contestant, seed: int, animate: bool, needs: dict[str, str]) -> str:
+        """One run, after any learning that its seeds share."""
+        evaluation = self._arena.evaluation
         if one.learns_once:
-            learning = add(
-                LearnOnceJob(task, arena.evaluation, one), common | one.identity, f"{one.name} learned", one.label
-            )
-        for seed in seeds:
-            animate = seed == seeds[0]
-            identity = scored | one.identity | {"seed": seed, "animate": animate}
-            job = RunJob(task, arena.evaluation, one, seed, animate)
-            runs.append(add(job, identity, f"{one.name} seed {seed}", one.label, learning))
-        agents.append(
-            {"label": one.label, "name": one.name, "settings": to_json(one.identity.get("settings", {})), "runs": runs}
-        )
-    scorer = reference.scorer()
+            learning = LearnOnceJob(self.task, evaluation, one)
+            needs = {"learned": self.add(learning, one.identity, f"{one.name} learned", one.label, **needs)}
+        identity = {"evaluation": evaluation} | one.identity | {"seed": seed, "animate": animate}
+        job = RunJob(self.task, evaluation, one, seed, animate)
+        return self.add(job, identity, f"{one.name} seed {seed}", one.label, **needs)
+
+
+def _schedule_arena(arena: Arena, seeds: list[int], entries: dict[str, Entry]) -> dict[str, Any]:
+    own = _Adder(arena, arena.task, entries)
+    adders = {seed: _Adder(arena, arena.per_seed[seed], entries) if arena.per_seed else own for seed in seeds}
+    references = list(dict.fromkeys(adder.add_reference() for adder in dict.fromkeys(adders.values())))
+    agents = []
+    for one in arena.contestants:
+        runs = [adders[seed].add_run(one, seed, seed == seeds[0], {}) for seed in seeds]
+        settings = to_json(one.identity.get("settings", {}))
+        agents.append({"label": one.label, "name": one.name, "settings": settings, "runs": runs})
+    scorer = ReferenceJob(arena.task, arena.evaluation).scorer()
     return {
         "name": arena.name,
-        "id": task.name,
-        "setting": task.setting,
-        "options": options,
+        "id": arena.task.name,
+        "setting": arena.task.setting,
+        "options": _options_of(arena.task) | ({arena.varied: "each run's seed"} if arena.varied else {}),
         "inputs": arena.inputs,
         "score_name": scorer.score_name,
         "method": scorer.describe(),
         "columns": dict(scorer.columns),
-        "reference": reference_name,
+        "reference": references[0],
+        "other_references": references[1:],
         "agents": agents,
     }
+
+
+def _options_of(task: Task) -> dict[str, Any]:
+    return {name: _shown(value) for name, value in values_of(task.options).items() if name != "split"}
 
 
 def _shown(value: Any) -> Any:
@@ -96,4 +124,5 @@ def _shown(value: Any) -> Any:
         return [_shown(item) for item in value]
     if isinstance(value, dict):
         return {str(key): _shown(item) for key, item in value.items()}
-    return repr(value) if hasattr(value, "to_record") else to_json(value)
+    plain = value is None or isinstance(value, str | int | float | os.PathLike | np.ndarray | np.generic)
+    return to_json(value) if plain else repr(value)

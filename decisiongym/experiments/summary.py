@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import statistics
 from dataclasses import dataclass
 from typing import Any
 
@@ -141,7 +142,8 @@ def summarise(store: Store) -> Summary:
 
     envs = []
     for about in manifest["envs"]:
-        scale = finished(about["reference"], env=about["name"], agent="reference", seed=None) or {}
+        names = [about["reference"], *about.get("other_references", ())]
+        scales = [finished(name, env=about["name"], agent="reference", seed=None) or {} for name in names]
         agents = []
         for agent in about["agents"]:
             runs = {
@@ -150,6 +152,18 @@ def summarise(store: Store) -> Summary:
                 if (result := finished(name, env=about["name"], agent=agent["label"], seed=seed))
             }
             agents.append(AgentResults(agent["label"], agent["settings"], runs))
-        reference = Reference(**scale["reference"]) if scale.get("reference") else None
-        envs.append(EnvResults(about, reference, scale.get("random"), agents))
+        envs.append(EnvResults(about, *_mean_scale(scales), agents))
     return Summary(manifest["title"], manifest["seeds"], envs, failed, versions)
+
+
+def _mean_scale(scales: list[dict[str, Any]]) -> tuple[Reference | None, float | None]:
+    """The reference and random play's score; where each seed has its own task, their means."""
+    floor = statistics.fmean(scale["random"] for scale in scales) if all(scales) else None
+    if not all(scale.get("reference") for scale in scales):
+        return None, floor
+    references = [Reference(**scale["reference"]) for scale in scales]
+    weakest = max(references, key=lambda reference: ("optimum", "bound", "best-known").index(reference.kind))
+    if len(values := [reference.value for reference in references]) == values.count(weakest.value):
+        return weakest, floor
+    how = f"The mean over the seeds' tasks. For one of them: {weakest.how}"
+    return weakest._replace(value=statistics.fmean(values), how=how), floor

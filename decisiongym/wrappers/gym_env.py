@@ -24,9 +24,9 @@ class TaskEnv(Adapter, gymnasium.Env):
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012  (Gymnasium reads it from the class.)
 
     def __init__(self, task: str | Task, render_mode: str | None = None, wrap: Wrap = (), **options: Any) -> None:
-        self.attach(task, 1, wrap, render_mode, options)
+        self.attach_rows(task, 1, wrap, render_mode, "one", options)
         self.observation_space = self.simulator.observation_space
-        self.action_space = self.task.action_space
+        self.action_space = self.simulator.action_space
         self._keyed_by: np.random.Generator | None = None
         # Plain integers skip the array checks and copies, which would cost more than the step itself.
         self._plain_action = isinstance(self.action_space, gymnasium.spaces.Discrete)
@@ -69,6 +69,10 @@ class TaskEnv(Adapter, gymnasium.Env):
     def restore(self, snapshot: dict[str, Any]) -> None:
         super().restore(snapshot)
         self._keyed_by = self.np_random  # Later episodes must go on with the restored stream.
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions may be taken. Without masks, all of them."""
+        return super().action_masks()[0]
 
     def render(self) -> Any:
         frames = self.frames()

@@ -36,14 +36,15 @@ class TaskVectorEnv(Adapter, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         wrap: Wrap = (),
+        seats: str = "one",
         **options: Any,
     ) -> None:
         self.autoreset_mode = _parse_mode(autoreset_mode)
-        self.attach(task, num_envs, wrap, render_mode, options)
+        self.attach_rows(task, num_envs, wrap, render_mode, seats, options)
         self.metadata["autoreset_mode"] = self.autoreset_mode
         self.num_envs = self.simulator.lanes
         self.single_observation_space = self.simulator.observation_space
-        self.single_action_space = self.task.action_space
+        self.single_action_space = self.simulator.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._ended = np.zeros(self.num_envs, bool)

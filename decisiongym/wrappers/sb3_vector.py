@@ -17,11 +17,17 @@ class TaskVecEnv(Adapter, VecEnv):
     """Many lanes of a task. It gives what ``DummyVecEnv`` of as many single environments gives."""
 
     def __init__(
-        self, task: str | Task, num_envs: int = 1, render_mode: str | None = None, wrap: Wrap = (), **options: Any
+        self,
+        task: str | Task,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        wrap: Wrap = (),
+        seats: str = "one",
+        **options: Any,
     ) -> None:
-        self.attach(task, num_envs, wrap, render_mode, options)
+        self.attach_rows(task, num_envs, wrap, render_mode, seats, options)
         metadata = self.metadata
-        super().__init__(self.simulator.lanes, self.simulator.observation_space, self.task.action_space)
+        super().__init__(self.simulator.lanes, self.simulator.observation_space, self.simulator.action_space)
         self.metadata = metadata
 
     def reset(self) -> Any:
@@ -77,6 +83,8 @@ class TaskVecEnv(Adapter, VecEnv):
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         result = getattr(self, method_name)(*args, **kwargs)
+        if method_name == "action_masks":
+            return list(result[list(self._get_indices(indices))])
         return [result for _ in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:

@@ -9,15 +9,18 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import decisiongym as dg
 from decisiongym.core import registry
+from decisiongym.core.team import TeamTask
 
 IDS = dg.list_environments()
+TEAM_IDS = [env_id for env_id in IDS if issubclass(registry.task_class(env_id), TeamTask)]
 TOY = "tests.toy_tasks:Walk"
 
 
 def short(env_id):
     """Options under which episodes end within a test's few steps."""
     options = dg.make_task(env_id).options
-    return {name: value for name, value in (("rounds", 9), ("queries", 2)) if hasattr(options, name)}
+    limits = [("rounds", 9), ("queries", 2), *[("horizon", 11)] * hasattr(options, "partners")]
+    return {name: value for name, value in limits if hasattr(options, name)}
 
 
 CASES = [(env_id, short(env_id)) for env_id in IDS] + [

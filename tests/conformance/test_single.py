@@ -132,9 +132,9 @@ def test_the_window_opens_and_closes(env_id):
     env = gym.make(env_id, render_mode="human")
     env.reset(seed=0)
     assert env.render() is None
-    window = env.unwrapped.simulator._window._window
+    window = env.unwrapped.rendered._window._window
     assert window.size == (640, 400)
     env.close()
     env.close()
-    assert env.unwrapped.simulator._window is None
+    assert env.unwrapped.rendered._window is None
     pygame.quit()  # A user's own call must not break later rendering.

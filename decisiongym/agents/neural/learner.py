@@ -63,12 +63,14 @@ class NeuralAgent(Agent):
         """Adam over the whole network. ``train`` sets its step size with ``set_rate``."""
         import torch
 
-        return torch.optim.Adam([part for part in self.network.parameters() if part.requires_grad], fused=True)
+        return torch.optim.AdamW(
+            [part for part in self.network.parameters() if part.requires_grad], weight_decay=0, fused=True
+        )
 
-    def set_rate(self, learning_rate: float) -> None:
-        """Set the optimiser's step size."""
+    def set_rate(self, learning_rate: float, weight_decay: float = 0.0) -> None:
+        """Set the optimiser's step size, and its decoupled weight decay."""
         for group in self.optimiser.param_groups:
-            group["lr"] = learning_rate
+            group["lr"], group["weight_decay"] = learning_rate, weight_decay
 
     def descend(self, loss: Any, clip: float | None = 1.0) -> None:
         """One step down the gradient, whose norm is clipped first."""

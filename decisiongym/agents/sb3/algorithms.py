@@ -8,11 +8,10 @@ from gymnasium import spaces
 from pydantic import Field
 
 from decisiongym.agents.sb3.learner import Learner, LearnerSettings
+from decisiongym.agents.sb3.sampling import recur, sample
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Natural, NonNegative, Positive, Probability, option
-from decisiongym.core.spaces import bounds, shape_of
-from decisiongym.core.streams import choose, uniforms
 from decisiongym.core.task import Task
 
 Several = Annotated[int, Field(ge=2)]
@@ -50,25 +49,7 @@ class PPO(Learner):
         self.model.ent_coef = remaining * self.settings.ent_coef
 
     def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
-        return self._sample(self.model.policy.get_distribution(features), memory[0], deterministic)
-
-    def _sample(self, distribution: Any, streams: np.ndarray, deterministic: bool) -> np.ndarray:
-        """From the lanes' own streams, where SB3 would use torch's global generator."""
-        space, parts = self.action_space, distribution.distribution
-        low, high = bounds(space)
-        draws = uniforms(streams, len(low))
-        if deterministic:
-            action = distribution.mode().cpu().numpy().reshape(draws.shape)
-        elif isinstance(space, spaces.Box):
-            from scipy.special import ndtri
-
-            action = parts.loc.cpu().numpy() + parts.scale.cpu().numpy() * ndtri(draws)
-        else:
-            parts = parts if isinstance(parts, list) else [parts]
-            action = np.stack(
-                [choose(part.probs.cpu().numpy(), draw) for part, draw in zip(parts, draws.T, strict=True)], 1
-            )
-        return np.clip(action, low, high).astype(space.dtype).reshape(-1, *shape_of(space))
+        return sample(self.action_space, self.model.policy.get_distribution(features), memory[0], deterministic)
 
 
 @dataclass(frozen=True)
@@ -96,16 +77,8 @@ class RecurrentPPO(PPO):
         return tuple(np.zeros((2, lanes, self.settings.lstm_hidden_size), np.float32))
 
     def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
-        import torch
-
-        streams, *recurrent = memory
-        # SB3 keeps the lanes on axis 1, after the LSTM's layers.
-        state = tuple(torch.as_tensor(array[None], device=self.model.device) for array in recurrent)
-        starts = torch.as_tensor(episode_start, dtype=torch.float32, device=self.model.device)
-        distribution, state = self.model.policy.get_distribution(features, state, starts)
-        for array, tensor in zip(recurrent, state, strict=True):
-            array[...] = tensor[0].cpu().numpy()
-        return self._sample(distribution, streams, deterministic)
+        distribution = recur(self.model.policy, features, memory[1:], episode_start)
+        return sample(self.action_space, distribution, memory[0], deterministic)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from decisiongym.core.agent import Callback
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.streams import derive_seed
+from decisiongym.core.team import TeamTask
 from decisiongym.wrappers.sb3_vector import TaskVecEnv
 
 if TYPE_CHECKING:
@@ -46,7 +47,10 @@ class _Progress(BaseCallback):
 
 def training_env(agent: "Learner") -> VecEnv:
     """The agent's task with its wrappers."""
-    env = TaskVecEnv(agent.task, agent.settings.lanes, wrap=agent.training_wrap())
+    task = agent.task
+    if isinstance(task, TeamTask):  # SB3 learns in one seat.
+        task = task.with_partners().replace(num_controlled=1)
+    env = TaskVecEnv(task, agent.settings.lanes, wrap=agent.training_wrap())
     return _ScaledRewards(env, agent.settings.reward_scale)
 
 

@@ -84,26 +84,17 @@ class WorstStart(Evaluation):
 
     @staticmethod
     def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
-        from decisiongym.core.plots import INK, add_legend, literal, new_axes, new_figure, series_style
-        from decisiongym.experiments.statistics import estimate
+        from decisiongym.core.plots import INK, add_legend, literal, new_axes, new_figure
+        from decisiongym.experiments.report.figures import plot_points
 
         figure, legend, count = new_figure(), [], 0
         axes = new_axes(figure, "Start", "Expected return")
         axes.set_title("Return from each start", loc="left", size=10.5)
         for index, (label, runs) in enumerate(agents.items()):
             if runs:
-                by_start = [estimate(values) for values in np.transpose([_by_start(metrics) for metrics in runs])]
-                count = len(by_start)
-                points = axes.errorbar(
-                    np.arange(count) + 0.7 * ((index + 0.5) / len(agents) - 0.5),
-                    [value.mean for value in by_start],
-                    [value.margin or 0 for value in by_start],
-                    **series_style(index),
-                    linestyle="none",
-                    markersize=6 if count <= 6 else 3,
-                    elinewidth=1,
-                )
-                legend.append((points[0], label))
+                by_start = [_by_start(metrics) for metrics in runs]
+                count = len(by_start[0])
+                legend.append((plot_points(axes, range(count), by_start, index, len(agents)), label))
         if not legend:
             return {"scores": None}
         axes.grid(visible=False, axis="x")

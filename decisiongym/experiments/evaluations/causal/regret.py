@@ -26,8 +26,8 @@ class Regret(Evaluation):
     score_name = "Minus the regret"
     task: BanditTask
 
-    def __init__(self, task: BanditTask, **settings: Any) -> None:
-        super().__init__(task.revealed(), **settings)
+    def __init__(self, task: BanditTask, split: str = "test", /, **settings: Any) -> None:
+        super().__init__(task.revealed(), split, **settings)
 
     @property
     def episodes(self) -> int:
@@ -72,8 +72,8 @@ class HullRegret(Regret):
 
     task: CausalBandit
 
-    def __init__(self, task: CausalBandit, **settings: Any) -> None:
-        super().__init__(task, **settings)
+    def __init__(self, task: CausalBandit, split: str = "test", /, **settings: Any) -> None:
+        super().__init__(task, split, **settings)
         self._floored = np.isfinite(self.task.floors)
         self._optimum = hull.constrained_optimum(self.task.means, self.task.floors) if self._floored.any() else None
         if self._optimum:

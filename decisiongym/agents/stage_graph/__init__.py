@@ -1,0 +1,1 @@
+"""Agents for stage graphs: references, a minimal Transformer, and pretrained language models."""

@@ -1,0 +1,1 @@
+"""One multi-agent PPO with shared parameters. Each method is a choice of its settings."""

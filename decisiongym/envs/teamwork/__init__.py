@@ -1,0 +1,1 @@
+"""Ad-hoc teamwork: the bit game, predator-prey and level-based foraging."""
