@@ -1,0 +1,1 @@
+"""Scripted cooks, and learners that prepare for unknown partners."""
