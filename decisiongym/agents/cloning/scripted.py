@@ -1,0 +1,88 @@
+"""Demonstrations played by agents, on the training split."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from decisiongym.agents.random_agent import RandomAgent
+from decisiongym.core.demonstrations import Demonstrations, Episode, episode_from_states
+from decisiongym.core.errors import InputError
+from decisiongym.core.importing import load_object
+from decisiongym.core.simulator import STEP, Simulator
+from decisiongym.core.spaces import export
+from decisiongym.core.streams import derive_keys, derive_seed
+from decisiongym.core.task import Task
+from decisiongym.core.team import TeamTask
+from decisiongym.wrappers.stack import make_simulator
+
+_MOST_LANES = 512
+
+
+class Demonstrator(NamedTuple):
+    """An agent that shows how it is done."""
+
+    agent: Any
+    partner: int | None = None
+    """The place in the training pool of the partner that it plays with. None: one is drawn for each episode."""
+
+
+def demonstrate(
+    task: Task, given: Any, episodes: int, seed: int, forms: Sequence[str], slips: float = 0.0
+) -> Demonstrations:
+    """Episodes shared out among the demonstrators. In a team, each plays with the task's training partners.
+
+    ``given`` is a pool of agents, None for the training partners themselves, or the import path of a function that
+    gives a task's ``Demonstrator``s.
+    """
+    task = with_training_partners(task)
+    demonstrators, played = _demonstrators(task, given, seed), []
+    for place, demonstrator in enumerate(demonstrators):
+        share = len(range(place, episodes, len(demonstrators)))
+        for first in range(0, share, _MOST_LANES):
+            simulator = make_simulator(task, min(share - first, _MOST_LANES))
+            played += _play(simulator, demonstrator, derive_seed(seed, f"{place} {first}"), forms, slips)
+    return Demonstrations.of(task, played, "scripted demonstrators")
+
+
+def with_training_partners(task: Task) -> Task:
+    """The training split, with the default partners unless the task names others."""
+    task = task.replace(split="train")
+    return task.replace(partners="default") if isinstance(task, TeamTask) and task.options.partners is None else task
+
+
+def _demonstrators(task: Task, given: Any, seed: int) -> list[Demonstrator]:
+    raise NotImplementedError
+
+
+def _play(
+    simulator: Simulator, demonstrator: Demonstrator, seed: int, forms: Sequence[str], slips: float
+) -> Iterator[Episode]:
+    task, lanes, (agent, partner) = simulator.task, simulator.lanes, demonstrator
+    form, generator = getattr(agent, "observation", task.options.observation), np.random.default_rng(seed)
+    running = np.ones(lanes, bool)
+    simulator.reseed(derive_keys(seed, "episodes", lanes), running)
+    simulator.restart(running, None, None if partner is None else {"partner": partner})
+    shown, slipper = simulator.controlled.copy(), RandomAgent(task, seed)
+    keys = derive_keys(seed, "demonstrator", shown.sum())
+    memory, slip_memory = agent.initial_state(keys) if hasattr(agent, "initial_state") else None, slipper.initial_state(~keys)
+    states, actions, rewards = [simulator.states.copy()], [], []
+    while running.any():
+        first = np.full(len(keys), not actions)
+        seen = simulator.observe(form)[shown]
+        meant, memory = agent.predict(export(seen), state=memory, episode_start=first)
+        played, slipped = np.array(meant), generator.random(len(keys)) < slips
+        played[slipped] = slipper.act(seen, slip_memory, first, False)[slipped]
+        simulator.actions[shown] = played
+        after = simulator.advance(running * np.uint8(STEP))
+        if hasattr(agent, "feedback") and not task.hides_rewards:
+            memory = agent.feedback(memory, after.reward[shown])
+        running = ~(after.terminated | after.truncated)
+        states.append(simulator.states.copy())
+        rewards.append(after.reward.copy())
+        actions.append(simulator.actions.copy())
+        actions[-1][shown] = meant
+    trails, moves, earned = (np.stack(rows, axis=1) for rows in (states, actions, rewards))
+    for lane, steps in enumerate(simulator.states["steps"]):
+        trail = trails[lane, : steps + 1]
+        yield episode_from_states(task, trail, moves[lane, :steps], earned[lane, :steps], shown[lane], forms)

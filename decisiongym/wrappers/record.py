@@ -1,0 +1,78 @@
+"""The ``record`` wrapper."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, episode_from_states, observe_states
+from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.files import check_writable
+from decisiongym.core.options import option
+from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot, Wrapper
+
+
+@dataclass(frozen=True)
+class RecordSettings:
+    folder: str | Path = option("demonstrations", "Where the files go. Those already there are kept.")
+    forms: tuple[str, ...] | None = option(None, "The observation forms to store. None: all of the task's.")
+    origin: str = option("", "Who played. It is stored for the reader.")
+
+
+class Record(Wrapper):
+    """Writes each episode to a file of demonstrations, in the step that ends it.
+
+    An episode that is cut off by a reset or by ``restore`` is not written.
+    """
+
+    Settings = RecordSettings
+
+    def __init__(self, inner: Simulator, settings: RecordSettings) -> None:
+        super().__init__(inner)
+        self._folder, self._origin = Path(settings.folder).expanduser().absolute(), settings.origin
+        self._forms = settings.forms or tuple(self.task.forms)
+        check_writable(self._folder / f"episode{SUFFIX}")
+        for form in self._forms:
+            if form not in self.task.forms:
+                raise InputError(f"wrapper 'record': {unknown_name('observation form', form, self.task.forms)}")
+            observe_states(self.task, self.states[:0], form)  # Compiled now, rather than in the middle of a game.
+        self._trails: dict[int, list[bytes]] = {}
+        """For each lane in an episode, its rows since the reset: the state, and the actions and rewards that led to it."""
+        self.files: list[Path] = []
+        """What it has written."""
+
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        after = self.inner.advance(operations, options)
+        parts = {"state": self.states, "actions": self.actions, "rewards": after.reward}
+        rows = np.zeros(self.lanes, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
+        for name, part in parts.items():
+            rows[name] = part
+        ended, finished = after.terminated | after.truncated, []
+        for lane in np.flatnonzero(operations != SKIP).tolist():
+            if operations[lane] == RESET:
+                self._trails[lane] = []
+            if lane in self._trails:
+                self._trails[lane].append(rows[lane].tobytes())
+                if ended[lane]:
+                    finished.append(self._episode(lane, np.frombuffer(b"".join(self._trails.pop(lane)), rows.dtype)))
+        if finished:
+            # The token keeps apart the files of several processes.
+            file = self._folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(3)}{SUFFIX}"
+            Demonstrations.of(self.task, finished, self._origin).save(file)
+            self.files.append(file)
+        return after
+
+    def _episode(self, lane: int, rows: np.ndarray) -> Episode:
+        shown = self.inner.controlled[lane]
+        return episode_from_states(self.task, rows["state"], rows["actions"][1:], rows["rewards"][1:], shown, self._forms)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.inner.restore(snapshot)
+        self._trails = {}
+
+    def snapshot(self) -> Snapshot:
+        return self.inner.snapshot()
