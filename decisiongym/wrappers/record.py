@@ -41,7 +41,7 @@ class Record(Wrapper):
                 raise InputError(f"wrapper 'record': {unknown_name('observation form', form, self.task.forms)}")
             observe_states(self.task, self.states[:0], form)  # Compiled now, rather than in the middle of a game.
         self._trails: dict[int, list[bytes]] = {}
-        """For each lane in an episode, its rows since the reset: the state, and the actions and rewards that led to it."""
+        """By lane, its rows since the reset: a state, with the actions and rewards that led to it."""
         self.files: list[Path] = []
         """What it has written."""
 
@@ -68,7 +68,9 @@ class Record(Wrapper):
 
     def _episode(self, lane: int, rows: np.ndarray) -> Episode:
         shown = self.inner.controlled[lane]
-        return episode_from_states(self.task, rows["state"], rows["actions"][1:], rows["rewards"][1:], shown, self._forms)
+        return episode_from_states(
+            self.task, rows["state"], rows["actions"][1:], rows["rewards"][1:], shown, self._forms
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)

@@ -45,7 +45,9 @@ class Files:
     """Demonstrations on disk. A comparison knows them by their content, so it reruns an agent when they change."""
 
     def __init__(self, given: Any) -> None:
-        paths = checked(list[str | os.PathLike], given if isinstance(given, list | tuple) else [given], "demonstrations")
+        paths = checked(
+            list[str | os.PathLike], given if isinstance(given, list | tuple) else [given], "demonstrations"
+        )
         self.paths = [os.path.abspath(locate(path)) for path in paths]
 
     def to_record(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Demonstrations played by agents, on the training split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +23,8 @@ class Demonstrator(NamedTuple):
     """An agent that shows how it is done."""
 
     agent: Any
-    partner: int | None = None
-    """The place in the training pool of the partner that it plays with. None: one is drawn for each episode."""
+    options: Mapping[str, Any] | None = None
+    """Reset options for its episodes, such as the ``partner`` that it suits."""
 
 
 def demonstrate(
@@ -58,14 +58,17 @@ def _demonstrators(task: Task, given: Any, seed: int) -> list[Demonstrator]:
 def _play(
     simulator: Simulator, demonstrator: Demonstrator, seed: int, forms: Sequence[str], slips: float
 ) -> Iterator[Episode]:
-    task, lanes, (agent, partner) = simulator.task, simulator.lanes, demonstrator
+    task, lanes, (agent, options) = simulator.task, simulator.lanes, demonstrator
     form, generator = getattr(agent, "observation", task.options.observation), np.random.default_rng(seed)
     running = np.ones(lanes, bool)
     simulator.reseed(derive_keys(seed, "episodes", lanes), running)
-    simulator.restart(running, None, None if partner is None else {"partner": partner})
+    simulator.restart(running, None, options)
     shown, slipper = simulator.controlled.copy(), RandomAgent(task, seed)
     keys = derive_keys(seed, "demonstrator", shown.sum())
-    memory, slip_memory = agent.initial_state(keys) if hasattr(agent, "initial_state") else None, slipper.initial_state(~keys)
+    memory, slip_memory = (
+        agent.initial_state(keys) if hasattr(agent, "initial_state") else None,
+        slipper.initial_state(~keys),
+    )
     states, actions, rewards = [simulator.states.copy()], [], []
     while running.any():
         first = np.full(len(keys), not actions)

@@ -33,7 +33,14 @@ class Style:
 def style_rows(styles: Sequence[Style]) -> np.ndarray:
     """Styles as the kernel reads them."""
     rows = [
-        (JOBS.index(one.job), PLACES.index(one.pot), ROUTES.index(one.route), PLACES.index(one.counter), one.idle, one.noise)
+        (
+            JOBS.index(one.job),
+            PLACES.index(one.pot),
+            ROUTES.index(one.route),
+            PLACES.index(one.counter),
+            one.idle,
+            one.noise,
+        )
         for one in styles
     ]
     return np.array(rows, STYLE)

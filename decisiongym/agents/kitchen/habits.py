@@ -13,7 +13,9 @@ from decisiongym.envs.kitchen.layout import MOST_CELLS
 
 JOBS = ("any", "fill", "serve", "pass")
 _FILL, _SERVE, _PASS = 1, 2, 3
-STYLE = np.dtype([(name, np.int64) for name in ("job", "pot", "route", "counter")] + [("idle", float), ("noise", float)])
+STYLE = np.dtype(
+    [(name, np.int64) for name in ("job", "pot", "route", "counter")] + [("idle", float), ("noise", float)]
+)
 DRAWS = 3
 """Uniform draws for each step: for idling and noise, for giving way, and for a random action."""
 
@@ -234,7 +236,7 @@ def _mind_the_other(plan: Plan, style: Any, scene: Any, action: int, notes: np.n
     """The action, or another that gets two cooks past each other."""
     ahead = scene.cell + plan.offsets[action] if action < STAY else scene.cell
     pushed = scene.other + plan.offsets[scene.other_facing] == scene.cell
-    blocked = ahead == notes[AIM] != scene.cell
+    blocked = ahead == notes[AIM] and notes[LAST_CELL] == scene.cell and action == scene.facing
     turns_back = ahead == notes[LAST_CELL] != scene.cell
     retreats = notes[RETREATING] and (turns_back or action == STAY) and draws[1] < _RETREAT
     notes[RETREATING] = retreats or (pushed and (blocked or action == STAY) and draws[1] < _GIVE_WAY)

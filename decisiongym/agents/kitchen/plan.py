@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     passes: np.ndarray
     """Whether a cell is a counter to hand things over on, by place in ``PLACES`` and cell."""
     needs: np.ndarray
-    """By a pot's onions and tomatoes: how many more of ``ONION`` and of ``TOMATO`` it needs, and whether to ``START``."""
+    """By a pot's onions and tomatoes: the ``ONION`` and ``TOMATO`` that it lacks, and whether to ``START``."""
     divided: bool
     """Whether the cooks are apart, and one lacks something. Neither can then keep to one job."""
     automatic: bool

@@ -54,17 +54,22 @@ class CausalTransformer(nn.Module):
         return self.positions.new_zeros(rows, *self.cache_shape)
 
     def forward(
-        self, tokens: Tensor, cache: Tensor | None = None, start: int = 0, mask: Tensor | None = None
+        self,
+        tokens: Tensor,
+        cache: Tensor | None = None,
+        start: int = 0,
+        mask: Tensor | None = None,
+        places: Tensor | None = None,
     ) -> Tensor:
         """Outputs for ``tokens``, which are (rows, count, width) and stand at the positions from ``start``.
 
         With a ``cache``, their keys and values are written to it, and they attend to the positions before them there.
-        A boolean ``mask`` of what each token may attend to replaces the causal one.
+        A boolean ``mask`` of what each token may attend to replaces the causal one, and ``places`` their positions.
         """
         count = tokens.shape[1]
         if mask is None and cache is not None and start and count > 1:
             mask = torch.ones(count, start + count, dtype=torch.bool, device=tokens.device).tril(start)
-        tokens = tokens + self.positions[start : start + count]
+        tokens = tokens + self.positions[slice(start, start + count) if places is None else places]
         for layer, block in enumerate(self.blocks):
             tokens = block(tokens, None if cache is None else cache[:, layer], start, mask)
         return self.norm(tokens)

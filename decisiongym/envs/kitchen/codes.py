@@ -46,6 +46,8 @@ def soup(onions: int, tomatoes: int) -> int:
 
 
 RECIPES = {
-    soup(onions, size - onions): (onions, size - onions) for size in range(1, POT_SIZE + 1) for onions in range(size + 1)
+    soup(onions, size - onions): (onions, size - onions)
+    for size in range(1, POT_SIZE + 1)
+    for onions in range(size + 1)
 }
 """The onions and tomatoes of every possible soup."""

@@ -21,7 +21,7 @@ from decisiongym.envs.kitchen.task import Kitchen
 
 _MOST_FILE_BYTES = 256 * 2**20
 _ORIGIN = "People, in the study of Carroll et al. 2019 (arXiv 1910.05789), as published with Overcooked-AI"
-_COLUMNS = ("trial_id", "cur_gameloop", "layout_name", "layout", "state", "joint_action", "reward")
+_COLUMNS = ("cur_gameloop", "layout_name", "layout", "state", "joint_action", "reward")
 _NAMES_IN_2019 = {"random0": "forced_coordination", "random3": "counter_circuit_o_1order"}
 _ACTIONS: dict[Any, int] = {way: action for action, way in enumerate([*codes.DIRECTIONS, (0, 0), "interact"])}
 
@@ -70,9 +70,14 @@ def read_games(source: Any) -> list[Game]:
             raise InputError(f"{source}: a file of games is a JSON object with a list 'trials'")
         named, read = {f"{source}: game {number}": trial for number, trial in enumerate(trials, 1)}, _from_json
     else:
-        if missing := [column for column in _COLUMNS if column not in getattr(source, "columns", ())]:
-            raise InputError(f"games are a JSON file, or a DataFrame with the columns {listed(missing)}")
-        named, read = {f"trial {key}": rows for key, rows in source.groupby("trial_id", sort=False)}, _from_frame
+        present = getattr(source, "columns", ())
+        key = "workerid_num" if "workerid_num" in present and "trial_id" not in present else "trial_id"  # In 1.1.0.
+        if missing := [column for column in (key, *_COLUMNS) if column not in present]:
+            raise InputError(
+                f"games are a JSON file or a DataFrame of trials; this lacks the columns {listed(missing)}"
+            )
+        groups = source.groupby([key, "layout_name"], sort=False, dropna=False)
+        named, read = {f"trial {number} on {name}": rows for (number, name), rows in groups}, _from_frame
     games = []
     for name, trial in named.items():
         with _naming(name):
@@ -83,7 +88,10 @@ def read_games(source: Any) -> list[Game]:
 def human_demonstrations(source: Any, layout: str, split: str | None = None) -> Demonstrations:
     """The games of one layout, and of one split if it is given, for ``bc``. ``source`` is as in ``read_games``."""
     games = dict(enumerate(read_games(source), 1))
-    for kind, wanted, of in (("layout", layout, lambda game: game.layout.name), ("split", split, lambda game: game.split)):
+    for kind, wanted, of in (
+        ("layout", layout, lambda game: game.layout.name),
+        ("split", split, lambda game: game.split),
+    ):
         present = dict.fromkeys(of(game) for game in games.values() if of(game))
         if wanted is not None and wanted not in present:
             raise InputError(f"among the games: {unknown_name(kind, wanted, present)}")
@@ -146,7 +154,9 @@ def _from_frame(rows: Any) -> Game:
     deliveries = np.zeros(len(rows), np.int64)
     for step in np.flatnonzero(rows["reward"].to_numpy() > 0):
         cooks = _cell_value(rows["state"].iloc[step])["players"]
-        deliveries[step] = max(sum(_serves(cook, grid) for cook, act in zip(cooks, actions[step], strict=True) if act == codes.INTERACT), 1)
+        deliveries[step] = max(
+            sum(_serves(cook, grid) for cook, act in zip(cooks, actions[step], strict=True) if act == codes.INTERACT), 1
+        )
     name = _NAMES_IN_2019.get(first["layout_name"], first["layout_name"])
     return Game(classic(name, ["".join(row) for row in grid]), None, actions, deliveries)
 

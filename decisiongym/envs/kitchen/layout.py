@@ -119,10 +119,10 @@ class Layout:
                 start.ticks[self.pots == cell] = min(max(tick, codes.IDLE), self.times[item])
 
 
-def classic(name: str, rows: Sequence[str] | None = None) -> Layout:
-    """A built-in floor plan, or other rows under its rules: three onions cook for 20 ticks and pay 20."""
+def classic(name: str, rows: Sequence[str]) -> Layout:
+    """A floor plan under the rules of 2019: three onions cook for 20 ticks and pay 20."""
     orders = [{"ingredients": ["onion"] * codes.POT_SIZE}]
-    return Layout({"layout_name": name, "grid": CLASSICS[name] if rows is None else rows, "start_all_orders": orders})
+    return Layout({"layout_name": name, "grid": rows, "start_all_orders": orders})
 
 
 def _item(thing: Mapping[str, Any]) -> int:

@@ -26,7 +26,7 @@ def as_layout(source: Any) -> Layout:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a layout is a name, a .layout file or a list of rows, not {source!r:.60}")
     if isinstance(source, str) and source.lower() in CLASSICS:
-        return classic(source.lower())
+        return classic(source.lower(), CLASSICS[source.lower()])
     if not Path(source).suffix and not os.path.isfile(locate(source)):
         raise InputError(f"{unknown_name('layout', source, CLASSICS)}; or the path of a .layout file")
     return read_layout(source)

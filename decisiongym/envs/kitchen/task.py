@@ -90,7 +90,9 @@ class Kitchen(TeamTask):
     def conditions(self) -> dict[str, Any]:
         """What demonstrations must share with this task. Start cells, the horizon and added rewards may differ."""
         layout = self.layout
-        cookable = [soup for soup, (_, tomatoes) in codes.RECIPES.items() if not tomatoes or codes.TOMATOES in layout.tiles]
+        cookable = [
+            soup for soup, (_, tomatoes) in codes.RECIPES.items() if not tomatoes or codes.TOMATOES in layout.tiles
+        ]
         if self.options.cooking == "auto":
             cookable = [soup for soup in cookable if sum(codes.RECIPES[soup]) == codes.POT_SIZE]
         return {

@@ -32,7 +32,9 @@ class KitchenView:
     def draw(self, trail: Sequence[Any]) -> Any:
         lane, layout, canvas = trail[-1], self._layout, Canvas(_WIDTH, _HEIGHT)
         steps = int(lane["steps"])
-        canvas.header(layout.name[:28], f"score {lane['score']:g}   step {steps}/{self._horizon}", steps / self._horizon)
+        canvas.header(
+            layout.name[:28], f"score {lane['score']:g}   step {steps}/{self._horizon}", steps / self._horizon
+        )
         for cell, tile in enumerate(layout.tiles):
             self._tile(canvas, self._centre(cell), tile)
         for cell in layout.counters:
@@ -71,7 +73,9 @@ class KitchenView:
         share = 0 if tick == codes.IDLE else tick / self._layout.times[inside]
         if share < 1:
             onions, tomatoes = codes.RECIPES[inside]
-            for spot, kind in zip(_heap(middle, 0.23 * side), [codes.ONION] * onions + [codes.TOMATO] * tomatoes, strict=False):
+            for spot, kind in zip(
+                _heap(middle, 0.23 * side), [codes.ONION] * onions + [codes.TOMATO] * tomatoes, strict=False
+            ):
                 _item(canvas, spot, 0.105 * side, kind)
         else:
             canvas.disc(middle, 0.27 * side, _soup_colour(inside))
