@@ -18,8 +18,10 @@ from decisiongym.envs.kitchen.task import Kitchen
 
 @dataclass(frozen=True)
 class Style:
-    job: Literal["any", "fill", "serve", "pass"] = option(
-        "any", "Whatever is needed, only filling pots, only serving soup, or only putting ingredients on a counter."
+    job: Literal["any", "fill", "serve", "pass", "take"] = option(
+        "any",
+        "Whatever is needed, only filling pots, or only serving. `pass` only puts ingredients on a counter, "
+        "and `take` gets them nowhere else.",
     )
     pot: Literal["any", "first", "last"] = option("any", "The pot that it keeps to, counted from the left.")
     route: Literal["shortest", "clockwise", "anticlockwise"] = option("shortest", "Which way round it walks.")

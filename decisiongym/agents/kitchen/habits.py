@@ -11,8 +11,8 @@ from decisiongym.envs.kitchen import observations as channels
 from decisiongym.envs.kitchen.codes import DISH, INTERACT, NOTHING, ONION, SOUP, STAY, TOMATO
 from decisiongym.envs.kitchen.layout import MOST_CELLS
 
-JOBS = ("any", "fill", "serve", "pass")
-_FILL, _SERVE, _PASS = 1, 2, 3
+JOBS = ("any", "fill", "serve", "pass", "take")
+_ANY, _FILL, _SERVE, _PASS, _TAKE = range(len(JOBS))
 STYLE = np.dtype(
     [(name, np.int64) for name in ("job", "pot", "route", "counter")] + [("idle", float), ("noise", float)]
 )
@@ -43,6 +43,7 @@ SCENE = np.dtype(
         ("to_start", np.bool_),
         ("reaches_pot", np.bool_),
         ("reaches_hatch", np.bool_),
+        ("reaches_ingredients", np.bool_),
         ("soup_waits", np.bool_),
     ],
     align=True,
@@ -122,8 +123,10 @@ def _take_stock(plan: Plan, style: Any, seen: np.ndarray, scene: Any) -> None:
             if _is_started(seen, pot):
                 scene.missing[DISH] += 1
                 scene.soonest = min(scene.soonest, int64(seen[pot, channels.TIME_LEFT]))
+    scene.reaches_ingredients = scene.reaches_pot  # By the other's hands, if not from a crate.
     for cell in plan.stations:
         if scene.costs[cell] < _FAR:
+            scene.reaches_ingredients |= codes.ONIONS <= plan.tiles[cell] <= codes.TOMATOES
             scene.reaches_hatch |= plan.tiles[cell] == codes.SERVING
             scene.soup_waits |= plan.tiles[cell] == codes.COUNTER and _item_at(seen, cell) == SOUP
 
@@ -140,6 +143,8 @@ def _next_item(plan: Plan, style: Any, seen: np.ndarray, scene: Any, job: int) -
     ingredient = ONION if scene.missing[ONION] >= scene.missing[TOMATO] else TOMATO
     if scene.missing[ingredient] <= 0:
         ingredient = ONION if plan.needs[0, 0, ONION] else TOMATO
+    if not scene.reaches_ingredients:
+        return DISH if scene.missing[DISH] > 0 else NOTHING
     if job == _SERVE:
         return DISH
     if job == _FILL or job == _PASS:  # noqa: SIM109
@@ -152,7 +157,7 @@ def _next_item(plan: Plan, style: Any, seen: np.ndarray, scene: Any, job: int) -
 @kernel
 def _choose_errand(plan: Plan, style: Any, seen: np.ndarray, scene: Any) -> tuple[int, int]:
     """The errand, and the item that it is about."""
-    job, held = 0 if plan.divided else style.job, scene.held
+    job, held = _ANY if plan.divided else style.job, scene.held
     fills, serves = job != _SERVE, job != _FILL and job != _PASS
     if held == SOUP:
         return (_TO_HATCH if scene.reaches_hatch else _TO_PASS), held
@@ -202,6 +207,8 @@ def _appeal(plan: Plan, style: Any, seen: np.ndarray, scene: Any, errand: int, i
         return _FAR
     if tile == codes.SERVING:
         return 0 if errand == _TO_HATCH else _FAR
+    if style.job == _TAKE and not plan.divided and tile != codes.DISHES:
+        return _FAR
     return 1 if errand == _FETCH and item == ONION + tile - codes.ONIONS else _FAR
 
 
