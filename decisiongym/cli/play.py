@@ -36,10 +36,10 @@ def play(arguments: argparse.Namespace) -> Outcome:
     from decisiongym.agents.factory import load_agent
     from decisiongym.core.demonstrations import conditions_of
     from decisiongym.core.options import Count, Natural, Positive, checked
+    from decisiongym.core.partner import is_saved_agent
     from decisiongym.core.records import digest
     from decisiongym.core.registry import make_task, task_class
     from decisiongym.experiments import play as sittings
-    from decisiongym.experiments.experiment import is_saved_agent
     from decisiongym.experiments.schedule import slug
 
     episodes, fps = (

@@ -1,8 +1,7 @@
 """Recorded episodes, and the file that holds them."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,10 +9,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from decisiongym.core import archive
+from decisiongym.core.engine import Engine
 from decisiongym.core.errors import InputError, listed
 from decisiongym.core.files import write_file
 from decisiongym.core.records import check_format, digest, to_json
-from decisiongym.core.spaces import allocate, bounds, shape_of
+from decisiongym.core.spaces import bounds, shape_of
 from decisiongym.core.task import TERMINATED, Task
 from decisiongym.core.team import TeamOptions
 from decisiongym.core.text import FilePath, locate
@@ -124,28 +124,12 @@ def episode_from_states(
     task: Task, states: np.ndarray, actions: np.ndarray, rewards: np.ndarray, demonstrated: Any, forms: Iterable[str]
 ) -> Episode:
     """From one lane's state after its reset and after each step."""
-    observations = {form: observe_states(task, states, form) for form in forms}
+    engine = Engine(task, len(states))
+    engine.restore(engine.snapshot() | {"lanes": states})
+    observations = {form: engine.observe(form) for form in forms}
     terminated = bool(states["status"][-1] == TERMINATED)
     actions = np.array(actions, task.action_space.dtype)
     return Episode(observations, actions, np.array(rewards), terminated, np.array(demonstrated, bool))
-
-
-def observe_states(task: Task, states: np.ndarray, form: str) -> np.ndarray:
-    """What each seat sees in each of these lane states."""
-    from decisiongym.core.compilation import compile_kernel
-
-    out = allocate(task.forms[form].space, len(states), task.seats)
-    compile_kernel(_observer(task.forms[form].observe))(task.rules.params, np.array(states, task.rules.lane), out)
-    return out
-
-
-@functools.cache
-def _observer(observe: Callable[..., None]) -> Any:
-    def observe_each(params: Any, states: np.ndarray, out: np.ndarray) -> None:
-        for index in range(len(states)):
-            observe(params, states[index], out[index])
-
-    return observe_each
 
 
 def files_in(paths: FilePath | Sequence[FilePath]) -> list[Path]:

@@ -43,8 +43,10 @@ def check_playable(task: Task, people: int, with_partner: bool, folder: Path | N
 
     if not isinstance(task, TeamTask) or type(task).action_for_keys is TeamTask.action_for_keys:
         raise InputError(f"{task.name} cannot be played by keyboard")
-    if people + with_partner > task.seats:
-        raise InputError(f"{task.name} has {task.seats} seats, so {people} people leave none for a partner")
+    if task.team_size != task.seats:
+        raise InputError(f"nobody would play {task.seat_names[-1]}")
+    if people + with_partner > task.team_size:
+        raise InputError(f"{task.name} has {task.team_size} seats, so {people} people leave none for a partner")
     if folder is not None and (earlier := sorted(folder.glob(f"[!.]*{SUFFIX}"))):
         try:
             read_demonstrations(earlier[0], task)
@@ -88,7 +90,7 @@ def play(
 
 
 def _seated(task: TeamTask, people: int, partner: Any) -> TeamTask:
-    if people == task.seats:
+    if people == task.team_size:
         return task.replace(partners=None, num_controlled=None)
     partners = [partner] if partner is not None else task.options.partners or "default"
     seat = task.options.seat or 0
@@ -96,7 +98,7 @@ def _seated(task: TeamTask, people: int, partner: Any) -> TeamTask:
 
 
 def _seats(screen: Rendered) -> list[int]:
-    return np.flatnonzero(screen.controlled[0]).tolist()
+    return screen.seating.order[0, : screen.controlled[0].sum()].tolist()
 
 
 def _episode(screen: Rendered, window: "PlayWindow", period: float, sitting: Sitting) -> float | None:

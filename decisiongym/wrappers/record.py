@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, episode_from_states, observe_states
+from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, episode_from_states
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.files import check_writable
 from decisiongym.core.options import option
@@ -39,7 +39,7 @@ class Record(Wrapper):
         for form in self._forms:
             if form not in self.task.forms:
                 raise InputError(f"wrapper 'record': {unknown_name('observation form', form, self.task.forms)}")
-            observe_states(self.task, self.states[:0], form)  # Compiled now, rather than in the middle of a game.
+            self.observe(form)  # Compiled now, rather than in the middle of a game.
         self._trails: dict[int, list[bytes]] = {}
         """By lane, its rows since the reset: a state, with the actions and rewards that led to it."""
         self.files: list[Path] = []
@@ -67,7 +67,7 @@ class Record(Wrapper):
         return after
 
     def _episode(self, lane: int, rows: np.ndarray) -> Episode:
-        shown = self.inner.controlled[lane]
+        shown = self.controlled[lane]
         return episode_from_states(
             self.task, rows["state"], rows["actions"][1:], rows["rewards"][1:], shown, self._forms
         )

@@ -93,8 +93,13 @@ def test_a_soup_is_ready_after_twenty_ticks_and_pays_both_cooks():
     assert rewards(in_time) == rewards(in_time, 1) == {33: 20}
     counted = dict(zip(EVENTS, in_time[-1].info["events"][0, 0], strict=True))
     assert {name: count for name, count in counted.items() if count} == {
-        **{"onion_pickup": 3, "potting": 3, "dish_pickup": 1, "useful_dish": 1},
-        **{"soup_pickup": 1, "delivery": 1, "stay": 16},
+        "onion_pickup": 3,
+        "potting": 3,
+        "dish_pickup": 1,
+        "useful_dish": 1,
+        "soup_pickup": 1,
+        "delivery": 1,
+        "stay": 16,
     }
 
 

@@ -1,20 +1,27 @@
 """Demonstrations played by agents, on the training split."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+import inspect
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from decisiongym.agents.partners import agent_of
 from decisiongym.agents.random_agent import RandomAgent
+from decisiongym.core.agent import Agent
 from decisiongym.core.demonstrations import Demonstrations, Episode, episode_from_states
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import load_object
+from decisiongym.core.partner import is_saved_agent, parse_partner, parse_pools, pool_of
 from decisiongym.core.simulator import STEP, Simulator
 from decisiongym.core.spaces import export
 from decisiongym.core.streams import derive_keys, derive_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
+from decisiongym.wrappers.seated import form_for
 from decisiongym.wrappers.stack import make_simulator
+
+T = TypeVar("T", bound=Task)
 
 _MOST_LANES = 512
 
@@ -23,8 +30,9 @@ class Demonstrator(NamedTuple):
     """An agent that shows how it is done."""
 
     agent: Any
-    options: Mapping[str, Any] | None = None
-    """Reset options for its episodes, such as the ``partner`` that it suits."""
+    partner: int | None = None
+    """The place in the training pool of the partner that it suits. None: one is drawn for each episode."""
+    seat: int | None = None
 
 
 def demonstrate(
@@ -36,33 +44,57 @@ def demonstrate(
     gives a task's ``Demonstrator``s.
     """
     task = with_training_partners(task)
-    demonstrators, played = _demonstrators(task, given, seed), []
+    demonstrators, played = _demonstrators(task, given), []
+    np.random.default_rng(seed).shuffle(demonstrators)  # With few episodes, the first are not always the ones to play.
+    seated = {seat: task if seat is None else task.replace(seat=seat) for seat in {one.seat for one in demonstrators}}
     for place, demonstrator in enumerate(demonstrators):
         share = len(range(place, episodes, len(demonstrators)))
         for first in range(0, share, _MOST_LANES):
-            simulator = make_simulator(task, min(share - first, _MOST_LANES))
+            simulator = make_simulator(seated[demonstrator.seat], min(share - first, _MOST_LANES))
             played += _play(simulator, demonstrator, derive_seed(seed, f"{place} {first}"), forms, slips)
     return Demonstrations.of(task, played, "scripted demonstrators")
 
 
-def with_training_partners(task: Task) -> Task:
-    """The training split, with the default partners unless the task names others."""
+def with_training_partners(task: T) -> T:
+    """The training split; in a team, with the default partners unless the task names others."""
     task = task.replace(split="train")
-    return task.replace(partners="default") if isinstance(task, TeamTask) and task.options.partners is None else task
+    return task.with_partners() if isinstance(task, TeamTask) else task
 
 
-def _demonstrators(task: Task, given: Any, seed: int) -> list[Demonstrator]:
-    raise NotImplementedError
+def _demonstrators(task: Task, given: Any) -> list[Demonstrator]:
+    if (
+        isinstance(given, str)
+        and ":" in given
+        and not is_saved_agent(given)
+        and inspect.isfunction(make := load_object(given))
+    ):
+        return list(make(task))
+    if isinstance(task, TeamTask):
+        pool = task.pool if given is None else pool_of(parse_pools(given), "train", task.default_partners)
+    elif given is None:
+        raise InputError(f"{task.name} has no partners to imitate: give the setting demonstrations, or demonstrators")
+    else:
+        pool = [parse_partner(entry) for entry in (given if isinstance(given, list | tuple) else [given])]
+    demonstrators = []
+    for entry in pool:
+        try:
+            agent = agent_of(entry, task)
+        except InputError as error:
+            raise InputError(f"the demonstrator {entry.label!r}: {error}") from None
+        if isinstance(agent, Agent) and agent.learns_without_seed and isinstance(entry.source, str):
+            agent.learn()  # A solver.
+        demonstrators.append(Demonstrator(agent))
+    return demonstrators
 
 
 def _play(
     simulator: Simulator, demonstrator: Demonstrator, seed: int, forms: Sequence[str], slips: float
 ) -> Iterator[Episode]:
-    task, lanes, (agent, options) = simulator.task, simulator.lanes, demonstrator
-    form, generator = getattr(agent, "observation", task.options.observation), np.random.default_rng(seed)
+    task, lanes, (agent, partner, _) = simulator.task, simulator.lanes, demonstrator
+    form, generator = form_for(agent, task), np.random.default_rng(seed)
     running = np.ones(lanes, bool)
     simulator.reseed(derive_keys(seed, "episodes", lanes), running)
-    simulator.restart(running, None, options)
+    simulator.restart(running, None, None if partner is None else {"partner": partner})
     shown, slipper = simulator.controlled.copy(), RandomAgent(task, seed)
     keys = derive_keys(seed, "demonstrator", shown.sum())
     memory, slip_memory = (

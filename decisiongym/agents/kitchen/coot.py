@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from decisiongym.agents.cloning.scripted import with_training_partners
-from decisiongym.agents.kitchen.lessons import Lessons, gather_lessons, step_rows
+from decisiongym.agents.kitchen.lessons import Lessons, gather_lessons, row_length, step_rows
 from decisiongym.agents.neural.learner import NeuralAgent, NeuralSettings
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError, unknown_name
@@ -137,7 +137,7 @@ class Coot(NeuralAgent):
             _Mind(
                 streams,
                 clock=np.zeros(lanes, np.int64),
-                pending=np.zeros((lanes, self._features + self._actions + 1), np.float32),
+                pending=np.zeros((lanes, row_length(self.task, self.observation)), np.float32),
                 pooled=np.zeros((lanes, tokens, settings.width), np.float32),
                 filled=np.zeros((lanes, tokens), bool),
                 queries=np.zeros((lanes, settings.queries, self._features), np.float32),

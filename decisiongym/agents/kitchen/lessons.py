@@ -3,22 +3,28 @@
 from typing import NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 
-from decisiongym.agents.kitchen.cook import Cook, style_rows
-from decisiongym.agents.kitchen.responses import best_responses, seated
+from decisiongym.agents.kitchen.cook import Cook, Style, style_rows
+from decisiongym.agents.kitchen.responses import alone_in, begin, best_responses
 from decisiongym.core.simulator import STEP
 from decisiongym.core.spaces import flatten_rows
-from decisiongym.core.streams import derive_keys
+from decisiongym.core.streams import derive_keys, derive_seed
 from decisiongym.envs.kitchen.task import Kitchen
 
 
 class Lessons(NamedTuple):
-    """Each episode is held once, by pairing, episode and step. A context is a few indices into them."""
+    """Each episode is held once, by pairing (a partner and a seat), episode and step. A context is a few indices into them."""
 
     steps: np.ndarray
     """What ``step_rows`` gives, in half precision."""
     labels: np.ndarray
     """The best response's action."""
+
+
+def row_length(task: Kitchen, form: str) -> int:
+    """Of what ``step_rows`` gives."""
+    return spaces.flatdim(task.forms[form].space) + spaces.flatdim(task.action_space) + 1
 
 
 def step_rows(task: Kitchen, observations: np.ndarray, actions: np.ndarray, rewards: np.ndarray) -> np.ndarray:
@@ -33,26 +39,34 @@ def gather_lessons(task: Kitchen, form: str, episodes: int, detours: float, slip
     In a share ``detours`` of them another partner's response plays, and a share ``slips`` of all actions is random.
     Otherwise a context would give its partner away by the agent's own actions, which it does not in play.
     """
-    responses, generator = best_responses(task), np.random.default_rng(seed)
-    lanes = [pairing for pairing in responses for _ in range(episodes)]
-    keys = derive_keys(seed, "lessons", 2 * len(lanes)).reshape(2, -1)
-    simulator = seated(task.replace(observation="lossless"), lanes, keys[0])
-    own, seats = simulator.controlled, np.array([pairing.seat for pairing in lanes])
-    teacher, player = Cook(task), Cook(task)
-    teacher.styles = np.repeat(style_rows(list(responses.values())), episodes)
-    player.styles = teacher.styles.copy()
-    for seat in np.unique(seats):
-        strays = (seats == seat) & (generator.random(len(lanes)) < detours)
-        player.styles[strays] = generator.choice(teacher.styles[seats == seat], strays.sum())
+    parts = [
+        _in_seat(alone_in(task, seat), styles, form, episodes, detours, slips, derive_seed(seed, f"seat {seat}"))
+        for seat, styles in best_responses(task).items()
+    ]
+    return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _in_seat(
+    task: Kitchen, styles: list[Style], form: str, episodes: int, detours: float, slips: float, seed: int
+) -> Lessons:
+    generator, seat, partners = np.random.default_rng(seed), task.options.seat, np.arange(len(styles)).repeat(episodes)
+    lanes, space = len(partners), task.forms[form].space
+    keys = derive_keys(seed, "lessons", 2 * lanes).reshape(2, lanes)
+    simulator, teacher, player = begin(task, partners, keys[0]), Cook(task), Cook(task)
+    teacher.styles = style_rows(styles)[partners]
+    player.styles = np.where(generator.random(lanes) < detours, generator.permutation(teacher.styles), teacher.styles)
     memories = [cook.initial_state(keys[1]) for cook in (teacher, player)]
-    operations, never = np.full(len(lanes), STEP, np.uint8), np.zeros(len(lanes), bool)
-    space, rows, labels = task.forms[form].space, [], []
-    for _ in range(task.horizon):
-        seen, shown = simulator.observe("lossless")[own], flatten_rows(space, simulator.observe(form)[own])
-        labels.append(teacher.act(seen, memories[0], never, False))
-        actions, slipped = player.act(seen, memories[1], never, False), generator.random(len(lanes)) < slips
-        actions[slipped] = generator.integers(task.action_space.n, size=slipped.sum())
-        simulator.actions[own] = actions
-        rows.append(step_rows(task, shown, actions, simulator.advance(operations).reward[own]).astype(np.float16))
-    shape = (len(responses), episodes, task.horizon)
-    return Lessons(np.stack(rows, axis=1).reshape(*shape, -1), np.stack(labels, axis=1).reshape(shape))
+    operations, never = np.full(lanes, STEP, np.uint8), np.zeros(lanes, bool)
+    steps = np.zeros((lanes, task.horizon, row_length(task, form)), np.float16)
+    labels = np.zeros((lanes, task.horizon), np.int64)
+    for step in range(task.horizon):
+        seen, shown = (
+            simulator.observe("lossless")[:, seat].copy(),
+            flatten_rows(space, simulator.observe(form)[:, seat]),
+        )
+        labels[:, step] = teacher.act(seen, memories[0], never, False)
+        actions, slipped = player.act(seen, memories[1], never, False), generator.random(lanes) < slips
+        actions[slipped] = generator.integers(spaces.flatdim(task.action_space), size=slipped.sum())
+        simulator.actions[:, seat] = actions
+        steps[:, step] = step_rows(task, shown, actions, simulator.advance(operations).reward[:, seat])
+    return Lessons(*(part.reshape(len(styles), episodes, *part.shape[1:]) for part in (steps, labels)))

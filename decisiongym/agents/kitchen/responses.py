@@ -1,10 +1,8 @@
 """The best scripted response to each partner, found by search over a cook's habits."""
 
 import dataclasses
-import functools
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,86 +19,91 @@ from decisiongym.wrappers.stack import make_simulator
 # Habits that only pay together are searched together, in this order.
 _WHERE = {"pot": ("any", "first", "last"), "counter": PLACES}
 _STAGES = (_WHERE, {"job": JOBS, "route": ROUTES}, _WHERE)
-_STEPS_PER_CANDIDATE, _FEWEST_EPISODES = 38_400, 2  # The steps are shared out among a pool's partners and seats.
+_STEPS_PER_CANDIDATE = 19_200  # In each seat. They are shared out among the pool.
+_EPISODES = (2, 24)  # The fewest and the most for a candidate with one partner.
 _SHAPING = 0.25  # Credit for unfinished soups, which tells apart candidates that serve equally many.
 _HABIT_COST = 0.02  # The share of the return that a habit must add, so that chance does not choose among equals.
 _MOST_LANES = 4096
 
 
-class Pairing(NamedTuple):
-    """A partner, by its place in the pool, and the seat that is left to the agent."""
-
-    partner: int
-    seat: int
+Responses = dict[int, list[Style]]
+"""For each seat that the agent may be given, the response to each partner of the pool."""
 
 
-def pairings(task: Kitchen) -> list[Pairing]:
-    """Every partner of the task's split, with each seat that the agent may be given."""
-    seats = range(task.seats) if task.options.seat is None else [task.options.seat]
-    return [Pairing(*pair) for pair in itertools.product(range(len(make_simulator(task).labels)), seats)]
+def seats_of(task: Kitchen) -> list[int]:
+    """Those that the agent may be given."""
+    return list(range(task.seats)) if task.options.seat is None else [task.options.seat]
 
 
-def seated(task: Kitchen, lanes: Sequence[Pairing], keys: np.ndarray) -> Simulator:
-    """A simulator at the start of an episode, with a lane for each pairing."""
-    simulator, everyone = make_simulator(task, len(lanes), num_controlled=1), np.ones(len(lanes), bool)
+def alone_in(task: Kitchen, seat: int) -> Kitchen:
+    """The task with one controlled seat, in the form that a cook reads."""
+    return task.with_partners().replace(seat=seat, num_controlled=1, observation="lossless")
+
+
+def begin(task: Kitchen, partners: np.ndarray, keys: np.ndarray) -> Simulator:
+    """A simulator at the start of an episode, with these members of the pool in its lanes."""
+    simulator, everyone = make_simulator(task, len(keys)), np.ones(len(keys), bool)
     simulator.reseed(keys, everyone)
-    simulator.restart(everyone, None, dict(zip(Pairing._fields, np.transpose(lanes), strict=True)))
+    simulator.restart(everyone, None, {"partner": partners})
     return simulator
 
 
-def mean_returns(task: Kitchen, trials: Sequence[tuple[Pairing, Style]], episodes: int, purpose: str) -> np.ndarray:
-    """Of a cook of each style in its pairing. All meet the same random draws, so equal habits tie exactly."""
-    task, keys = task.replace(observation="lossless"), derive_keys(0, purpose, episodes)
-    trial, episode = np.indices((len(trials), episodes)).reshape(2, -1)
-    styles, returns = style_rows([style for _, style in trials]), np.zeros(len(trial))
-    for lanes in np.array_split(np.arange(len(trial)), -(-len(trial) // _MOST_LANES)):
-        simulator = seated(task, [trials[index][0] for index in trial[lanes]], keys[episode[lanes]])
-        cooks, own = Cook(task), simulator.controlled
-        cooks.styles, memory = styles[trial[lanes]], cooks.initial_state(~keys[episode[lanes]])
+def mean_returns(
+    task: Kitchen, seat: int, styles: Sequence[Sequence[Style]], episodes: int, purpose: str
+) -> np.ndarray:
+    """Of cooks of ``styles[i]`` with partner i. All meet the same random draws, so habits that change nothing tie."""
+    task, keys = alone_in(task, seat), derive_keys(0, purpose, episodes)
+    rows = np.array([style_rows(tried) for tried in styles])
+    partner, tried, episode = np.indices((*rows.shape, episodes)).reshape(3, -1)
+    cooks, returns = Cook(task), np.zeros(len(partner))
+    for lanes in np.array_split(np.arange(len(partner)), -(-len(partner) // _MOST_LANES)):
+        simulator, memory = (
+            begin(task, partner[lanes], keys[episode[lanes]]),
+            cooks.initial_state(~keys[episode[lanes]]),
+        )
         operations, never = np.full(len(lanes), STEP, np.uint8), np.zeros(len(lanes), bool)
-        seen = simulator.observe("lossless")
+        cooks.styles, seen = rows[partner[lanes], tried[lanes]], simulator.observe("lossless")
         for _ in range(task.horizon):
-            simulator.actions[own] = cooks.act(seen[own], memory, never, False)
+            simulator.actions[:, seat] = cooks.act(seen[:, seat].copy(), memory, never, False)
             seen, reward, *_ = simulator.advance(operations)
-            returns[lanes] += reward[own]
-    return returns.reshape(-1, episodes).mean(axis=1)
+            returns[lanes] += reward[:, seat]
+    return returns.reshape(*rows.shape, episodes).mean(axis=2)
 
 
-def best_responses(task: Kitchen) -> dict[Pairing, Style]:
-    """For the partners of the task's split. It is the same for every seed, and is remembered for default pools."""
-    options = {"shaping": _SHAPING, "event_rewards": None, "task_weight": 1.0, "episodes_per_partner": 1}
-    if task.options.partners not in (None, "default"):
-        return _search(task.replace(**options))
-    shared = {name: getattr(task.options, name) for name in ("cooking", "horizon", "split", "seat")}
-    return _search_defaults(task.layout, partners="default", **options, **shared)
+def best_responses(task: Kitchen) -> Responses:
+    """To the partners of the task's split. They are the same for every seed, and are remembered for default pools."""
+    task = task.with_partners().replace(shaping=_SHAPING, event_rewards=None, task_weight=1.0)
+    if task.given_partners():
+        return {seat: _search(task, seat) for seat in seats_of(task)}
+    key = (task.rules_digest, task.options.split, task.options.seat, len(task.pool))
+    if key not in _found:
+        _found[key] = {seat: _search(task, seat) for seat in seats_of(task)}
+    return _found[key]
 
 
-@functools.lru_cache(maxsize=16)
-def _search_defaults(layout: object, **options: object) -> dict[Pairing, Style]:
-    return _search(Kitchen(layout=layout, **options))
-
-
-def _search(task: Kitchen) -> dict[Pairing, Style]:
-    best = dict.fromkeys(pairings(task), Style())
-    episodes = max(_STEPS_PER_CANDIDATE // (len(best) * task.horizon), _FEWEST_EPISODES)
+def _search(task: Kitchen, seat: int) -> list[Style]:
+    best = [Style()] * len(task.pool)
+    episodes = int(np.clip(_STEPS_PER_CANDIDATE // (len(best) * task.horizon), *_EPISODES))
     for number, stage in enumerate(_STAGES):
-        trials = [(pairing, style) for pairing in best for style in _variations(best[pairing], stage)]
-        habits = np.array(
-            [sum(value != getattr(Style, name) for name, value in values_of(style).items()) for _, style in trials]
-        )
-        merit = (mean_returns(task, trials, episodes, f"stage {number}") * (1 - _HABIT_COST * habits)).reshape(
-            len(best), -1
-        )
-        best = dict(trials[row * merit.shape[1] + column] for row, column in enumerate(merit.argmax(axis=1)))
+        changes = [dict(zip(stage, values, strict=True)) for values in itertools.product(*stage.values())]
+        tried = [[dataclasses.replace(style, **change) for change in changes] for style in best]
+        habits = np.array([[_habits(style) for style in styles] for styles in tried])
+        merit = mean_returns(task, seat, tried, episodes, f"stage {number}") * (1 - _HABIT_COST * habits)
+        best = [styles[place] for styles, place in zip(tried, merit.argmax(axis=1), strict=True)]
     return best
 
 
-def _variations(style: Style, stage: dict[str, tuple[str, ...]]) -> Iterator[Style]:
-    for values in itertools.product(*stage.values()):
-        yield dataclasses.replace(style, **dict(zip(stage, values, strict=True)))
+def _habits(style: Style) -> int:
+    return sum(value != getattr(Style, name) for name, value in values_of(style).items())
 
 
 def demonstrators(task: Kitchen) -> list[Demonstrator]:
     """Each training partner's best response, for ``bc``."""
-    responses = best_responses(with_training_partners(task))
-    return [Demonstrator(Cook(task, **values_of(style)), pairing._asdict()) for pairing, style in responses.items()]
+    return [
+        Demonstrator(Cook(task, **values_of(style)), partner, seat)
+        for seat, styles in best_responses(with_training_partners(task)).items()
+        for partner, style in enumerate(styles)
+    ]
+
+
+_found: dict[tuple[object, ...], Responses] = {}

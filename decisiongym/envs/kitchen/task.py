@@ -17,6 +17,16 @@ from decisiongym.envs.kitchen import codes, observations, rules
 from decisiongym.envs.kitchen.pools import default_pools
 from decisiongym.envs.kitchen.reader import as_layout
 
+_BEST_RESPONSES = "decisiongym.agents.kitchen.responses:demonstrators"
+_TEAM_LEARNERS = (
+    "ippo",
+    "mappo",
+    "ippo-naht",
+    "poam",
+    "fcp",
+    *(f"{kind}-{base}" for kind in ("banzhaf", "shapley") for base in ("ippo", "poam")),
+)
+
 
 @dataclass(frozen=True)
 class KitchenOptions(TeamOptions):
@@ -103,6 +113,14 @@ class Kitchen(TeamTask):
 
     def default_partners(self) -> Pools:
         return default_pools()
+
+    def agent_defaults(self, agent: str) -> dict[str, Any]:
+        """Learners get the compact form, and reinforcement learners the shaping too, in training alone."""
+        if agent in ("bc", "bc-gru"):
+            return {"observation": "compact", "demonstrators": _BEST_RESPONSES, "episodes": 640, "slips": 0.1}
+        if agent in _TEAM_LEARNERS:
+            return {"observation": "compact", "train_options": {"shaping": True}}
+        return {}
 
     def action_for_keys(self, keys: Keys, state: Any, seat: int) -> int:
         if keys.button:
