@@ -14,6 +14,7 @@ from decisiongym.core.version import __version__
 if TYPE_CHECKING:
     from decisiongym.agents.factory import load_agent, make_agent
     from decisiongym.core.agent import Agent
+    from decisiongym.core.demonstrations import read_demonstrations
     from decisiongym.experiments.comparison import compare
     from decisiongym.experiments.cross_play import cross_play
     from decisiongym.experiments.evaluation import evaluate
@@ -39,6 +40,7 @@ __all__ = [
     "make_task",
     "make_vec",
     "parallel_env",
+    "read_demonstrations",
     "rollout",
 ]
 
@@ -55,6 +57,7 @@ _HOMES = {
     "make_simulator": "wrappers.stack",
     "make_vec": "wrappers.constructors",
     "parallel_env": "wrappers.constructors",
+    "read_demonstrations": "core.demonstrations",
     "rollout": "experiments.rollouts",
 }
 

@@ -2,11 +2,22 @@
 
 from decisiongym.core import registry
 
+_NO_IMAGE = dict.fromkeys(
+    (
+        "is an image but the upper and lower bounds",
+        "The minimal resolution for an image",
+        "Treating image space as channels-last",
+    ),
+    "The lossless encoding has three axes, but its bytes are counts and flags, not pixels.",
+)
+
 
 def register() -> None:
     """Fill the registries."""
     agents = "decisiongym.agents.kitchen"
-    registry.register_environment("decisiongym/Kitchen-v0", "decisiongym.envs.kitchen.task:Kitchen", team=True)
+    registry.register_environment(
+        "decisiongym/Kitchen-v0", "decisiongym.envs.kitchen.task:Kitchen", _NO_IMAGE, team=True
+    )
     registry.evaluations["kitchen"] = "decisiongym.experiments.evaluations.kitchen:Adaptation"
     registry.register_agents(
         {"cook": f"{agents}.cook:Cook", "fcp": f"{agents}.fcp:FCP", "coot": f"{agents}.coot:Coot"}, setting="kitchen"

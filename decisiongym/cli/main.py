@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from decisiongym.cli import arms, compare, listing, play, rollout, solve, train
+from decisiongym.cli import arms, compare, listing, llm, play, rollout, solve, train
 from decisiongym.cli.output import Outcome, terminal
 from decisiongym.core.errors import InputError
 from decisiongym.core.version import __version__
@@ -30,6 +30,7 @@ def _parser() -> argparse.ArgumentParser:
         ("train", train.add_arguments, train.train),
         ("rollout", rollout.add_arguments, rollout.rollout),
         ("play", play.add_arguments, play.play),
+        ("llm", llm.add_arguments, llm.llm),
         ("list", listing.add_arguments, listing.list_all),
     ):
         command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)

@@ -1,6 +1,7 @@
 """Recorded episodes, and the file that holds them."""
 
 import dataclasses
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -110,9 +111,9 @@ class Demonstrations:
 
 
 def conditions_of(task: Task) -> dict[str, Any]:
-    """What the task's own ``conditions()`` gives; without one, all options but the seating and the horizon."""
-    own = getattr(task, "conditions", None)
-    values = own() if own else {name: value for name, value in _problem_options(task).items() if name != "horizon"}
+    """What demonstrations must share with the task, as JSON values."""
+    if (values := task.conditions()) is None:
+        values = {name: value for name, value in _problem_options(task).items() if name != "horizon"}
     return to_json(values, digest)
 
 
@@ -135,7 +136,7 @@ def episode_from_states(
 def files_in(paths: FilePath | Sequence[FilePath]) -> list[Path]:
     """The files that ``paths`` name. A folder stands for the .zip files in it, in the order of their names."""
     files = []
-    for path in map(locate, paths if isinstance(paths, list | tuple) else [paths]):
+    for path in map(locate, [paths] if isinstance(paths, str | os.PathLike) else paths):
         inside = sorted(path.iterdir()) if path.is_dir() else None
         found = [one for one in inside or () if one.suffix.lower() == SUFFIX and not one.name.startswith(".")]
         if inside is not None and not found:

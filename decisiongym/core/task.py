@@ -138,6 +138,10 @@ class Task(ABC):
         """The task while settings are searched, when training must leave the validation split alone."""
         return self
 
+    def conditions(self) -> dict[str, Any] | None:
+        """What demonstrations must share with it to be of use. None: all options but the seating and the horizon."""
+        return None
+
     def agent_defaults(self, agent: str) -> dict[str, Any]:
         """Settings that suit the named shared agent to this task."""
         return {}

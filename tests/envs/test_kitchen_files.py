@@ -100,7 +100,8 @@ def test_a_file_may_set_the_start_and_a_saved_agent_needs_it_no_more(write, tmp_
         {"position": [2, 1], "orientation": [0, -1], "held_object": {"name": "dish"}},
         {"position": [1, 1], "orientation": [-1, 0], "held_object": None},
     ]
-    path = write(LAYOUT.replace("}\n", f"'start_state': {dict(players=cooks, objects=[soup])}}}"), "ready.layout")
+    start = {"players": cooks, "objects": [soup]}
+    path = write(LAYOUT.replace("}\n", f"'start_state': {start}}}"), "ready.layout")
     dg.make_agent("random", dg.make_task(KITCHEN, layout=path)).save(tmp_path / "agent.zip")
     path.unlink()
     simulator = dg.make_simulator(dg.load_agent(tmp_path / "agent.zip").task)

@@ -1,6 +1,7 @@
 """The base of agents that learn from demonstrations."""
 
 import dataclasses
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -110,8 +111,12 @@ class Demonstrated(NeuralAgent):
         return Examples(flatten_rows(self.observation_space, seen), np.concatenate(actions), starts)
 
     def to_record(self) -> dict[str, Any]:
-        """A saved agent names its files, and needs them only to learn more. It keeps no episodes."""
+        """A saved agent names its files, and needs them only to learn more. It keeps no episodes or agents."""
         record, given = super().to_record(), self.settings.demonstrations
         if given is not None:
             record["settings"]["demonstrations"] = given.paths if isinstance(given, Files) else []
+        try:
+            json.dumps(self.settings.demonstrators, default=os.fspath)
+        except TypeError:
+            record["settings"]["demonstrators"] = []
         return record

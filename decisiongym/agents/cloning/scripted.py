@@ -1,7 +1,7 @@
 """Demonstrations played by agents, on the training split."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -30,9 +30,8 @@ class Demonstrator(NamedTuple):
     """An agent that shows how it is done."""
 
     agent: Any
-    partner: int | None = None
-    """The place in the training pool of the partner that it suits. None: one is drawn for each episode."""
-    seat: int | None = None
+    options: Mapping[str, Any] | None = None
+    """Reset options for its episodes, such as the ``partner`` and the ``seat`` that it suits."""
 
 
 def demonstrate(
@@ -44,13 +43,12 @@ def demonstrate(
     gives a task's ``Demonstrator``s.
     """
     task = with_training_partners(task)
-    demonstrators, played = _demonstrators(task, given), []
+    demonstrators, played = _demonstrators(task, given), list[Episode]()
     np.random.default_rng(seed).shuffle(demonstrators)  # With few episodes, the first are not always the ones to play.
-    seated = {seat: task if seat is None else task.replace(seat=seat) for seat in {one.seat for one in demonstrators}}
     for place, demonstrator in enumerate(demonstrators):
         share = len(range(place, episodes, len(demonstrators)))
         for first in range(0, share, _MOST_LANES):
-            simulator = make_simulator(seated[demonstrator.seat], min(share - first, _MOST_LANES))
+            simulator = make_simulator(task, min(share - first, _MOST_LANES))
             played += _play(simulator, demonstrator, derive_seed(seed, f"{place} {first}"), forms, slips)
     return Demonstrations.of(task, played, "scripted demonstrators")
 
@@ -90,18 +88,18 @@ def _demonstrators(task: Task, given: Any) -> list[Demonstrator]:
 def _play(
     simulator: Simulator, demonstrator: Demonstrator, seed: int, forms: Sequence[str], slips: float
 ) -> Iterator[Episode]:
-    task, lanes, (agent, partner, _) = simulator.task, simulator.lanes, demonstrator
+    task, lanes, (agent, options) = simulator.task, simulator.lanes, demonstrator
     form, generator = form_for(agent, task), np.random.default_rng(seed)
     running = np.ones(lanes, bool)
     simulator.reseed(derive_keys(seed, "episodes", lanes), running)
-    simulator.restart(running, None, None if partner is None else {"partner": partner})
+    simulator.restart(running, None, options)
     shown, slipper = simulator.controlled.copy(), RandomAgent(task, seed)
     keys = derive_keys(seed, "demonstrator", shown.sum())
     memory, slip_memory = (
         agent.initial_state(keys) if hasattr(agent, "initial_state") else None,
         slipper.initial_state(~keys),
     )
-    states, actions, rewards = [simulator.states.copy()], [], []
+    states, actions, rewards = [simulator.states.copy()], list[np.ndarray](), list[np.ndarray]()
     while running.any():
         first = np.full(len(keys), not actions)
         seen = simulator.observe(form)[shown]

@@ -20,8 +20,20 @@ from decisiongym.core.task import Task
 from decisiongym.envs.kitchen.task import Kitchen
 
 _WARM_UP = 0.03  # The share of the budget over which the step size rises.
-_PAPER = {"layers": 4, "width": 128, "context_episodes": 5, "tokens_per_episode": 200, "queries": 6, "chunks": 10}
-_PAPER |= {"observation": "lossless", "episodes": 125, "detours": 0.0, "slips": 0.0, "steps": 200_000_000}
+_PAPER: dict[str, Any] = {
+    "observation": "lossless",
+    "layers": 4,
+    "width": 128,
+    "context_episodes": 5,
+    "tokens_per_episode": 200,
+    "queries": 6,
+    "chunks": 10,
+    "episodes": 125,
+    "detours": 0.0,
+    "slips": 0.0,
+    "learning_rate": 3e-4,
+    "steps": 200_000_000,
+}
 
 
 @dataclass(frozen=True)

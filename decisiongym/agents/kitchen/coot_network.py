@@ -29,7 +29,7 @@ class CoordinationTransformer(nn.Module):
         return (allowed & (visible[:, None] | (places[:, None] == places)))[:, None]
 
     def forward(self, pooled: Tensor, filled: Tensor, queries: Tensor) -> Tensor:
-        """Logits at each of ``queries``, which are (rows, groups, queries, features). A row's groups share its context."""
+        """Logits at each of ``queries``, which are (rows, groups, queries, features). Groups share a context."""
         rows, groups = queries.shape[:2]
         tokens = torch.cat([self.embed_token(pooled), self.embed_query(queries).flatten(1, 2)], dim=1)
         places = torch.arange(self.context + self.queries, device=tokens.device)

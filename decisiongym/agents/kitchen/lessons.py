@@ -14,7 +14,7 @@ from decisiongym.envs.kitchen.task import Kitchen
 
 
 class Lessons(NamedTuple):
-    """Each episode is held once, by pairing (a partner and a seat), episode and step. A context is a few indices into them."""
+    """By pairing (a partner and a seat), episode and step. Each episode is held once: a context is indices."""
 
     steps: np.ndarray
     """What ``step_rows`` gives, in half precision."""

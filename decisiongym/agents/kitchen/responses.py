@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -85,7 +86,9 @@ def _search(task: Kitchen, seat: int) -> list[Style]:
     best = [Style()] * len(task.pool)
     episodes = int(np.clip(_STEPS_PER_CANDIDATE // (len(best) * task.horizon), *_EPISODES))
     for number, stage in enumerate(_STAGES):
-        changes = [dict(zip(stage, values, strict=True)) for values in itertools.product(*stage.values())]
+        changes: list[dict[str, Any]] = [
+            dict(zip(stage, values, strict=True)) for values in itertools.product(*stage.values())
+        ]
         tried = [[dataclasses.replace(style, **change) for change in changes] for style in best]
         habits = np.array([[_habits(style) for style in styles] for styles in tried])
         merit = mean_returns(task, seat, tried, episodes, f"stage {number}") * (1 - _HABIT_COST * habits)
@@ -100,7 +103,7 @@ def _habits(style: Style) -> int:
 def demonstrators(task: Kitchen) -> list[Demonstrator]:
     """Each training partner's best response, for ``bc``."""
     return [
-        Demonstrator(Cook(task, **values_of(style)), partner, seat)
+        Demonstrator(Cook(task, **values_of(style)), {"partner": partner, "seat": seat})
         for seat, styles in best_responses(with_training_partners(task)).items()
         for partner, style in enumerate(styles)
     ]

@@ -137,8 +137,8 @@ def _from_json(trial: Any) -> Game:
     return Game(classic(name.strip().lower(), trial["grid"]), split and split.strip().lower(), actions, deliveries)
 
 
-def _from_frame(rows: Any) -> Game:
-    rows = rows.sort_values("cur_gameloop", kind="stable")
+def _from_frame(trial: Any) -> Game:
+    rows = trial.sort_values("cur_gameloop", kind="stable")
     first = rows.iloc[0]
     grid = [[" " if tile in "12" else tile for tile in row] for row in _cell_value(first["layout"])]
     for number, cook in enumerate(_cell_value(first["state"])["players"], 1):

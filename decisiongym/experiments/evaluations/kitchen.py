@@ -72,13 +72,11 @@ class Adaptation(Evaluation):
 
     def _returns(self, player: Player, seed: int, runs: int, schedule: Sequence[np.ndarray]) -> np.ndarray:
         """As (runs, seats, partners, episodes). ``schedule`` has, for each episode, whom each partner's run meets."""
-        by_seat = []
-        for seat in seats_of(self.task):
-            task = player.task.replace(seat=seat, episodes_per_partner=len(schedule))
-            play = functools.partial(_play, Player(player.agent, task, player.wrap), np.tile(schedule, runs))
-            lanes = in_batches(player, derive_seed(seed, f"seat {seat}"), runs * len(schedule[0]), play)
-            by_seat.append(np.concatenate(lanes).reshape(runs, -1, len(schedule)))
-        return np.stack(by_seat, axis=1)
+        seats, partners = seats_of(self.task), len(schedule[0])
+        keeping = Player(player.agent, player.task.replace(episodes_per_partner=len(schedule)), player.wrap)
+        lanes = np.tile(schedule, runs * len(seats)), np.tile(np.repeat(seats, partners), runs)
+        played = in_batches(keeping, seed, len(lanes[1]), functools.partial(_play, keeping, *lanes))
+        return np.concatenate(played).reshape(runs, len(seats), partners, len(schedule))
 
     def score(self, player: Player, seed: int, episodes: int) -> Metrics:
         best, length = self._best_returns, self._consecutive
@@ -124,17 +122,16 @@ class Adaptation(Evaluation):
     def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
         from decisiongym.experiments.evaluations.kitchen_figures import adaptation_figure, recovery_figure
 
-        if not any(agents.values()):
-            return {}
-        swapped = any(f"{SWAPPED}1" in runs[0] for runs in agents.values() if runs)
-        return {"adaptation": adaptation_figure(agents)} | ({"recovery": recovery_figure(agents)} if swapped else {})
+        names = {name for runs in agents.values() for run in runs for name in run}
+        drawn = (("adaptation", BY_EPISODE, adaptation_figure), ("recovery", SWAPPED, recovery_figure))
+        return {title: draw(agents) for title, prefix, draw in drawn if f"{prefix}1" in names}
 
 
-def _play(player: Player, schedule: np.ndarray, keys: np.ndarray, lanes: slice) -> np.ndarray:
+def _play(player: Player, schedule: np.ndarray, seats: np.ndarray, keys: np.ndarray, lanes: slice) -> np.ndarray:
     """Each lane's return in each episode. A partner is seated only when it changes, so it keeps its own memory."""
     meets = schedule[:, lanes]
     options = [
-        {"partner": partners} if not episode or (partners != meets[episode - 1]).any() else None
+        {"partner": partners, "seat": seats[lanes]} if not episode or (partners != meets[episode - 1]).any() else None
         for episode, partners in enumerate(meets)
     ]
     steps = player.play(player.simulator(len(keys)), keys, options, len(meets))
