@@ -2,14 +2,17 @@ import copy
 import functools
 import pickle
 import types
+import warnings
 
 import numpy as np
 import pettingzoo
 import pytest
-from pettingzoo import test as checks
 
 import decisiongym as dg
 from tests.conformance.cases import TEAM_IDS, only_expected_warnings, plain, short
+
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # They import games in a retired way.
+    from pettingzoo import test as checks
 
 CASES = [(env_id, short(env_id) | extra) for env_id in TEAM_IDS for extra in ({}, {"partners": "default"})]
 CASES += [
