@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("DECISIONGYM_TEST_DATA", ROOT.parent / "shared" / "data"))
-POMDP, CAUSAL = DATA / "pomdp", DATA / "causal"
+POMDP, CAUSAL, TEAMWORK, MUSIQUE = (DATA / name for name in ("pomdp", "causal", "teamwork", "musique"))
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no public data: set DECISIONGYM_TEST_DATA to its folder")
 

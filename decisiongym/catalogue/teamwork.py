@@ -7,7 +7,10 @@ def register() -> None:
     """Fill the registries."""
     envs, agents = "decisiongym.envs.teamwork", "decisiongym.agents.teamwork"
     registry.register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game:BitGame", team=True)
-    registry.register_environment("decisiongym/PredatorPrey-v0", f"{envs}.predator_prey:PredatorPrey", team=True)
+    unlike = {"Agents have different observation space": "As a seat, the prey observes two numbers fewer."}
+    registry.register_environment(
+        "decisiongym/PredatorPrey-v0", f"{envs}.predator_prey:PredatorPrey", unlike, team=True
+    )
     registry.register_environment("decisiongym/Foraging-v0", f"{envs}.foraging:Foraging", team=True)
     registry.evaluations["teamwork"] = "decisiongym.experiments.evaluations.teamwork:AdHocReturn"
     registry.register_agents(

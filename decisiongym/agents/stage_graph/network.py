@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from decisiongym.agents.neural.transformer import CausalTransformer
 from decisiongym.core.simulator import STEP, Simulator
@@ -59,6 +60,12 @@ class PathNetwork(nn.Module):
         """The logits that stand before each of the actions, as (rows, actions, choices)."""
         tokens, count = torch.cat([self.prompts(pairs), actions[:, :-1]], dim=1), actions.shape[1]
         return self._read_out(self.transformer(self.embedding(tokens))[:, -count:], tokens[:, -count:])
+
+    def prompt_surprise(self, pairs: Tensor) -> Tensor:
+        """−log p of each token of the prompt after its first, summed."""
+        tokens = self.prompts(pairs)
+        logits = self.transformer(self.embedding(tokens[:, :-1])) @ self.embedding.weight.T
+        return functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten(), reduction="sum")
 
     @torch.no_grad()
     def roll_out(self, simulator: Simulator, pairs: np.ndarray, temperature: float) -> Paths:

@@ -28,6 +28,7 @@ class SupervisedSettings(NeuralSettings):
     sft_rate: Positive = option(5e-3, "Adam's step size on them.")
     sft_warmup: Natural = option(0, "Updates over which that step size rises from 0.")
     sft_decay: NonNegative = option(0.0, "The decoupled weight decay on them.")
+    sft_loss: Literal["completion", "sequence"] = option("completion", "'sequence' predicts the prompt too.")
     demonstrated: Count = option(1, "The horizon of the demonstrations.")
     cut: Probability = option(0.0, "The share of them that is cut at a middle node, which becomes the goal.")
 
@@ -77,7 +78,7 @@ class Supervised(NeuralAgent):
             yield round((update + 1) * each)
 
     def imitate(self, update: int) -> None:
-        """One update on the demonstrations. The loss is on the completion alone."""
+        """One update on the demonstrations."""
         from decisiongym.agents.stage_graph.losses import log_likelihood, token_mean
 
         settings = self.settings
@@ -86,7 +87,10 @@ class Supervised(NeuralAgent):
         longest = int(taken.sum(1).max())
         actions, taken = actions[:, :longest], taken[:, :longest]
         self.set_rate(settings.sft_rate * min((update + 1) / (settings.sft_warmup + 1), 1), settings.sft_decay)
-        self.descend(-token_mean(log_likelihood(self.network(pairs, actions), actions), taken))
+        loss = -token_mean(log_likelihood(self.network(pairs, actions), actions), taken)
+        if settings.sft_loss == "sequence":
+            loss = loss + self.network.prompt_surprise(pairs) / taken.sum()
+        self.descend(loss)
 
     def initial_state(self, keys: Any) -> Memory:
         """After the streams: how many moves each lane has seen, and where they led."""

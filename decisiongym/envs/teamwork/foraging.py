@@ -50,7 +50,7 @@ class Foraging(Teamwork):
     Options = ForagingOptions
     frames_per_second = 4
     button = "load"
-    learner_defaults = MappingProxyType({"steps": 600_000, "gamma": 0.95, "observation": "relative"})
+    learner_defaults = MappingProxyType({"steps": 300_000, "gamma": 0.95, "observation": "relative"})
 
     def prepare(self) -> None:
         self.seats, self.horizon = self.options.players, self.options.horizon

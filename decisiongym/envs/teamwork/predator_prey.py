@@ -51,7 +51,7 @@ class PredatorPrey(Teamwork):
 
     Options = PredatorPreyOptions
     frames_per_second = 10
-    learner_defaults = MappingProxyType({"steps": 1_000_000, "gamma": 0.95})
+    learner_defaults = MappingProxyType({"steps": 500_000, "gamma": 0.95})
 
     def prepare(self) -> None:
         prey = self.options.prey
