@@ -118,3 +118,12 @@ def test_a_comparison_knows_demonstrations_by_their_content(write, tmp_path):
         shown(np.zeros((1, 3)), np.full((1, 3), action)).save(tmp_path / "shown.zip")
         identities.append(digest(load_experiment(file).arenas[0].contestants[0].identity))
     assert identities[0] == identities[1] != identities[2]
+
+
+def test_scripted_episodes_are_played_once_for_agents_that_ask_for_the_same():
+    first, same, other = (
+        dg.make_agent(name, "decisiongym/BitGame-v0", seed).demonstrations(100)
+        for name, seed in (("bc", 0), ("bc-gru", 0), ("bc", 1))
+    )
+    assert first is same
+    assert not np.array_equal(first.episodes[0].actions, other.episodes[0].actions)

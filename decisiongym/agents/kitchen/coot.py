@@ -50,11 +50,11 @@ class CootSettings(NeuralSettings):
     episodes: Count = option(40, "Training episodes with each partner, in each seat.")
     detours: Probability = option(0.5, "The share of them that another partner's best response plays.")
     slips: Probability = option(0.1, "The share of random actions in them.")
-    batch_size: Count = option(32, "Contexts in an update.")
+    batch_size: Count = option(16, "Contexts in an update.")
     groups: Count = option(16, "Groups of query states that share a context in training.")
     learning_rate: Positive = option(3e-3, "Adam's largest step size. It falls to 0 along a cosine.")
     weight_decay: NonNegative = option(0.01, "Decoupled weight decay.")
-    steps: Count = option(2_500_000, "Its default budget: labelled query states to train on, repeats included.")
+    steps: Count = option(1_000_000, "Its default budget: labelled query states to train on, repeats included.")
 
 
 class _Mind(NamedTuple):

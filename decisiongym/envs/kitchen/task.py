@@ -18,6 +18,8 @@ from decisiongym.envs.kitchen.pools import default_pools
 from decisiongym.envs.kitchen.reader import as_layout
 
 _BEST_RESPONSES = "decisiongym.agents.kitchen.responses:demonstrators"
+_DEMONSTRATED_STEPS = 128_000
+_PPO = {"ent_coef": 0.007, "gae_lambda": 0.98}
 _TEAM_LEARNERS = (
     "ippo",
     "mappo",
@@ -115,11 +117,24 @@ class Kitchen(TeamTask):
         return default_pools()
 
     def agent_defaults(self, agent: str) -> dict[str, Any]:
-        """Learners get the compact form, and reinforcement learners the shaping too, in training alone."""
+        """Learners get the compact form, and reinforcement learners shaping in training, unless the task adds rewards."""
         if agent in ("bc", "bc-gru"):
-            return {"observation": "compact", "demonstrators": _BEST_RESPONSES, "episodes": 640, "slips": 0.1}
+            episodes = max(_DEMONSTRATED_STEPS // self.horizon, 128)
+            return {
+                "observation": "compact",
+                "demonstrators": _BEST_RESPONSES,
+                "episodes": episodes,
+                "slips": 0.1,
+                "steps": 1_500_000,
+            }
         if agent in _TEAM_LEARNERS:
-            return {"observation": "compact", "train_options": {"shaping": True}}
+            # Paid to the cook alone, as Overcooked-AI trains: shared, it often stalls where cooks must hand over.
+            own = {
+                event: float(amount) for event, amount in zip(codes.EVENTS, self.layout.shaping, strict=True) if amount
+            }
+            extra = {} if self.options.shaping or self.options.event_rewards is not None else {"event_rewards": own}
+            steps = 2_400_000 if agent == "fcp" else 600_000
+            return {"observation": "compact", "train_options": extra, "steps": steps, **_PPO}
         return {}
 
     def action_for_keys(self, keys: Keys, state: Any, seat: int) -> int:
