@@ -1,0 +1,187 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import decisiongym as dg
+from decisiongym.agents.stage_graph import losses
+from decisiongym.agents.stage_graph.lessons import PathLesson
+from decisiongym.agents.stage_graph.network import PathNetwork, Paths
+from decisiongym.cli.main import main
+from tests.envs.test_stage_graph import BRANCHING, ID, as_set
+
+BRIEF = {"sft_updates": 8, "updates": 6}
+MODEL = "distilbert/distilgpt2"
+
+
+def test_grpo_solves_the_long_pairs_that_sft_cannot_and_is_saved_whole(tmp_path):
+    task, scores = dg.make_task(ID), []
+    agent = dg.make_agent("grpo", task, sft_updates=400, updates=200)
+    agent.learn(callback=lambda steps: scores or scores.append(dg.evaluate(agent, task)))
+    before, after = scores[0], dg.evaluate(agent, task)
+    assert before["success_h1"] > 0.8 and before["success_h3"] < 0.3 and after["success_h3"] > 0.5
+    assert agent.updates == 200
+    agent.save(tmp_path / "agent.zip")
+    assert dg.evaluate(dg.load_agent(tmp_path / "agent.zip"), task) == pytest.approx(after, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("sft", {"sft_updates": 30, "demonstrated": 3, "cut": 0.5, "sft_loss": "sequence"}),
+        ("grpo", BRIEF | {"tokens": "instruction"}),
+        ("nfpo", BRIEF | {"kl": 0.1}),
+        ("q-learning", BRIEF),
+    ],
+)
+def test_no_held_out_pair_reaches_training(monkeypatch, name, settings):
+    task, seen, prompts = dg.make_task(ID, split="test"), set(), PathNetwork.prompts
+    monkeypatch.setattr(PathNetwork, "prompts", lambda self, pairs: seen.update(as_set(pairs)) or prompts(self, pairs))
+    dg.make_agent(name, task.for_tuning(), **settings).learn()
+    assert len(seen) > 60 and seen <= as_set(task.pairs("train")) - as_set(task.pairs("validation"))
+
+
+def test_no_held_out_pair_reaches_an_environment_or_a_language_model():
+    task = dg.make_task(ID)
+    assert as_set(dg.make_simulator(task, 20_000).reset(seed=0)[:, 0, :2]) == as_set(task.pairs("train"))
+    lesson = PathLesson(task.replace(split="test"), "bare")
+    prompts = lesson.prompts + [prompt for prompt, _ in lesson.demonstrations()]
+    assert {tuple(map(int, prompt.split()[:2])) for prompt in prompts} == as_set(task.pairs("train"))
+
+
+@pytest.mark.parametrize("tokens", ["bare", "instruction"])
+def test_cached_rollouts_training_logits_and_predict_agree(tokens):
+    task = dg.make_task(ID, masks=True, stop="forced")
+    agent, pairs = dg.make_agent("sft", task, tokens=tokens, layers=2, heads=2, sft_updates=60).learn(), task.pairs()
+    paths = agent.network.roll_out(dg.make_simulator(task, len(pairs)), pairs, temperature=0)
+    assert (agent.network(paths.pairs, paths.actions).argmax(-1) == paths.actions)[paths.taken].all()
+    forced = paths.written & ~paths.taken
+    assert forced.any() and (paths.actions[forced] == 40).all() and (forced.sum(1) * 1.5 == paths.rewards.sum(1)).all()
+    here, memory = pairs[:, 0], None
+    for action, taken in zip(paths.actions.T.numpy(), paths.taken.T.numpy(), strict=True):
+        chosen, memory = agent.predict(np.column_stack([pairs, here]), memory, deterministic=True)
+        assert (chosen == action)[taken].all()
+        here = np.minimum(action, 39)
+
+
+def enumerated(logits):
+    """The log-probabilities of each token of all sequences of three bits. There are logits for each prefix."""
+    sequences = list(itertools.product((0, 1), repeat=3))
+    prefixes = torch.tensor([[0, 1 + a, 3 + 2 * a + b] for a, b, _ in sequences])
+    return losses.log_likelihood(logits[prefixes], torch.tensor(sequences))
+
+
+def nfpo_gradient(logits, rollout_logits, rewards, *limits):
+    """Its expectation under the rollout policy."""
+    log_rollout = enumerated(rollout_logits)
+    terms = losses.nfpo_terms(enumerated(logits), log_rollout, rewards[:, None], torch.ones(8, 3), *limits)
+    return -torch.autograd.grad((log_rollout.sum(1).exp() * terms.sum(1)).sum(), logits)[0]
+
+
+def random_case(seed):
+    generator = torch.Generator().manual_seed(seed)
+    logits, rollout_logits = torch.randn(2, 7, 2, dtype=torch.float64, generator=generator)
+    return logits.requires_grad_(), rollout_logits, torch.randn(8, dtype=torch.float64, generator=generator)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nfpo_with_one_step_is_the_masked_policy_gradient(seed):
+    logits, rollout_logits, rewards = random_case(seed)
+    policy, rollout, gain = enumerated(logits).exp(), enumerated(rollout_logits).exp(), rewards[:, None]
+    kept = ~(((gain > 0) & (policy > rollout + 0.2)) | ((gain < 0) & (policy < rollout - 0.2)))
+    assert not kept.all()
+    (expected,) = torch.autograd.grad((rollout.prod(1, keepdim=True) * kept * gain * policy / rollout).sum(), logits)
+    assert torch.allclose(nfpo_gradient(logits, rollout_logits, rewards, 1, 3.0, 0.2, 0.2), expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nfpo_with_the_whole_trace_is_the_exact_gradient(seed):
+    logits, rollout_logits, rewards = random_case(seed)
+
+    def exact():
+        return torch.autograd.grad((enumerated(logits).sum(1).exp() * rewards).sum(), logits)[0]
+
+    def visits(of):
+        log_policy = enumerated(of.detach())
+        return torch.cat([torch.ones(1), log_policy[::4, 0].exp(), log_policy[::2, :2].sum(1).exp()])[:, None]
+
+    # The trace corrects what follows a token. Each prefix is still met as often as the rollout policy meets it.
+    whole = nfpo_gradient(logits, rollout_logits, rewards, 3, None, None, None)
+    assert torch.allclose(whole * visits(logits) / visits(rollout_logits), exact())
+    rollout_logits[:3] = logits.detach()[:3]
+    assert torch.allclose(nfpo_gradient(logits, rollout_logits, rewards, 3, None, None, None), exact())
+    assert not torch.allclose(nfpo_gradient(logits, rollout_logits, rewards, 1, None, None, None), exact())
+
+
+def test_the_trace_clips_each_ratio_and_then_their_product():
+    ratios = torch.tensor([[1.0, 9.0, 0.3, 1.1, 2.0]])
+    assert losses.forward_trace(ratios.log(), 3, 3.0, 0.2)[0].tolist() == pytest.approx([1, 0.8, 1.2, 1.2, 1])
+
+
+def test_q_values_are_fitted_to_one_step_targets():
+    values = torch.tensor([[[1.0, 2.0], [3.0, 5.0], [7.0, 9.0]]])
+    taken = torch.tensor([[True, True, False]])
+    paths = Paths(None, torch.tensor([[0, 1, 0]]), taken, taken, torch.tensor([[0.5, 1.5, 0]]))
+    assert losses.squared_td_errors(values, paths)[0, :2].tolist() == [(1 - 0.5 - 5) ** 2, (5 - 1.5) ** 2]
+
+
+@pytest.fixture(scope="module")
+def small_model(tmp_path_factory):
+    """The first layer of the real model, with only its commonest tokens, which is quick enough for a test."""
+    transformers = pytest.importorskip("transformers", reason="no llm extra")
+    pytest.importorskip("trl", reason="no llm extra")
+    try:
+        tokeniser = transformers.AutoTokenizer.from_pretrained(MODEL)
+        model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, n_layer=1)
+    except OSError as error:
+        pytest.skip(f"{MODEL} cannot be downloaded: {error}")
+    learned = json.loads(tokeniser.backend_tokenizer.to_str())["model"]
+    vocabulary = {word: index for word, index in learned["vocab"].items() if index < 1000} | {"<|endoftext|>": 1000}
+    small = transformers.GPT2Tokenizer(vocab=vocabulary, merges=[tuple(pair) for pair in learned["merges"][:744]])
+    model.transformer.wte.weight.data[1000] = model.transformer.wte.weight.data[-1]
+    model.resize_token_embeddings(1001)
+    for config in (model.config, model.generation_config):
+        config.bos_token_id = config.eos_token_id = 1000
+    model.save_pretrained(folder := tmp_path_factory.mktemp("model"))
+    small.save_pretrained(folder)
+    return str(folder)
+
+
+def test_a_pretrained_model_goes_through_sft_grpo_and_the_diagnostic(small_model, write, tmp_path, capsys):
+    questions = write(f"{json.dumps(BRANCHING)}\n" * 4, "questions.jsonl")
+    graph = "--set stages=3 nodes_per_stage=4 edge_probability=0.5 held_out=0.3"
+    common = f"llm {small_model} {graph} --json --setting updates=1 groups=2 samples=2 sft_batch=8 sft_rate=5e-4"
+    assert main(f"{common} sft_updates=40 --out {tmp_path / 'out'}".split()) == 0
+    rows = {(row["problem"], row["after"], row["on"]): row for row in json.loads(capsys.readouterr().out)["rows"]}
+    for style in ("bare", "sentence"):
+        assert rows[style, "pretraining", "held out"]["success"] == 0 < rows[style, "GRPO", "held out"]["success"]
+    task = dg.make_task(ID, stages=3, nodes_per_stage=4, edge_probability=0.5, held_out=0.3)
+    reopened = dg.make_agent("llm", task, model=str(tmp_path / "out" / "bare"))
+    assert dg.evaluate(reopened, task)["success"] == rows["bare", "GRPO", "held out"]["success"]
+    assert main(f"{common} sft_updates=2 --styles --musique {questions}".split()) == 0
+    assert [row["on"] for row in json.loads(capsys.readouterr().out)["rows"]] == ["held out", "all"] * 3
+
+
+def test_a_cut_off_completion_has_no_stop_and_grpo_is_anchored_to_sft(small_model, monkeypatch):
+    import trl
+
+    agent = dg.make_agent("llm", ID, model=small_model, sft_updates=2, sft_batch=2, updates=1, groups=1, samples=2)
+    start, goal = agent.task.pairs()[agent.task.graph.has_edges(*agent.task.pairs().T)][0]
+    item, tokens = agent.lesson.prompts.index(f"{start} {goal} {start}"), agent.model.tokeniser.encode(f" {goal}")
+    assert agent.lesson.rewards([item] * 2, [agent.model.decode(tokens), agent.model.decode([*tokens, 1000])]) == [
+        0,
+        1.5,
+    ]
+    pretrained, trainers = agent.network.transformer.ln_f.bias.clone(), []
+    monkeypatch.setattr(trl.GRPOTrainer, "train", lambda trainer: trainers.append(trainer))
+    agent.learn()
+    anchor = trainers[0].ref_model.transformer.ln_f.bias
+    assert torch.equal(anchor, agent.network.transformer.ln_f.bias) and not torch.equal(anchor, pretrained)
+
+
+def test_a_model_that_cannot_be_loaded_is_a_clear_error(tmp_path, capsys):
+    pytest.importorskip("trl", reason="no llm extra")
+    assert main(["llm", str(tmp_path)]) == 2
+    assert "cannot load the causal model" in capsys.readouterr().err
