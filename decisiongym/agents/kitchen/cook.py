@@ -1,19 +1,23 @@
 """``cook``: the scripted partner."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from decisiongym.agents.kitchen.habits import DRAWS, JOBS, NOTES, SCENE, STYLE, choose_actions
+from decisiongym.agents.kitchen.habits import JOBS, NOTES, SCENE, STYLE, choose_actions
 from decisiongym.agents.kitchen.plan import PLACES, ROUTES, Plan, plan_for
 from decisiongym.core.agent import Agent, Memory
+from decisiongym.core.errors import InputError
 from decisiongym.core.options import Probability, option
-from decisiongym.core.streams import new_streams, uniforms
+from decisiongym.core.streams import new_streams
 from decisiongym.core.task import Task
+from decisiongym.envs.kitchen.observations import CHANNELS
 from decisiongym.envs.kitchen.task import Kitchen
+
+_compiled: list[Callable[..., None]] = []
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Cook(Agent):
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         self.observation = "lossless"
+        self._scratch = np.zeros(1, SCENE)
         self.styles = style_rows([self.settings])
         """One for all lanes. A search over styles puts one for each lane here."""
 
@@ -66,10 +71,6 @@ class Cook(Agent):
         """What it knows of the layout."""
         return plan_for(self.task.layout, self.task.options.cooking == "auto")
 
-    @functools.cached_property
-    def _scratch(self) -> np.ndarray:
-        return np.zeros(1, SCENE)
-
     def initial_state(self, keys: Any) -> Memory:
         streams = new_streams(keys)
         return streams, np.zeros((len(streams), NOTES), np.int64)
@@ -77,9 +78,17 @@ class Cook(Agent):
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
+        rows, plan = len(observation), self.plan
+        # The kernel is called without numba's check of types, which costs more than it does, so they are forced here.
+        seen = np.ascontiguousarray(observation, np.uint8).reshape(rows, len(plan.tiles), CHANNELS)
         streams, notes = memory
-        notes[episode_start] = 0
-        seen = observation.reshape(len(notes), len(self.plan.tiles), -1)
-        actions = np.zeros(len(notes), np.int64)
-        choose_actions(self.plan, self.styles, seen, notes, uniforms(streams, DRAWS), self._scratch, actions)
+        if (streams.dtype, streams.shape, notes.dtype, notes.shape) != (np.uint64, (rows, 2), np.int64, (rows, NOTES)):
+            raise InputError("the state is not the memory of a cook")
+        actions, starts = np.zeros(rows, np.int64), np.array(episode_start, bool)
+        arguments = (plan, self.styles, seen, starts, streams, notes, self._scratch, actions)
+        if not _compiled:
+            from decisiongym.core.compilation import specialise
+
+            _compiled.append(specialise(choose_actions, *arguments))
+        _compiled[0](*arguments)
         return actions

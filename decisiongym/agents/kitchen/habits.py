@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from decisiongym.agents.kitchen.plan import START, Plan
-from decisiongym.core.kernels import compiled, int64, kernel
+from decisiongym.core.kernels import int64, kernel
+from decisiongym.core.streams import draw
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen import observations as channels
 from decisiongym.envs.kitchen.codes import DISH, INTERACT, NOTHING, ONION, SOUP, STAY, TOMATO
@@ -16,9 +17,6 @@ _ANY, _FILL, _SERVE, _PASS, _TAKE = range(len(JOBS))
 STYLE = np.dtype(
     [(name, np.int64) for name in ("job", "pot", "route", "counter")] + [("idle", float), ("noise", float)]
 )
-DRAWS = 3
-"""Uniform draws for each step: for idling and noise, for giving way, and for a random action."""
-
 AIM, LAST_CELL, RETREATING, NOTES = range(4)
 """What a cook remembers of the last step: the floor cell that it tried to enter, where it stood, and if it gave way."""
 
@@ -213,11 +211,11 @@ def _appeal(plan: Plan, style: Any, seen: np.ndarray, scene: Any, errand: int, i
 
 
 @kernel
-def _step_aside(plan: Plan, style: Any, scene: Any, avoided: int, draw: float) -> int:
+def _step_aside(plan: Plan, style: Any, scene: Any, avoided: int, chance: float) -> int:
     """A move to a free cell, the cook's way round if there is one. From a dead end it pushes back instead."""
     best, least = STAY, _FAR
     for turn in range(_WAYS):
-        way = (turn + int(draw * _WAYS)) % _WAYS
+        way = (turn + int(chance * _WAYS)) % _WAYS
         ahead, cost = scene.cell + plan.offsets[way], plan.step_costs[style.route, scene.cell, way]
         cost += _FAR // 2 * (ahead == scene.other)
         if plan.tiles[ahead] == codes.FLOOR and ahead != avoided and cost < least:
@@ -239,7 +237,7 @@ def _run_errand(plan: Plan, style: Any, seen: np.ndarray, scene: Any) -> int:
 
 
 @kernel
-def _mind_the_other(plan: Plan, style: Any, scene: Any, action: int, notes: np.ndarray, draws: np.ndarray) -> int:
+def _mind_the_other(plan: Plan, style: Any, scene: Any, action: int, notes: np.ndarray, draws: Any) -> int:
     """The action, or another that gets two cooks past each other."""
     ahead = scene.cell + plan.offsets[action] if action < STAY else scene.cell
     pushed = scene.other + plan.offsets[scene.other_facing] == scene.cell
@@ -254,13 +252,13 @@ def _mind_the_other(plan: Plan, style: Any, scene: Any, action: int, notes: np.n
     return action
 
 
-@compiled
 def choose_actions(
     plan: Plan,
     styles: np.ndarray,
     observations: np.ndarray,
+    episode_start: np.ndarray,
+    streams: np.ndarray,
     notes: np.ndarray,
-    draws: np.ndarray,
     scratch: np.ndarray,
     actions: np.ndarray,
 ) -> None:
@@ -271,11 +269,15 @@ def choose_actions(
     scene = scratch[0]
     for row in range(len(actions)):
         style, seen = styles[row % len(styles)], observations[row]
+        if episode_start[row]:
+            notes[row, AIM] = notes[row, LAST_CELL] = notes[row, RETREATING] = 0
+        # For idling and noise, for giving way, and for a random action.
+        draws = draw(streams[row]), draw(streams[row]), draw(streams[row])
         _find_cooks(plan, seen, scene)
         _find_ways(plan, style, scene)
-        action = _mind_the_other(plan, style, scene, _run_errand(plan, style, seen, scene), notes[row], draws[row])
-        if draws[row, 0] < style.idle + style.noise:
-            action = STAY if draws[row, 0] < style.idle else int(draws[row, 2] * (INTERACT + 1))
+        action = _mind_the_other(plan, style, scene, _run_errand(plan, style, seen, scene), notes[row], draws)
+        if draws[0] < style.idle + style.noise:
+            action = STAY if draws[0] < style.idle else int(draws[2] * (INTERACT + 1))
         ahead = scene.cell + plan.offsets[min(action, _WAYS - 1)]
         actions[row], notes[row, LAST_CELL] = action, scene.cell
         notes[row, AIM] = ahead if action < STAY and plan.tiles[ahead] == codes.FLOOR else _NOWHERE

@@ -117,7 +117,7 @@ class Kitchen(TeamTask):
         return default_pools()
 
     def agent_defaults(self, agent: str) -> dict[str, Any]:
-        """Learners get the compact form, and reinforcement learners shaping in training, unless the task adds rewards."""
+        """Learners get the compact form. PPO trains with shaping, unless the task adds rewards of its own."""
         if agent in ("bc", "bc-gru"):
             episodes = max(_DEMONSTRATED_STEPS // self.horizon, 128)
             return {
