@@ -9,9 +9,9 @@ from decisiongym.agents.moving_out.planner import grid, search
 from decisiongym.agents.moving_out.planner.grid import CELL, FAR
 from decisiongym.core.kernels import compiled
 from decisiongym.envs.moving_out.observations import load_scene
-from decisiongym.envs.moving_out.state import FIRST_ITEM, GOAL_MARGIN, LANE
+from decisiongym.envs.moving_out.state import FIRST_ITEM, GOAL_MARGIN, LANE, MOVER_RADIUS
 
-_LONGEST_TRAIL = 1024
+_LONGEST_TRAIL, _DEEP = 1024, 0.6
 _THROUGH_WALLS = 100.0  # A price, so that costs stay finite.
 
 
@@ -48,6 +48,9 @@ class Floor:
 
         self._open_price = np.where(self.clearance > CELL / 2, 1.0, _THROUGH_WALLS) + self.rim
         self.to_goal = self.flood(self._open_price, np.where(self.goal_room >= GOAL_MARGIN, 0.0, np.inf))
+        outside = (self.goal_room < 0) & (self.clearance > MOVER_RADIUS)
+        self.inside_goal = self.flood(self._open_price, np.where(outside, 0.0, np.inf)).clip(max=_DEEP)
+        """How far each node lies from the open floor outside the goals."""
         self.distance_from = functools.lru_cache(256)(self._distance_from)
 
     def node(self, x: float, y: float) -> tuple[int, int]:

@@ -42,7 +42,7 @@ def guess_target(survey: Survey) -> int:
     return best
 
 
-def _rank_items(survey: Survey, current: int, shunned: list[int]) -> list[int]:
+def _rank_items(survey: Survey, current: int, shunned: list[int], luck: float) -> list[int]:
     style, theirs, prices = survey.style, guess_target(survey), {}
     for index in survey.remaining:
         mine, others = survey.spots[1][:, index].min(axis=1).tolist()
@@ -58,7 +58,9 @@ def _rank_items(survey: Survey, current: int, shunned: list[int]) -> list[int]:
             busy = survey.to_goal(survey.at(PARTNER)) + 0.5 if survey.held[PARTNER] != NOTHING else 0.0
             price = max(mine, min(others, 3.0) + busy) + 0.6 - 1.2 * style.helpfulness
             price -= (1 - style.lead) * (index == theirs)
-        prices[index] = price - 0.5 * style.order * survey.to_goal(survey.at(index)) - _LOYALTY * (index == current)
+        prices[index] = price - 0.5 * style.order * survey.to_goal(survey.at(index)) - (
+            _LOYALTY * (1 + 3 * luck) * (index == current)
+        )
     return sorted(prices, key=prices.__getitem__)
 
 
@@ -101,10 +103,10 @@ def _hauls_together(survey: Survey, index: int) -> Iterator[tuple[int, Haul]]:
             prices[alike | alike.T] += _TRIED_PRICE
 
 
-def choose_job(survey: Survey, current: Job | None, shunned: list[int]) -> Job | None:
+def choose_job(survey: Survey, current: Job | None, shunned: list[int], luck: float) -> Job | None:
     """The best item that can be delivered; failing that, the one that can be brought nearest. ``current`` is trusted."""
     fallback, most = None, LEAST_GAIN
-    for index in _rank_items(survey, current.item if current else NOTHING, shunned):
+    for index in _rank_items(survey, current.item if current else NOTHING, shunned, luck):
         if current and index == current.item and survey.spots[1][ME, index, current.spot] < math.inf:
             return current
         tried = False

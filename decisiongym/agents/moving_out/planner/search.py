@@ -37,8 +37,8 @@ TOGETHER = np.array([*_SIDEWAYS, (1, 0, 0, 0.04), (-1, 0, 0, 0.04)])
 
 _GREED = 1.5
 _TOUCHING, _GOAL_ROOM = -0.002, 0.015
-_BERTH_PRICE, _CROWD_PRICE, _TRAP_PRICE = 0.05, 0.5, 3.0
-_PATIENCE_ONCE_FOUND = 250
+_BERTH_PRICE, _CROWD_PRICE, _TRAP_PRICE = 0.05, 0.5, 8.0
+_PATIENCE_ONCE_FOUND = 0.2
 _COS, _SIN = np.cos(TURN * np.arange(ANGLES)), np.sin(TURN * np.arange(ANGLES))
 
 
@@ -152,7 +152,7 @@ def search(
         if room_in_goals(lane, item_x, item_y, item_x, item_y) > 0:
             total = node.cost + _cost_of_stopping(lane, fields, discs, movers, (node.x + 0.0, node.y + 0.0, cos, sin))
             if total < best_cost:
-                best, best_cost, left = index, total, _PATIENCE_ONCE_FOUND
+                best, best_cost, left = index, total, int(_PATIENCE_ONCE_FOUND * patience)
         for move in range(len(moves)):
             turns, ahead, aside = int(moves[move, 0]), moves[move, 1], moves[move, 2]
             new_cos, new_sin = _turned(cos, sin, turns)

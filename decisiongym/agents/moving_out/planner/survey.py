@@ -17,7 +17,8 @@ Point = tuple[float, float]
 ME, PARTNER = 0, 1
 
 _CROWD_PRICE, _BLOCKED_PRICE, _NARROW_PRICE, _ROUTE_PRICE = 10.0, 100.0, 1.0, 0.25
-_DEPTH_PRICE, _SLACK_PRICE = 1.6, 1.5  # What packs a goal: from the back, and against walls or other items.
+# What packs a goal: away from the items to come, from the back, and against walls or other items.
+_DEPTH_PRICE, _INSIDE_PRICE, _SLACK_PRICE = 1.0, 2.5, 1.5
 _SAMPLE_SPACING = 0.05
 _PATIENCE_ALONE, _PATIENCE_TOGETHER = 1200, 5000
 
@@ -156,9 +157,9 @@ class Survey:
         fits = room > max(inner - 0.025, 0.025)
         if others := [floor.distance_from(floor.node(*self.at(other))) for other in self.remaining if other != index]:
             depth = fields[search.DEPTH] = functools.reduce(np.minimum, others)
+            merit = _DEPTH_PRICE * depth + _INSIDE_PRICE * floor.inside_goal - _SLACK_PRICE * room
             for goal_room in floor.goal_rooms:
-                shortfall = depth[(goal_room > inner) & fits].max(initial=0) - depth
-                finish = _DEPTH_PRICE * shortfall.clip(0) + _SLACK_PRICE * (room - inner).clip(0)
+                finish = (merit[(goal_room > inner) & fits].max(initial=0) - merit).clip(0)
                 np.copyto(fields[search.FINISH], finish, where=goal_room > 0)
         price = np.where(fits, self._leaning + _NARROW_PRICE * (room < MOVER_RADIUS), _BLOCKED_PRICE) + floor.rim
         fields[search.GUIDE] = np.where((floor.goal_room > inner + 0.02) & fits, fields[search.FINISH], np.inf)
