@@ -47,10 +47,10 @@ def distance_field(arena: tuple[float, float], walls: tuple[Box, ...], goals: tu
 
 
 @kernel
-def walkable_distance(field: Any, lane: Any, x: float, y: float) -> float:
-    """Interpolated between the four nodes around the point."""
-    across = min(max((x + lane.half_width) / CELL, 0.0), field.shape[0] - 1.001)
-    up = min(max((y + lane.half_height) / CELL, 0.0), field.shape[1] - 1.001)
+def walkable_distance(field: Any, x: float, y: float) -> float:
+    """At a point given from the arena's lower left corner, interpolated between the four nodes around it."""
+    across = min(max(x / CELL, 0.0), field.shape[0] - 1.001)
+    up = min(max(y / CELL, 0.0), field.shape[1] - 1.001)
     column, row = int(across), int(up)
     across, up = across - column, up - row
     lower = field[column, row] * (1 - across) + field[column + 1, row] * across

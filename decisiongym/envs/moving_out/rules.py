@@ -73,7 +73,8 @@ def count_deliveries(params: Any, lane: Any, everything: bool) -> int:
         item = lane.bodies[index]
         if everything or index == lane.movers[0].held or index == lane.movers[1].held:
             item.delivered = room_in_goals(lane, item.left, item.bottom, item.right, item.top) >= 0
-            item.distance = 0.0 if item.delivered else walkable_distance(params.distances, lane, item.x, item.y)
+            distance = walkable_distance(params.distances, item.x + lane.half_width, item.y + lane.half_height)
+            item.distance = 0.0 if item.delivered else distance
         count += item.delivered
         lane.distance += item.distance
     lane.completion = count / lane.item_count

@@ -59,11 +59,16 @@ class MovingOut(TeamTask):
             raise InputError(f"the original form has {observations.ORIGINAL_SLOTS} slots, too few for this map's items")
 
     @functools.cached_property
+    def distances(self) -> np.ndarray:
+        """The walkable distance to a goal, on a grid."""
+        return distance_field(self.map.arena, self.map.walls, self.map.goals).copy()
+
+    @functools.cached_property
     def rules(self) -> Rules:
         options, ranges = self.options, RANGES[self.options.split if self.options.randomise else "train"]
         params = rules.MovingOutParams(
             self.map.as_scene(),
-            distance_field(self.map.arena, self.map.walls, self.map.goals).copy(),
+            self.distances,
             self.horizon,
             float(options.reward == "dense"),
             float(options.shaping),
@@ -104,9 +109,6 @@ class MovingOut(TeamTask):
         course = math.atan2(-keys.x, keys.y) if moving else float(state["bodies"][seat]["angle"])
         command = np.array([moving, course / math.pi, keys.button], np.float32).clip(-1, 1)
         return int(to_discrete(command)) if self.discrete else command
-
-    def is_filmed(self, step: int) -> bool:
-        return True
 
     def view(self) -> View:
         from decisiongym.envs.moving_out.view import MovingOutView

@@ -11,7 +11,7 @@ from decisiongym.core.kernels import compiled
 from decisiongym.envs.moving_out.observations import load_scene
 from decisiongym.envs.moving_out.state import FIRST_ITEM, GOAL_MARGIN, LANE, MOVER_RADIUS
 
-_LONGEST_TRAIL, _DEEP = 1024, 0.6
+_LONGEST_TRAIL, _DEEP = 1024, 0.35
 _THROUGH_WALLS = 100.0  # A price, so that costs stay finite.
 
 

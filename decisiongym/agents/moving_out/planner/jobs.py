@@ -109,16 +109,14 @@ def choose_job(survey: Survey, current: Job | None, shunned: list[int], luck: fl
     for index in _rank_items(survey, current.item if current else NOTHING, shunned, luck):
         if current and index == current.item and survey.spots[1][ME, index, current.spot] < math.inf:
             return current
-        tried = False
         for spot, haul in (_hauls_alone if survey.is_small(index) else _hauls_together)(survey, index):
-            tried = True
             if haul.delivers:
                 return Job(index, spot)
             if haul.gain > most + 0.05 * (fallback is not None):
                 fallback, most = Job(index, spot), haul.gain
-        if survey.bodies[index].size == MIDDLE and survey.held[PARTNER] != index and not tried and fallback is None:
+        if survey.bodies[index].size == MIDDLE and survey.held[PARTNER] != index and fallback is None:
             walks = survey.spots[1][:, index].min(axis=1)
-            for spot, haul in _hauls_alone(survey, index) if walks[ME] <= walks[PARTNER] else ():
+            for spot, haul in _hauls_alone(survey, index) if walks[ME] <= 1.6 * walks[PARTNER] + 0.2 else ():
                 if haul.gain > LEAST_GAIN:  # It can be dragged out, to where a second mover has room.
                     return Job(index, spot)
     return fallback

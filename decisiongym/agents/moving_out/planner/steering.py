@@ -12,6 +12,7 @@ from decisiongym.envs.moving_out.observations import (
     ITEM_WIDTH,
     ITEMS,
     MINE,
+    SCALE,
     SPIN,
     THEIRS,
     VX,
@@ -31,11 +32,12 @@ _MOST_STUCK = 3
 def review(rows: Any, minds: Any, delay: int, due: Any, luck: Any) -> None:
     """Mark the minds that must think, and draw their luck."""
     for index in range(len(rows)):
-        row, mind, holds, deliveries = rows[index], minds[index], 0, 0
+        row, mind, holds, deliveries, remaining = rows[index], minds[index], 0, 0, False
         for item in range(MOST_ITEMS):
             slot = row[ITEMS + item * ITEM_WIDTH :]
             holds += (item + 1) * ((slot[MINE] > 0.5) + 16 * (slot[THEIRS] > 0.5))
             deliveries |= (slot[DELIVERED] > 0.5 and slot[MINE] < 0.5) << item
+            remaining |= slot[SCALE] > 0 and slot[DELIVERED] < 0.5
         changes, mind.signature = mind.signature ^ (holds | deliveries << 8), holds | deliveries << 8
         mind.step += 1
         speed = length(row[VX], row[VY]) + _TURNING_ARM * abs(row[SPIN])
@@ -44,7 +46,7 @@ def review(rows: Any, minds: Any, delay: int, due: Any, luck: Any) -> None:
             mind.since, mind.paused_until, mind.setbacks, mind.stuck, mind.mode = mind.step, mind.step + delay, 0, 0, 0
         if changes and mind.mode != CARRY:
             mind.due, mind.target, mind.yields_until = 0, 0, 0
-        due[index] = mind.step >= max(mind.due, mind.paused_until) or mind.stuck >= _MOST_STUCK
+        due[index] = remaining and (mind.step >= max(mind.due, mind.paused_until) or mind.stuck >= _MOST_STUCK)
         luck[index] = uniform(mind)
 
 

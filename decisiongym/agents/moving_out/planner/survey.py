@@ -17,8 +17,8 @@ Point = tuple[float, float]
 ME, PARTNER = 0, 1
 
 _CROWD_PRICE, _BLOCKED_PRICE, _NARROW_PRICE, _ROUTE_PRICE = 10.0, 100.0, 1.0, 0.25
-# What packs a goal: away from the items to come, from the back, and against walls or other items.
-_DEPTH_PRICE, _INSIDE_PRICE, _SLACK_PRICE = 1.0, 2.5, 1.5
+# What packs a goal: away from the items to come, from the back, and against walls.
+_DEPTH_PRICE, _INSIDE_PRICE, _SLACK_PRICE = 1.0, 2.5, 3.0
 _SAMPLE_SPACING = 0.05
 _PATIENCE_ALONE, _PATIENCE_TOGETHER = 1200, 5000
 
@@ -157,7 +157,7 @@ class Survey:
         fits = room > max(inner - 0.025, 0.025)
         if others := [floor.distance_from(floor.node(*self.at(other))) for other in self.remaining if other != index]:
             depth = fields[search.DEPTH] = functools.reduce(np.minimum, others)
-            merit = _DEPTH_PRICE * depth + _INSIDE_PRICE * floor.inside_goal - _SLACK_PRICE * room
+            merit = _DEPTH_PRICE * depth + _INSIDE_PRICE * floor.inside_goal - _SLACK_PRICE * floor.clearance
             for goal_room in floor.goal_rooms:
                 finish = (merit[(goal_room > inner) & fits].max(initial=0) - merit).clip(0)
                 np.copyto(fields[search.FINISH], finish, where=goal_room > 0)

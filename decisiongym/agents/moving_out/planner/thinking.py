@@ -122,6 +122,7 @@ class Thought:
     def _hold_alone(self) -> None:
         survey, item, waited = self._survey, self._survey.bodies[self._mine], self._step - self._mind["since"]
         rival = survey.held[PARTNER] in survey.remaining and not survey.is_small(survey.held[PARTNER])
+        rival = rival and survey.spots[1][ME, survey.held[PARTNER]].min() < math.inf
         if item.delivered:
             return self._release(0)
         if rival and self._luck < (1.1 - survey.style.lead) * 0.7:
