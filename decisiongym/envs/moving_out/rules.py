@@ -1,6 +1,7 @@
 """A step of Moving Out: grasps, motion, deliveries and the tallies behind the metrics."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from decisiongym.envs.moving_out.shapes import SMALL
 from decisiongym.envs.moving_out.state import FIRST_ITEM, NOTHING
 
 STEP_COST = 0.001
+_WRONG_HOLD = 0.2  # In the shaping, holding a delivered item counts as this much distance.
 
 
 class MovingOutParams(NamedTuple):
@@ -93,7 +95,7 @@ def _approach(lane: Any) -> float:
                 gap = length(item.x - mover.x, item.y - mover.y)
                 least = min(least, 0.0 if index == lane.movers[seat].held else gap)
         held = lane.movers[seat].held
-        total += (least if least < math.inf else 0.0) + 0.2 * (held != NOTHING and lane.bodies[held].delivered)
+        total += (least if least < math.inf else 0.0) + _WRONG_HOLD * (held != NOTHING and lane.bodies[held].delivered)
     return total
 
 
@@ -117,29 +119,36 @@ def _command(mover: Any, command: Any) -> bool:
     return command[2] > 0.5
 
 
-@kernel
-def _play(params: Any, lane: Any, first: Any, second: Any, rewards: Any) -> int:
-    before, distance = round(lane.completion * lane.item_count), lane.distance
-    apply_grasps(lane, _command(lane.movers[0], first), _command(lane.movers[1], second))
-    _tally_teamwork(lane)
-    move(lane)
-    delivered = count_deliveries(params, lane, False)
-    reward = delivered - before - STEP_COST + params.progress_weight * (distance - lane.distance)
-    if params.approach_weight > 0:
-        approach = _approach(lane)
-        reward += params.approach_weight * (lane.approach - approach)
-        lane.approach = approach
-    rewards[0] = rewards[1] = reward
-    return TERMINATED if delivered == lane.item_count else RUNNING
+def _stepper(command_of: Callable[[Any, int], Any]) -> Callable[..., int]:
+    """The step for one action form. A factory, since each further layer of calls compiles the physics again."""
+
+    @kernel
+    def step(params: Any, lane: Any, actions: Any, rewards: Any) -> int:
+        before, distance = round(lane.completion * lane.item_count), lane.distance
+        first, second = command_of(actions, 0), command_of(actions, 1)
+        apply_grasps(lane, _command(lane.movers[0], first), _command(lane.movers[1], second))
+        _tally_teamwork(lane)
+        move(lane)
+        delivered = count_deliveries(params, lane, False)
+        reward = delivered - before - STEP_COST + params.progress_weight * (distance - lane.distance)
+        if params.approach_weight > 0:
+            approach = _approach(lane)
+            reward += params.approach_weight * (lane.approach - approach)
+            lane.approach = approach
+        rewards[0] = rewards[1] = reward
+        return TERMINATED if delivered == lane.item_count else RUNNING
+
+    return step
 
 
 @kernel
-def step(params: Any, lane: Any, actions: Any, rewards: Any) -> int:
-    """With an (m, θ, grasp) for each seat."""
-    return _play(params, lane, actions[0], actions[1], rewards)
+def _as_given(actions: Any, seat: int) -> Any:
+    return actions[seat]
 
 
 @kernel
-def step_discrete(params: Any, lane: Any, actions: Any, rewards: Any) -> int:
-    """With a discrete action for each seat."""
-    return _play(params, lane, COMMANDS[actions[0]], COMMANDS[actions[1]], rewards)
+def _looked_up(actions: Any, seat: int) -> Any:
+    return COMMANDS[actions[seat]]
+
+
+step, step_discrete = _stepper(_as_given), _stepper(_looked_up)

@@ -100,6 +100,10 @@ class MovingOut(TeamTask):
         poses = np.stack([bodies["x"], bodies["y"], bodies["angle"]], axis=-1)
         return poses[0] if len(poses) == 1 else poses
 
+    def conditions(self) -> dict[str, Any]:
+        """What demonstrations must share with it. Rewards and drawn attributes do not change what an action means."""
+        return {"map": self.map, "action": self.options.action}
+
     def default_partners(self) -> Pools:
         return POOLS
 

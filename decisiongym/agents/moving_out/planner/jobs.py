@@ -58,8 +58,10 @@ def _rank_items(survey: Survey, current: int, shunned: list[int], luck: float) -
             busy = survey.to_goal(survey.at(PARTNER)) + 0.5 if survey.held[PARTNER] != NOTHING else 0.0
             price = max(mine, min(others, 3.0) + busy) + 0.6 - 1.2 * style.helpfulness
             price -= (1 - style.lead) * (index == theirs)
-        prices[index] = price - 0.5 * style.order * survey.to_goal(survey.at(index)) - (
-            _LOYALTY * (1 + 3 * luck) * (index == current)
+        prices[index] = (
+            price
+            - 0.5 * style.order * survey.to_goal(survey.at(index))
+            - (_LOYALTY * (1 + 3 * luck) * (index == current))
         )
     return sorted(prices, key=prices.__getitem__)
 

@@ -77,7 +77,9 @@ class Thought:
         if self._step >= mind["yields_until"]:
             trusted = mind["mode"] == FETCH and mind["target"] and mind["setbacks"] < 2
             shunned = np.flatnonzero(mind["shunned_until"] > self._step).tolist()
-            job = choose_job(survey, Job(int(mind["target"]), int(mind["spot"])) if trusted else None, shunned, self._luck)
+            job = choose_job(
+                survey, Job(int(mind["target"]), int(mind["spot"])) if trusted else None, shunned, self._luck
+            )
         if job is None:
             self._plan(PARK, _LOOK_AGAIN, survey.route(ME, choose_parking(survey)))
         elif mind["setbacks"] > 2 and self._gap >= 0.25:
