@@ -9,7 +9,7 @@ import math
 
 import pymunk
 
-SUBSTEPS, SECONDS, HORIZON = 4, 0.1, 500
+SECONDS, HORIZON = 0.1, 500
 FORCE, TORQUE = 3e4, 3e3
 SIDES = {"triangle": 3, "pentagon": 5, "hexagon": 6, "octagon": 8}
 USUAL_MASS = {"small": 0.1, "middle": 0.5, "large": 0.5}
@@ -31,8 +31,8 @@ def shapes_of(body, shape, scale):
 
 
 class PymunkMovingOut:
-    def __init__(self, layout):
-        self.layout = layout
+    def __init__(self, layout, substeps=4):
+        self.layout, self.substeps = layout, substeps
         self.reset()
 
     def _add(self, body, shapes, pose, friction):
@@ -84,10 +84,12 @@ class PymunkMovingOut:
         else:
             self.space.remove(*self.welds[seat])
             self.held[seat] = None
-        item, free = self.items[index], self.held.count(index) >= (2 if self.layout.items[index].size == "large" else 1)
-        item.body_type = pymunk.Body.DYNAMIC if free else pymunk.Body.STATIC
-        if free:
-            item.mass, item.moment = 100, 2  # As heavy as a mover, or the joints would need many more iterations.
+        item, holders = self.items[index], self.held.count(index)
+        item.body_type = pymunk.Body.DYNAMIC if holders else pymunk.Body.STATIC
+        if holders:
+            # As heavy as a mover, or the joints would need many more iterations.
+            item.mass = 1e9 if holders == 1 and self.layout.items[index].size == "large" else 100
+            item.moment = item.mass / 50
 
     def _command(self, seat, throttle, turn):
         (control, motor), index, course = self.motors[seat], self.held[seat], turn * math.pi
@@ -125,8 +127,8 @@ class PymunkMovingOut:
                 self._toggle(seat)
         for seat, (throttle, turn, _) in enumerate(actions):
             self._command(seat, throttle, turn)
-        for _ in range(SUBSTEPS):
-            self.space.step(SECONDS / SUBSTEPS)
+        for _ in range(self.substeps):
+            self.space.step(SECONDS / self.substeps)
         before, self.steps = self.delivered, self.steps + 1
         if self.held != [None, None]:
             self.delivered = self._count_delivered()

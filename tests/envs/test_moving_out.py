@@ -195,7 +195,7 @@ TRAJECTORIES = {
 def test_short_trajectories_agree_with_pymunk(name):
     source, script = TRAJECTORIES[name]
     scene = Scene(source)
-    judge, start = PymunkMovingOut(scene.task.map), scene.poses
+    judge, start = PymunkMovingOut(scene.task.map, substeps=100), scene.poses
     for first, second, steps in script:
         for _ in range(steps):
             scene.play(first, second)
@@ -260,6 +260,19 @@ def test_hostile_play_sinks_nothing_in_and_one_holder_never_moves_a_large_item()
         moved_together, held_alone, before = moved_together + moved.sum(), held_alone + (holders == 1).sum(), poses
     assert 0 < deepest < 0.01
     assert min(moved_together, held_alone) > 100
+
+
+def test_a_swung_star_does_not_sink_into_a_disc():
+    """Its next point arrives while the nearest one is still the only contact."""
+    items = [
+        {"pos": [0, 0.2], "shape": "star", "size": "small", "angle": 0.6},
+        {"pos": [0.27, 0], "shape": "circle", "size": "middle"},
+    ]
+    simulator = dg.make_simulator(ID, 16, map=layout((0, 0, UP), (-0.3, 0.2, UP), items) | {"arena_size": [0.9, 0.9]})
+    judge, deepest = PymunkMovingOut(simulator.task.map), 0.0
+    for _ in hostile(simulator, 300, 0):
+        deepest = max(deepest, *map(judge.deepest_overlap, simulator.task.poses(simulator.snapshot()).tolist()))
+    assert 0 < deepest < 0.005
 
 
 def test_the_judge_sees_an_overlap():

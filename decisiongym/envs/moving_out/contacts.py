@@ -57,8 +57,8 @@ def _touch(lane: Any, assembly: Any, body: Any, other: Any, margin: float, share
     skins, mu = max(body.skin + other.skin, _LEAST_SKIN), body.friction * other.friction
     for side in range(2):
         pointed, flat, sign = (body, other, 1.0) if side == 0 else (other, body, -1.0)
-        if flat.corner_count == 1 and (side == 1 or pointed.corner_count > 1):
-            continue  # A disc's centre against the other body says it all.
+        if flat.corner_count == 1 and pointed.shape != STAR and (side == 1 or pointed.corner_count > 1):
+            continue  # A disc's centre against a convex body says it all.
         for corner in range(pointed.corner_count):
             x, y = pointed.corners[corner, 0], pointed.corners[corner, 1]
             if not is_near_box(flat, x, y, margin / share + pointed.skin + _LEAST_SKIN):

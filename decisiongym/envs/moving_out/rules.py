@@ -17,6 +17,8 @@ from decisiongym.envs.moving_out.randomisation import randomise
 from decisiongym.envs.moving_out.shapes import SMALL
 from decisiongym.envs.moving_out.state import FIRST_ITEM, NOTHING
 
+Command = tuple[float, float, float]
+
 STEP_COST = 0.001
 _WRONG_HOLD = 0.2  # In the shaping, holding a delivered item counts as this much distance.
 
@@ -112,14 +114,14 @@ def reset(params: Any, lane: Any) -> None:
 
 
 @kernel
-def _command(mover: Any, command: Any) -> bool:
+def _command(mover: Any, command: Command) -> bool:
     """Note (m, θ), and return whether the command toggles the hold."""
     mover.throttle, mover.course = command[0], command[1] * math.pi
     mover.push_x, mover.push_y = -mover.throttle * math.sin(mover.course), mover.throttle * math.cos(mover.course)
     return command[2] > 0.5
 
 
-def _stepper(command_of: Callable[[Any, int], Any]) -> Callable[..., int]:
+def _stepper(command_of: Callable[[Any, int], Command]) -> Callable[..., int]:
     """The step for one action form. A factory, since each further layer of calls compiles the physics again."""
 
     @kernel
@@ -142,13 +144,13 @@ def _stepper(command_of: Callable[[Any, int], Any]) -> Callable[..., int]:
 
 
 @kernel
-def _as_given(actions: Any, seat: int) -> Any:
-    return actions[seat]
+def _as_given(actions: Any, seat: int) -> Command:
+    return actions[seat, 0], actions[seat, 1], actions[seat, 2]
 
 
 @kernel
-def _looked_up(actions: Any, seat: int) -> Any:
-    return COMMANDS[actions[seat]]
+def _looked_up(actions: Any, seat: int) -> Command:
+    return COMMANDS[actions[seat], 0], COMMANDS[actions[seat], 1], COMMANDS[actions[seat], 2]
 
 
 step, step_discrete = _stepper(_as_given), _stepper(_looked_up)

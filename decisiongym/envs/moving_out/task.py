@@ -26,6 +26,8 @@ from decisiongym.envs.moving_out.state import FIRST_ITEM, LANE
 
 _BOUND = 100.0  # Above any coordinate, speed or mass that a map can give.
 
+_AGENT_DEFAULTS: dict[str, dict[str, Any]] = {}
+
 
 @dataclass(frozen=True)
 class MovingOutOptions(TeamOptions):
@@ -106,6 +108,9 @@ class MovingOut(TeamTask):
 
     def default_partners(self) -> Pools:
         return POOLS
+
+    def agent_defaults(self, agent: str) -> dict[str, Any]:
+        return dict(_AGENT_DEFAULTS.get(agent, {}))
 
     def action_for_keys(self, keys: Keys, state: Any, seat: int) -> Any:
         """The keys give a direction on the screen, which the mover turns to and drives along."""
