@@ -14,7 +14,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.options import NonNegative, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions, TeamTask
-from decisiongym.envs.moving_out import observations, rules
+from decisiongym.envs.moving_out import observations
+from decisiongym.envs.moving_out.rules import MovingOutParams, reset, step, step_discrete
 from decisiongym.envs.moving_out.actions import COMMANDS, to_discrete
 from decisiongym.envs.moving_out.distances import distance_field
 from decisiongym.envs.moving_out.partners import POOLS
@@ -66,9 +67,9 @@ class MovingOut(TeamTask):
         return distance_field(self.map.arena, self.map.walls, self.map.goals).copy()
 
     @functools.cached_property
-    def rules(self) -> Rules:
+    def _params(self) -> MovingOutParams:
         options, ranges = self.options, RANGES[self.options.split if self.options.randomise else "train"]
-        params = rules.MovingOutParams(
+        return MovingOutParams(
             self.map.as_scene(),
             self.distances,
             self.horizon,
@@ -79,7 +80,10 @@ class MovingOut(TeamTask):
             ranges.scales,
             ranges.masses,
         )
-        return Rules(LANE, params, rules.reset, rules.step_discrete if self.discrete else rules.step)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(LANE, self._params, reset, step_discrete if self.discrete else step)
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
