@@ -16,6 +16,7 @@ from decisiongym.core.options import Count, NonNegative, Probability, option
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.envs.moving_out.observations import DELIVERED, ITEM_WIDTH, ITEMS, MINE, PARTNER, THEIRS
+from decisiongym.envs.moving_out.task import MovingOut
 
 _MODEL_SHARE, _MODEL_RATE = 0.5, 3e-3  # The model trains on this share of the policy's budget.
 _MOST_FUTURES = 4096
