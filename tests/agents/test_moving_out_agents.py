@@ -140,7 +140,9 @@ def test_selection_runs_the_chunk_that_brings_the_item_nearest(monkeypatch):
     rows = shown()[1].episodes[0].observations["scene"][:, 0]
     row = rows[rows[:, [columns.HOLDING, columns.PARTNER + columns.HOLDING]].min(axis=1).argmax()]
     up, still, down = (np.tile((cos, 0, throttle, 1), (8, 1)) for cos, throttle in ((1, 1), (1, 0), (-1, 1)))
-    monkeypatch.setattr(agent, "sample", lambda rows, streams, count: np.array([[up, still, down][-count:]], np.float32))
+    monkeypatch.setattr(
+        agent, "sample", lambda rows, streams, count: np.array([[up, still, down][-count:]], np.float32)
+    )
     action = agent.predict(np.append(row, 0))[0]
     assert action in task.action_space
     assert np.abs(action).tolist() == [1, 1, 0]
@@ -148,7 +150,9 @@ def test_selection_runs_the_chunk_that_brings_the_item_nearest(monkeypatch):
 
 def test_the_evaluation_gives_every_metric_a_reference_and_its_plots():
     scorer = Completion(dg.make_task(ID, map="corner", horizon=200), episodes=4, seen=True)
-    runs = {name: [scorer.score(scorer.player(dg.make_agent(name, scorer.task)), 0, 4)] for name in ("random", "planner")}
+    runs = {
+        name: [scorer.score(scorer.player(dg.make_agent(name, scorer.task)), 0, 4)] for name in ("random", "planner")
+    }
     good, bad, reference = runs["planner"][0], runs["random"][0], scorer.reference()
     assert good["score"] == good["normalised_distance"] == good["completion_seen"] == good["completion_with_slow"] == 1
     assert good["action_consistency"] > 0.9 and 0 < good["waiting_time"] < 0.5

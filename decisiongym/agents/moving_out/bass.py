@@ -24,12 +24,12 @@ _MOST_FUTURES = 4096
 
 @dataclass(frozen=True)
 class BassSettings(DiffusionSettings):
-    pose_noise: NonNegative = option(0.05, "Augment: the standard deviation added to the partner's position. 0: off.")
-    swap: Probability = option(0.5, "Augment: the chance that a window gets a matching window's partner. 0: off.")
+    pose_noise: NonNegative = option(0.02, "Augment: the standard deviation added to the partner's position. 0: off.")
+    swap: Probability = option(0.2, "Augment: the chance that a window gets a matching window's partner. 0: off.")
     simulate: bool = option(True, "Whether it learns a model. Without one it selects the chunk nearest the others.")
     candidates: Count = option(4, "Select: chunks sampled for a decision. 1: off.")
     partner_chunks: Count = option(1, "Chunks sampled for the partner. Each candidate is scored against all.")
-    margin: NonNegative = option(0.02, "How much nearer the goals a candidate must end to replace the first.")
+    margin: NonNegative = option(0.05, "How much nearer the goals a candidate must end to replace the first.")
 
 
 class Bass(Diffusion):
@@ -99,9 +99,13 @@ class Bass(Diffusion):
 
         with torch.no_grad():
             changes = self.network["model"].predict(*map(self.tensor, (rows[:, : self.inputs], own, theirs)))
-        positions = (rows[:, None, self._positions] + changes.cpu().numpy()).reshape(*own.shape[:2], -1, 2)
+        shifts = changes.cpu().numpy().reshape(*own.shape[:2], -1, 2)[:, :, 2:]
+        places = rows[:, self._positions].reshape(len(rows), 1, -1, 2)[:, :, 2:]
+        now, lengths = distances_at(self.task, places), np.linalg.norm(shifts, axis=-1)
+        # A prediction that errs into a wall would otherwise read as a long detour.
+        change = (distances_at(self.task, places + shifts) - now).clip(-lengths, lengths)
         settled = rows[:, self._slots + DELIVERED] > rows[:, self._slots + MINE] + rows[:, self._slots + THEIRS]
-        return (distances_at(self.task, positions[:, :, 2:]) * ~settled[:, None]).sum(axis=2)
+        return ((now + change) * ~settled[:, None]).sum(axis=2)
 
 
 class ExactBass(Bass):

@@ -15,7 +15,7 @@ from decisiongym.core.options import Count, Positive, option
 from decisiongym.core.streams import derive_seed, new_streams, uniforms
 from decisiongym.core.task import Task
 from decisiongym.envs.moving_out.actions import to_discrete
-from decisiongym.envs.moving_out.observations import HOLDING, ITEM_WIDTH, ITEMS
+from decisiongym.envs.moving_out.observations import DELIVERED, HOLDING, ITEM_WIDTH, ITEMS
 from decisiongym.envs.moving_out.task import MovingOut
 
 
@@ -102,7 +102,8 @@ class Diffusion(Demonstrated):
     ) -> np.ndarray:
         streams, pending, cursor = memory
         cursor[episode_start] = 0
-        if (due := cursor == 0).any():
+        unfinished = observation[:, ITEMS + DELIVERED : self.inputs : ITEM_WIDTH].min(axis=1) < 0.5
+        if (due := (cursor == 0) & unfinished).any():
             drawn = streams[due]
             pending[due] = self.choose(observation[due], drawn)[:, : self.settings.executed]
             streams[due] = drawn

@@ -80,7 +80,7 @@ class LatentDynamics(nn.Module):
         changes = changes / _CHANGE_SCALE
         (before, present_loss), (after, future_loss) = self.present(self.standardise(rows)), self.future(changes)
         predicted = self.advance(torch.cat([before, chunks.flatten(1), partner_chunks.flatten(1)], -1))
-        error = (self.future.decoder(predicted) - changes).square().mean()
+        error = (self.future.decoder(predicted) - changes).abs().mean()
         return present_loss + future_loss + error + _MATCH_WEIGHT * (predicted - after).square().mean()
 
     def predict(self, rows: Tensor, chunks: Tensor, partner_chunks: Tensor) -> Tensor:

@@ -27,7 +27,18 @@ from decisiongym.envs.moving_out.state import FIRST_ITEM, LANE
 
 _BOUND = 100.0  # Above any coordinate, speed or mass that a map can give.
 
-_AGENT_DEFAULTS: dict[str, dict[str, Any]] = {}
+
+_DEMONSTRATED = {"episodes": 72, "seats": "all", "steps": 400_000}
+_CLONING = _DEMONSTRATED | {"slips": 0.1, "learning_rate": 4e-3}
+# Random play almost never delivers anything, so self-play trains on shaped rewards, in shorter episodes.
+_SELF_PLAY = {"train_options": {"reward": "dense", "shaping": 1.0, "horizon": 200}}
+_AGENT_DEFAULTS: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(("diffusion", "bass", "bass-exact"), _DEMONSTRATED),
+    **dict.fromkeys(("ippo", "mappo", "ippo-naht"), _SELF_PLAY),
+    "bc": _CLONING | {"width": 192},
+    "bc-gru": _CLONING,
+    "ppo": {"lanes": 64, "n_steps": 32, "batch_size": 512, "ent_coef": 0.01, "gae_lambda": 0.95},
+}
 
 
 @dataclass(frozen=True)
