@@ -98,9 +98,7 @@ def planners(arguments: argparse.Namespace) -> None:
             ]
             mixed = [dg.evaluate(dg.make_agent("planner", task, **style), task, n, 4) for n, style in enumerate(styles)]
             scores.append((alike["score"], statistics.mean(metrics["score"] for metrics in mixed)))
-            print(
-                f"  {Path(source).stem}: {scores[-1][0]:.3f} in {alike['episode_length']:.0f} steps; mixed {scores[-1][1]:.3f}"
-            )
+            print("  {}: {:.3f}; mixed {:.3f}".format(Path(source).stem, *scores[-1]))
         if scores:
             print("{}: {:.3f}; mixed styles {:.3f}".format(title, *np.mean(scores, axis=0)))
 

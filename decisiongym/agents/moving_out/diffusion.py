@@ -33,6 +33,7 @@ class Diffusion(Demonstrated):
     """A diffusion policy over chunks of actions, cloned from demonstrations."""
 
     Settings: ClassVar[type[Any]] = DiffusionSettings
+    resumable = False  # Each network has an optimiser of its own, which no checkpoint holds.
     task: MovingOut
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:

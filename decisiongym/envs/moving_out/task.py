@@ -15,13 +15,13 @@ from decisiongym.core.options import NonNegative, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions, TeamTask
 from decisiongym.envs.moving_out import observations
-from decisiongym.envs.moving_out.rules import MovingOutParams, reset, step, step_discrete
 from decisiongym.envs.moving_out.actions import COMMANDS, to_discrete
 from decisiongym.envs.moving_out.distances import distance_field
 from decisiongym.envs.moving_out.partners import POOLS
 from decisiongym.envs.moving_out.presets import PRESETS
 from decisiongym.envs.moving_out.randomisation import RANGES
 from decisiongym.envs.moving_out.reader import read_map
+from decisiongym.envs.moving_out.rules import MovingOutParams, reset, step, step_discrete
 from decisiongym.envs.moving_out.shapes import SHAPES
 from decisiongym.envs.moving_out.state import FIRST_ITEM, LANE
 

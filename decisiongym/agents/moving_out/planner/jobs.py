@@ -106,7 +106,7 @@ def _hauls_together(survey: Survey, index: int) -> Iterator[tuple[int, Haul]]:
 
 
 def choose_job(survey: Survey, current: Job | None, shunned: list[int], luck: float) -> Job | None:
-    """The best item that can be delivered; failing that, the one that can be brought nearest. ``current`` is trusted."""
+    """The best item that can be delivered, or else the one that can be brought nearest. ``current`` is trusted."""
     fallback, most = None, LEAST_GAIN
     for index in _rank_items(survey, current.item if current else NOTHING, shunned, luck):
         if current and index == current.item and survey.spots[1][ME, index, current.spot] < math.inf:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from decisiongym.agents.moving_out.planner.mind import BACK_OFF, CARRY, DRAG, FETCH, FOLLOW, JOINT, PARK, RELEASE
+from decisiongym.agents.moving_out.planner.mind import BACK_OFF, CARRY, DRAG, FETCH, FOLLOW, IDLE, JOINT, PARK, RELEASE
 from decisiongym.core.kernels import compiled, kernel
 from decisiongym.core.streams import uniform
 from decisiongym.envs.moving_out.geometry import course_of, gap_to, item_at_hand, length, wrapped
@@ -43,7 +43,8 @@ def review(rows: Any, minds: Any, delay: int, due: Any, luck: Any) -> None:
         speed = length(row[VX], row[VY]) + _TURNING_ARM * abs(row[SPIN])
         mind.stuck = mind.stuck + 1 if speed < 0.25 * mind.expected else 0
         if changes & 15:
-            mind.since, mind.paused_until, mind.setbacks, mind.stuck, mind.mode = mind.step, mind.step + delay, 0, 0, 0
+            mind.since, mind.paused_until, mind.setbacks, mind.stuck = mind.step, mind.step + delay, 0, 0
+            mind.mode = IDLE
         if changes and mind.mode != CARRY:
             mind.due, mind.target, mind.yields_until = 0, 0, 0
         due[index] = remaining and (mind.step >= max(mind.due, mind.paused_until) or mind.stuck >= _MOST_STUCK)
@@ -149,18 +150,18 @@ def drive(rows: Any, minds: Any, lanes: Any, speed: float, noise: float, command
         load_scene(lane, rows[index])
         mind, me, throttle, grasp = minds[index], lane.bodies[0], 0.0, False
         course, mode = me.angle, mind.mode
-        if mode == FETCH or mode == PARK:
+        if mode in (FETCH, PARK):
             if mind.length:
                 throttle, course, grasp = _walk(lane, mind, speed)
         elif mode == CARRY:
             throttle, course = _steer(me, mind, speed)
-        elif mode == DRAG or mode == JOINT or mode == FOLLOW:
+        elif mode in (DRAG, JOINT, FOLLOW):
             throttle, course = _push(lane, mind, speed)
         elif mode == BACK_OFF:
             mind.along = -1.0 if mind.due - mind.step > 3 else mind.along * (-1.0 if mind.stuck == 1 else 1.0)
             throttle, course = math.copysign(speed, mind.along), me.angle + 0.6 * (uniform(mind) - 0.5)
         grasp |= mode == RELEASE
-        if (mode == CARRY or mode == DRAG or mode == JOINT) and mind.cursor >= mind.length:
+        if mode in (CARRY, DRAG, JOINT) and mind.cursor >= mind.length:
             mind.due = 0
         mind.expected = TOP_SPEED * abs(throttle) * (SLOW if mode == DRAG else 0.8)
         if throttle == _CREEP:
