@@ -67,7 +67,7 @@ ASSEMBLY = np.dtype(
 CONTACT = np.dtype(_reals("nx ny normal_arm tangent_arm gap friction normal_impulse tangent_impulse"), align=True)
 
 LANE = lane_type(
-    ("controlled", np.uint8, (2,)),
+    ("controlled", np.int32, (2,)),  # Wide, so that the record has no padding, which NumPy does not copy.
     *_integers("item_count body_count goal_count contact_count"),
     *_integers("waiting_steps joint_steps"),
     *_reals("half_width half_height"),

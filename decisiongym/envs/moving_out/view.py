@@ -85,8 +85,8 @@ class MovingOutView:
         for goal in self._map.goals:
             self._box(canvas, goal, _GOAL)
             self._box(canvas, goal, GREEN, outline=1.5)
-            middle = self._at((goal.left + goal.right) / 2, (goal.bottom + goal.top) / 2)
-            canvas.text("GOAL", middle, 12, blend(_GOAL, GREEN, 0.7), "center", bold=True)
+            x, y = self._at((goal.left + goal.right) / 2, min(goal.top, half_height))
+            canvas.text("GOAL", (x, y + 11), 12, blend(_GOAL, GREEN, 0.7), "center", bold=True)
         for wall in self._map.walls:
             self._box(canvas, wall, _WALL, WALL_SKIN)
 
