@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from decisiongym.experiments.cross_play import cross_play
     from decisiongym.experiments.evaluation import evaluate
     from decisiongym.experiments.rollouts import rollout
+    from decisiongym.experiments.training import train
     from decisiongym.wrappers.constructors import aec_env, make, make_sb3, make_vec, parallel_env
     from decisiongym.wrappers.stack import make_simulator
 
@@ -42,6 +43,7 @@ __all__ = [
     "parallel_env",
     "read_demonstrations",
     "rollout",
+    "train",
 ]
 
 _HOMES = {
@@ -59,6 +61,7 @@ _HOMES = {
     "parallel_env": "wrappers.constructors",
     "read_demonstrations": "core.demonstrations",
     "rollout": "experiments.rollouts",
+    "train": "experiments.training",
 }
 
 _catalogue.register()

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from decisiongym.core import archive, registry
-from decisiongym.core.agent import FORMAT, FORMAT_VERSION, Agent, Callback
+from decisiongym.core.agent import CHECKPOINT_FORMAT, CHECKPOINT_VERSION, FORMAT, FORMAT_VERSION, Agent, Callback
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
 from decisiongym.core.partner import read_saved_agent
@@ -57,7 +57,7 @@ def train(agent: Any, steps: int | None, callback: Callback) -> None:
 
 
 def load_agent(path: FilePath) -> Any:
-    """Open a saved agent, or a Stable-Baselines3 archive.
+    """Open a saved agent, the agent in a checkpoint, or a Stable-Baselines3 archive.
 
     Ours hold no pickle. Opening an archive of SB3's runs pickle, as SB3 does, so open only those that you trust.
     """
@@ -71,6 +71,9 @@ def agent_from_bytes(data: bytes, source: object) -> Any:
         from decisiongym.agents.sb3.foreign import load_sb3_archive
 
         return load_sb3_archive(data, source)
+    if isinstance(record, dict) and record.get("format") == CHECKPOINT_FORMAT:
+        check_format(record, CHECKPOINT_FORMAT, CHECKPOINT_VERSION, source)
+        record = record.get("agent")
     check_format(record, FORMAT, FORMAT_VERSION, source)
     try:
         task = registry.make_task(record["task"]["id"], **record["task"]["options"])

@@ -6,6 +6,7 @@ from decisiongym.core import registry
 def register() -> None:
     """Fill the registries."""
     registry.wrappers["history"] = "decisiongym.wrappers.history:History"
+    registry.evaluations["gymnasium"] = "decisiongym.experiments.evaluations.foreign:ForeignReturn"
     registry.wrappers["partners"] = "decisiongym.wrappers.partners:Partners"
     registry.register_agents(
         {

@@ -28,6 +28,9 @@ def add_compare_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", type=int, help="the training budget of every agent in the short form")
     parser.add_argument("--seeds", nargs="+", type=int, metavar="N", help="how many; or, given several numbers, which")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask scheduler's workers")
+    parser.add_argument("--checkpoint-every", type=float, default=600, metavar="SECONDS", help="default: 600")
+    parser.add_argument("--tensorboard", action="store_true", help="write logs to DIR/tensorboard")
     parser.add_argument(
         "--force", nargs="+", action="extend", default=[], metavar="LABEL", help="run this agent or environment again"
     )
@@ -36,7 +39,7 @@ def add_compare_arguments(parser: argparse.ArgumentParser) -> None:
 def compare(arguments: argparse.Namespace) -> Outcome:
     """Run agents × environments × seeds, to a table and a report."""
     from decisiongym.core.partner import is_saved_agent
-    from decisiongym.experiments.comparison import run_comparison
+    from decisiongym.experiments.comparison import Execution, run_comparison
     from decisiongym.experiments.schedule import slug
 
     source: Any = arguments.experiment or "tour"
@@ -51,7 +54,8 @@ def compare(arguments: argparse.Namespace) -> Outcome:
         source = {"env": [{"id": arguments.env, "options": parse_assignments(arguments.set), "agents": agents}]}
     out = arguments.out or Path("runs", slug(arguments.env or Path(source).stem))
     seeds = arguments.seeds[0] if arguments.seeds and len(arguments.seeds) == 1 else arguments.seeds
-    return _outcome(run_comparison(source, out, None, seeds, arguments.workers, arguments.force, True), Path(out))
+    how = Execution(None, arguments.scheduler, arguments.workers, arguments.checkpoint_every, arguments.tensorboard)
+    return _outcome(run_comparison(source, out, seeds, arguments.force, True, how), Path(out))
 
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:

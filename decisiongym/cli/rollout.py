@@ -37,7 +37,7 @@ def rollout(arguments: argparse.Namespace) -> Outcome:
     task = make_task(env, **parse_assignments(arguments.set))
     rollouts.check_destination(arguments.out)
     if agent is None:
-        agent = trained(arguments.agent, task, arguments.seed, arguments.steps, {})
+        agent = trained(arguments.agent, task, arguments.seed, arguments.steps, {}).agent
     with progress_bar("Rendering", None):
         returns = rollouts.rollout(
             agent,

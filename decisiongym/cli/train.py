@@ -1,13 +1,17 @@
 """``decisiongym train``."""
 
 import argparse
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from decisiongym.cli.arguments import add_assignments, add_env_options, parse_assignments
 from decisiongym.cli.output import Outcome, finite
 from decisiongym.core.errors import InputError
 from decisiongym.core.files import check_writable
+
+if TYPE_CHECKING:
+    from decisiongym.experiments.training import Logbook, Training
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,24 +23,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", type=int, help="environment steps (default: the agent's budget)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", metavar="FILE", help="default: runs/ENV-AGENT-SEED.zip")
+    parser.add_argument("--checkpoint-every", type=float, default=30, metavar="SECONDS", help="default: 30")
+    parser.add_argument("--tensorboard", type=Path, metavar="DIR", help="write logs there")
 
 
-def trained(name: str, task: Any, seed: int, steps: int | None, settings: dict[str, Any], to_save: bool = False) -> Any:
-    """A new agent that has learned, behind a progress bar."""
+def trained(
+    name: str, task: Any, seed: int, steps: int | None, settings: dict[str, Any], logbook: "Logbook | None" = None
+) -> "Training":
+    """A new agent that has learned, behind a progress bar. With a ``logbook`` it is meant to be saved."""
     from decisiongym.agents import factory
     from decisiongym.core.global_generators import seeded_globals
     from decisiongym.core.options import Natural, checked
     from decisiongym.core.streams import derive_seed
     from decisiongym.experiments.progress import progress_bar
+    from decisiongym.experiments.training import Logbook, watched
 
     kind, steps = factory.agent_class(name, task), checked(Natural | None, steps, "--steps")
-    if to_save and not hasattr(kind, "save"):
+    if logbook and not hasattr(kind, "save"):
         raise InputError(f"{name} has no save method, so its training would be lost")
     with seeded_globals(derive_seed(seed, "globals")):
-        agent = factory.make_agent(kind, task, seed, **settings)
-        with progress_bar("Learning", getattr(agent, "default_steps", 0) if steps is None else steps) as show:
-            factory.train(agent, steps, lambda done: show(done, ""))
-    return agent
+        training = watched(factory.make_agent(kind, task, seed, **settings), steps, logbook or Logbook())
+        if training.resumed_from:
+            print(f"Going on from step {training.resumed_from:,} of a checkpoint", file=sys.stderr)
+        with progress_bar("Learning", getattr(training.agent, "default_steps", 0) if steps is None else steps) as show:
+            training.run(lambda done: show(done, ""))
+    return training
 
 
 def train(arguments: argparse.Namespace) -> Outcome:
@@ -45,16 +56,22 @@ def train(arguments: argparse.Namespace) -> Outcome:
     from decisiongym.experiments.evaluation import evaluate, evaluation_class
     from decisiongym.experiments.progress import progress_bar
     from decisiongym.experiments.schedule import slug
+    from decisiongym.experiments.training import Logbook
 
     task = make_task(arguments.env, **parse_assignments(arguments.set))
     out = arguments.out or str(Path("runs", f"{slug(task.name)}-{slug(arguments.agent)}-{arguments.seed}.zip"))
     check_writable(out)
-    agent = trained(arguments.agent, task, arguments.seed, arguments.steps, parse_assignments(arguments.setting), True)
-    agent.save(out)
+    logbook = Logbook(Path(f"{out}.checkpoint"), arguments.checkpoint_every, arguments.tensorboard)
+    training = trained(
+        arguments.agent, task, arguments.seed, arguments.steps, parse_assignments(arguments.setting), logbook
+    )
+    (agent := training.agent).save(out)
+    training.finish()
     with progress_bar(f"Saved to {out}. Scoring", None):
         metrics, evaluation = evaluate(agent, task, arguments.seed), evaluation_class(task.setting)(task)
         reference = evaluation.reference()
     document = {"env": task.name, "agent": arguments.agent, "seed": arguments.seed, "out": out, **finite(metrics)}
+    document |= {"resumed_from": training.resumed_from}
     document |= {"reference": reference and reference.value, "reference_kind": reference and reference.kind}
     beside = f" ({reference.kind}: {reference.value:.5g})" if reference else ""
     return Outcome(document, [f"{evaluation.score_name}: {metrics['score']:.5g}{beside}", f"Saved the agent to {out}"])

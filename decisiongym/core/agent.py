@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from decisiongym.core.text import FilePath
 from decisiongym.core.version import __version__
 
 FORMAT, FORMAT_VERSION = "decisiongym agent", 1
+CHECKPOINT_FORMAT, CHECKPOINT_VERSION = "decisiongym checkpoint", 1
 
 Memory = tuple[np.ndarray, ...]
 Callback = Callable[[int], object]
@@ -53,8 +55,14 @@ class Agent:
     """Whether it plans with the task's model instead of learning from samples."""
     learns_without_seed: ClassVar[bool] = False
     """Whether ``learn`` gives the same result for every seed, so that a comparison runs it once."""
+    resumable: ClassVar[bool] = False
+    """Whether ``learn`` can go on from a checkpoint, through ``training_state`` and ``resume``."""
+    file_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that name files or folders, which a comparison then sends to workers elsewhere."""
     default_steps: int = 0
     """The budget of ``learn()``."""
+    statistics: Mapping[str, Any] = MappingProxyType({})
+    """Numbers about its latest update, for TensorBoard."""
     note: str = ""
     """What a reader of its score should know, such as a limit that cut its learning short. Reports show it."""
 
@@ -117,6 +125,13 @@ class Agent:
 
     def set_parameters(self, parameters: dict[str, Any]) -> None:
         """Take back what ``parameters`` gave."""
+
+    def training_state(self) -> dict[str, Any]:
+        """What a checkpoint needs beside ``parameters``, such as an optimiser's moments."""
+        return {}
+
+    def resume(self, state: dict[str, Any], steps: int) -> None:
+        """Take back what ``training_state`` gave. The next ``learn`` counts ``steps`` of its budget as done."""
 
     def to_record(self) -> dict[str, Any]:
         """The whole agent, its task included."""

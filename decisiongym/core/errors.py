@@ -6,6 +6,8 @@ from importlib.util import find_spec
 
 _EXTRAS = {
     "train": ("torch", "stable_baselines3", "sb3_contrib"),
+    "cluster": ("distributed",),
+    "tune": ("optuna",),
     "llm": ("torch", "transformers", "trl"),
 }
 _MOST_NAMES_LISTED = 80
@@ -17,6 +19,8 @@ class InputError(ValueError):
 
 class MissingExtraError(InputError, ImportError):
     """An optional group of dependencies is needed and absent."""
+
+    extra = ""
 
 
 def listed(names: Iterable[object]) -> str:
@@ -35,9 +39,14 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
     return f"unknown {kind} {name!r}.{hint} Valid: {listed(known)}"
 
 
-def require_extra(extra: str, purpose: str) -> None:
-    """Raise with the install command unless the extra is installed. Imports nothing."""
-    if not all(find_spec(module) for module in _EXTRAS[extra]):
-        raise MissingExtraError(
-            f'{purpose} needs the {extra!r} extra. In a clone of decisiongym, run: pip install ".[{extra}]"'
-        )
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Raise with the install command unless the extra is installed, or these ``modules`` of it. Imports nothing."""
+    if not all(find_spec(module) for module in modules or _EXTRAS[extra]):
+        error = MissingExtraError(f"{purpose} needs the {extra!r} extra. {how_to_install(extra)}")
+        error.extra = extra
+        raise error
+
+
+def how_to_install(extra: str) -> str:
+    """One sentence."""
+    return f'In a clone of decisiongym, run: pip install ".[{extra}]"'

@@ -1,6 +1,8 @@
 """Names of environments, wrappers, agents and Evaluations. Entries are import paths, loaded on use."""
 
+import functools
 from collections.abc import Mapping
+from importlib import metadata
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
@@ -12,7 +14,8 @@ from decisiongym.core.importing import load_object, path_of
 if TYPE_CHECKING:
     from decisiongym.core.task import Task
 
-_NAMESPACE = "decisiongym"
+_NAMESPACE, _ENTRY_POINTS = "decisiongym", "decisiongym.agents"
+_FOREIGN = "decisiongym.envs.foreign.task:Foreign"
 
 
 class Environment(NamedTuple):
@@ -55,14 +58,34 @@ def register_environment(
             pettingzoo.register(kind, env_id, entry_point, kwargs={"env_id": env_id})
 
 
+def register_task(env_id: str, task: type) -> None:
+    """Give a task class of your own an id, here and in Gymnasium; and if it is a team's, in PettingZoo."""
+    from decisiongym.core.task import Task
+    from decisiongym.core.team import TeamTask
+
+    if not (isinstance(task, type) and issubclass(task, Task)):
+        raise InputError(f"{task!r:.60} is not a Task class")
+    if env_id in environments and environments[env_id].task != path_of(task):
+        raise InputError(f"the id {env_id} is taken by {environments[env_id].task}")
+    if env_id not in environments:
+        register_environment(env_id, path_of(task), team=issubclass(task, TeamTask))
+
+
 def register_agents(agents: Mapping[str, str], setting: str | None = None) -> None:
     """Name agent classes for one setting or family of tasks, or for all."""
     _agents.setdefault(setting, {}).update(agents)
 
 
 def agents_of(task: "Task | type[Task]") -> dict[str, str]:
-    """The import paths of the shared agents, those of the task's family and those of its setting, by name."""
-    return _agents[None] | _agents.get(task.family, {}) | _agents.get(task.setting, {})
+    """The import paths of the shared agents, the task's family's and setting's, and installed ones, by name."""
+    own = _agents[None] | _agents.get(task.family, {}) | _agents.get(task.setting, {})
+    return own | {name: path for name, path in installed_agents().items() if name not in own}
+
+
+@functools.cache
+def installed_agents() -> dict[str, str]:
+    """Those that other packages offer as entry points, by name."""
+    return {point.name.lower(): point.value for point in metadata.entry_points(group=_ENTRY_POINTS)}
 
 
 def list_environments() -> list[str]:
@@ -73,7 +96,7 @@ def list_environments() -> list[str]:
 def list_agents(env_id: "str | Task | None" = None) -> list[str]:
     """The names of the agents for an id or a task; with neither, of all agents."""
     if env_id is None:
-        return list(dict.fromkeys(name for names in _agents.values() for name in names))
+        return list(dict.fromkeys(name for names in (*_agents.values(), installed_agents()) for name in names))
     return list(agents_of(task_class(env_id) if isinstance(env_id, str) else env_id))
 
 
@@ -81,16 +104,32 @@ def task_class(env_id: str) -> "type[Task]":
     """The class behind an id or an import path. An id's namespace and letter case are optional."""
     from decisiongym.core.task import Task
 
-    wanted = env_id.removeprefix(f"{_NAMESPACE}:").lower()
+    if _is_foreign(env_id):
+        return load_object(_FOREIGN)
+    module, _, name = env_id.rpartition(":")
+    wanted = (name if module == _NAMESPACE or "-" in name else env_id).lower()
     for known, entry in environments.items():
         if known.lower() in (wanted, f"{_NAMESPACE}/{wanted}"):
             return load_object(entry.task)
     if ":" not in wanted:
-        raise InputError(unknown_name("environment", env_id, environments))
+        others = [
+            known for known in gymnasium.registry if known.lower().partition("-v")[0] == wanted.partition("-v")[0]
+        ]
+        raise InputError(
+            f"{unknown_name('environment', env_id, dict.fromkeys([*environments, *others]))}; or Gymnasium's ids"
+        )
     found = load_object(env_id)
     if not (isinstance(found, type) and issubclass(found, Task)):
         raise InputError(f"{env_id} is not a Task class")
     return found
+
+
+def _is_foreign(env_id: str) -> bool:
+    """Whether it is an id of Gymnasium's, perhaps after the ``module:`` that registers it."""
+    module, _, name = env_id.rpartition(":")
+    if module and module != _NAMESPACE and "-" in name:  # No class has a hyphen in its name.
+        load_object(f"{module}:__name__")
+    return name in gymnasium.registry and name not in environments
 
 
 def make_task(env_id: "str | Task", **options: Any) -> "Task":
@@ -98,7 +137,8 @@ def make_task(env_id: "str | Task", **options: Any) -> "Task":
     from decisiongym.core.task import Task
 
     if isinstance(env_id, str):
-        return task_class(env_id)(**options)
+        kind = task_class(env_id)
+        return kind(id=env_id, **options) if path_of(kind) == _FOREIGN else kind(**options)
     if not isinstance(env_id, Task):
         raise InputError(f"expected an environment id or a task (env.unwrapped.task), not {env_id!r:.80}")
     return env_id.replace(**options)

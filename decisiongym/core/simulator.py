@@ -134,6 +134,14 @@ class Simulator(ABC):
         self.reseed(np.array(keys, np.uint64), seeded)
         return self.advance(chosen * np.uint8(RESET), options)
 
+    def will_be_drawn(self) -> None:
+        """Called before the first reset, if ``scenes`` will be wanted."""
+        return
+
+    def scenes(self) -> Any:
+        """A copy of what a view draws of each lane."""
+        return self.states.copy()
+
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
         """Refuse wrong reset options without touching a lane."""
         if options:
@@ -183,6 +191,12 @@ class Wrapper(Simulator):
 
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
         self.inner.check_options(chosen, options)
+
+    def will_be_drawn(self) -> None:
+        self.inner.will_be_drawn()
+
+    def scenes(self) -> Any:
+        return self.inner.scenes()
 
     def load_actions(self, actions: Any) -> None:
         self.inner.load_actions(actions)

@@ -5,7 +5,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -13,6 +13,9 @@ from gymnasium import spaces
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import option, parse, values_of
 from decisiongym.core.records import digest
+
+if TYPE_CHECKING:
+    from decisiongym.core.simulator import Simulator
 
 # What a ``step`` kernel returns. Zeroed memory is a lane that has not begun.
 UNSTARTED, RUNNING, TERMINATED, TRUNCATED = 0, 1, 2, 3
@@ -114,6 +117,12 @@ class Task(ABC):
         """
         return
 
+    def engine(self, lanes: int, threads: int) -> "Simulator":
+        """The innermost simulator, which runs its kernels."""
+        from decisiongym.core.engine import Engine
+
+        return Engine(self, lanes, threads)
+
     def action_masks(self, states: np.ndarray) -> np.ndarray | None:
         """Which of its discrete actions each lane may take, as (lanes, actions). None: the task has no masks."""
         return None
@@ -121,6 +130,11 @@ class Task(ABC):
     def view(self) -> View:
         """A fresh view. Import pygame in here, so that only rendering loads it."""
         raise InputError(f"{self.name} has no view")
+
+    @property
+    def has_view(self) -> bool:
+        """Whether it can be drawn."""
+        return type(self).view is not Task.view
 
     def is_filmed(self, step: int) -> bool:
         """Whether a rollout draws this step. A task with very long episodes leaves most out."""

@@ -1,22 +1,43 @@
 """``compare``: from an experiment to its report."""
 
+import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
-from decisiongym.core.options import Count, checked
+from decisiongym.core.errors import InputError, require_extra
+from decisiongym.core.options import Count, NonNegative, checked
 from decisiongym.core.text import FilePath
+from decisiongym.experiments.cluster import dask_executor
 from decisiongym.experiments.experiment import load_experiment
+from decisiongym.experiments.jobs import RunJob
+from decisiongym.experiments.parcels import users_modules
 from decisiongym.experiments.progress import progress_bar
 from decisiongym.experiments.report.files import write_report
-from decisiongym.experiments.runner import check_force, due_jobs, run_jobs
-from decisiongym.experiments.schedule import schedule
+from decisiongym.experiments.runner import Workforce, check_force, due_jobs, run_jobs
+from decisiongym.experiments.schedule import Entry, schedule, slug
 from decisiongym.experiments.store import Store
 from decisiongym.experiments.summary import Summary, summarise
+from decisiongym.experiments.training import Logbook
 from decisiongym.experiments.workers import LocalWorkers, available_cores
 
 _JOBS_WITH_AN_OUTSIDE_EXECUTOR = 256
+
+
+class Execution(NamedTuple):
+    """Where the jobs run, and what they write meanwhile. ``compare`` explains the fields."""
+
+    executor: Executor | None
+    scheduler: str | None
+    workers: int | None
+    checkpoint_every: float
+    tensorboard: bool
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the workers are ours, and so share this disk."""
+        return self.executor is None and self.scheduler is None
 
 
 def compare(
@@ -28,6 +49,9 @@ def compare(
     workers: int | None = None,
     force: Collection[str] = (),
     progress: bool = True,
+    scheduler: str | None = None,
+    checkpoint_every: float = 600,
+    tensorboard: bool = False,
 ) -> dict[str, list[dict[str, Any]]]:
     """Run agents × environments × seeds, and write the report to the folder ``out``.
 
@@ -39,44 +63,62 @@ def compare(
         seeds: How many, or which, in place of the experiment's own.
         workers: Jobs at a time. By default, one for each core.
         force: Labels of agents, or names of environments, to run again.
+        scheduler: The address of a Dask scheduler, in place of an executor.
+        checkpoint_every: Seconds between the checkpoints of a run on local workers.
+        tensorboard: Whether local workers write logs to ``out/tensorboard``.
     """
-    return run_comparison(experiment, out, executor, seeds, workers, force, progress).to_json()
+    how = Execution(executor, scheduler, workers, checkpoint_every, tensorboard)
+    return run_comparison(experiment, out, seeds, force, progress, how).to_json()
 
 
 def run_comparison(
     source: FilePath | Mapping[str, Any],
     out: FilePath,
-    executor: Executor | None,
     seeds: int | Sequence[int] | None,
-    workers: int | None,
     force: Collection[str],
     progress: bool,
+    how: Execution,
 ) -> Summary:
     """``compare``, with the whole summary as its result."""
-    width = checked(Count | None, workers, "workers") or (
-        _JOBS_WITH_AN_OUTSIDE_EXECUTOR if executor else available_cores()
-    )
+    width = _check(how) or (available_cores() if how.is_local else _JOBS_WITH_AN_OUTSIDE_EXECUTOR)
     experiment, store = load_experiment(source, seeds), Store(out)
-    entries, manifest = schedule(experiment)
+    entries, manifest = schedule(experiment if how.is_local else experiment.portable())
     force = [force] if isinstance(force, str) else force
     check_force(entries, force)
-    with store.claimed():
-        store.write_manifest(manifest)
-        due = due_jobs(entries, store, force)
-        kept = len(entries) - len(due)
-        with progress_bar("Jobs", len(entries), progress) as show, ExitStack() as afterwards:
+    with ExitStack() as while_running:
+        executor = while_running.enter_context(dask_executor(how.scheduler)) if how.scheduler else how.executor
+        with store.claimed():
+            store.write_manifest(manifest)
+            due = due_jobs(entries, store, force)
+            kept = len(entries) - len(due)
             if executor is None:
                 executor = LocalWorkers(width)
-                afterwards.callback(executor.shutdown, cancel_futures=True)
-            run_jobs(
-                due,
-                store,
-                executor,
-                width,
-                experiment.folder,
-                lambda done, titles: show(kept + done, "; ".join(titles[:4])),
-            )
-        return rebuild_report(store)
+                while_running.callback(executor.shutdown, cancel_futures=True)
+                _give_logbooks(due, store, how)
+            workforce = Workforce(executor, width, experiment.folder, None if how.is_local else users_modules())
+            with while_running, store.room_reserved(), progress_bar("Jobs", len(entries), progress) as show:
+                run_jobs(due, store, workforce, lambda done, titles: show(kept + done, "; ".join(titles[:4])))
+            return rebuild_report(store)
+
+
+def _check(how: Execution) -> int | None:
+    """The number of workers, if one was given."""
+    if how.executor is not None and how.scheduler is not None:
+        raise InputError("give either an executor or a scheduler")
+    if how.tensorboard:
+        require_extra("train", "a TensorBoard log", "tensorboard")
+        if not how.is_local:
+            raise InputError("only local workers write TensorBoard logs. The report has the learning curves")
+    checked(NonNegative, how.checkpoint_every, "the seconds between checkpoints")
+    return checked(Count | None, how.workers, "workers")
+
+
+def _give_logbooks(due: list[Entry], store: Store, how: Execution) -> None:
+    for entry in due:
+        if isinstance(entry.job, RunJob):
+            logs = store.folder.absolute() / "tensorboard" / f"{slug(entry.title)}-{entry.name[-6:]}"
+            logbook = Logbook(store.checkpoint(entry.name), how.checkpoint_every, logs if how.tensorboard else None)
+            entry.job = dataclasses.replace(entry.job, logbook=logbook)
 
 
 def rebuild_report(store: Store) -> Summary:

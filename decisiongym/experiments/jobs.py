@@ -4,6 +4,8 @@ import base64
 import dataclasses
 import functools
 import itertools
+import os
+import threading
 import time
 import traceback
 from collections.abc import Mapping
@@ -15,8 +17,9 @@ from typing import Any, Self
 
 import cloudpickle
 
-from decisiongym.agents.factory import agent_class, agent_from_bytes, make_agent, train
+from decisiongym.agents.factory import agent_class, agent_from_bytes, make_agent
 from decisiongym.core.archive import pack
+from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.partner import Partner
 from decisiongym.core.streams import derive_seed
@@ -24,14 +27,14 @@ from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.core.text import reading_from
 from decisiongym.core.version import __version__
+from decisiongym.experiments.contestant import Contestant
 from decisiongym.experiments.episodes import Player
 from decisiongym.experiments.evaluation import Evaluation, Metrics, evaluation_class
-from decisiongym.experiments.experiment import Contestant
+from decisiongym.experiments.parcels import Parcel
 from decisiongym.experiments.rollouts import frames_of, gif_bytes
+from decisiongym.experiments.training import Logbook, Training
 
 _PACKAGES = ("gymnasium", "numpy", "numba", "scipy", "highspy", "torch", "stable-baselines3", "sb3-contrib")
-_CURVE_POINTS = 12
-_CURVE_SHARE_OF_EPISODES = 0.1
 _MOST_ANIMATED_FRAMES, _MOST_ANIMATED_STEPS = 120, 2000
 
 
@@ -78,59 +81,95 @@ class PartnerJob(Job):
     partner: Partner
 
     def run(self) -> dict[str, Any]:
-        partner, began = self.partner, time.perf_counter()
+        partner = self.partner
         seed = derive_seed(partner.seed, "partner")  # No contestant has it, whatever the experiment's seeds.
         with seeded_globals(seed):
-            agent = make_agent(partner.source, self.task, seed, **partner.settings)
-            train(agent, partner.steps, lambda steps: None)
-        return {"learning_seconds": time.perf_counter() - began, "agent": base64.b64encode(pack(agent)).decode()}
+            training = Training(make_agent(partner.source, self.task, seed, **partner.settings), partner.steps)
+            training.run()
+        return _learned(training)
 
 
 @dataclass(frozen=True)
-class LearnOnceJob(Job):
-    """The learning that all seeds of an agent share."""
+class AgentJob(Job):
+    """Something to do with one contestant."""
 
     contestant: Contestant
+
+    def given(self, results: Mapping[str, dict[str, Any]]) -> Self:
+        best = results["tuned"]["trials"][0]["settings"] if "tuned" in results else {}
+        contestant = dataclasses.replace(self.contestant, settings=self.contestant.settings | best)
+        return dataclasses.replace(super().given(results), contestant=contestant)
+
+    def build(self, task: Task, seed: int, **changes: Any) -> Any:
+        """A new agent."""
+        return make_agent(self.contestant.source, task, seed, **self.contestant.local_settings() | changes)
+
+
+@dataclass(frozen=True)
+class TuningJob(AgentJob):
+    """The search of a contestant's settings, on the validation split and with seeds that no run has."""
 
     def run(self) -> dict[str, Any]:
-        agent = make_agent(self.contestant.source, self.task, 0, **self.contestant.settings)
-        began = time.perf_counter()
-        train(agent, self.contestant.steps, lambda steps: None)
-        return {"learning_seconds": time.perf_counter() - began, "agent": base64.b64encode(pack(agent)).decode()}
+        task, search, began = self.task.for_tuning(), self.contestant.search, time.perf_counter()
+        scorer, steps = evaluation_class(task.setting)(task, "validation", **self.evaluation), []
+
+        def score(settings: dict[str, Any], trial: int) -> float:
+            seed = derive_seed(trial, "tuning")
+            with seeded_globals(seed):
+                training = Training(self.build(task, seed, **settings), self.contestant.steps)
+                training.run()
+            steps.append(training.steps)
+            return scorer.score(scorer.player(training.agent), derive_seed(0, "tuning"), scorer.episodes)["score"]
+
+        assert search is not None
+        trials = search.best(score, derive_seed(0, "search"))
+        return {"trials": trials, "steps": sum(steps), "seconds": time.perf_counter() - began}
 
 
 @dataclass(frozen=True)
-class RunJob(Job):
+class LearnOnceJob(AgentJob):
+    """The learning that all seeds of an agent share."""
+
+    def run(self) -> dict[str, Any]:
+        training = Training(self.build(self.task, 0), self.contestant.steps)
+        training.run()
+        return _learned(training)
+
+
+def _learned(training: Training) -> dict[str, Any]:
+    return {"learning_seconds": training.seconds, "agent": base64.b64encode(pack(training.agent)).decode()}
+
+
+@dataclass(frozen=True)
+class RunJob(AgentJob):
     """One agent and one seed: learn, then be scored."""
 
-    contestant: Contestant
     seed: int
     animate: bool
     learned: dict[str, Any] | None = None
     """The result of the agent's ``LearnOnceJob``, if it has one."""
+    logbook: Logbook = Logbook()  # noqa: RUF009  (A tuple.)
 
     def given(self, results: Mapping[str, dict[str, Any]]) -> Self:
         return dataclasses.replace(super().given(results), learned=results.get("learned"))
 
     def run(self) -> dict[str, Any]:
         scorer, source = self.scorer(), self.contestant.source
-        curve = _Curve(self, scorer)
         if self.learned is not None or isinstance(source, bytes):
             data = base64.b64decode(self.learned["agent"]) if self.learned else source
-            agent = agent_from_bytes(data, self.contestant.label)
-            seconds = self.learned["learning_seconds"] if self.learned else 0.0
+            training = Training(agent_from_bytes(data, self.contestant.label), None)
+            training.seconds = self.learned["learning_seconds"] if self.learned else 0.0
         else:
-            kind, seed = agent_class(source, self.task), derive_seed(self.seed, "agent")
-            with seeded_globals(seed):  # An outside agent may use the global generators without seeding them.
-                agent = make_agent(kind, self.task, seed, **self.contestant.settings)
-                seconds = curve.follow(agent)
+            training = self._learn(scorer)
+        agent = training.agent
         player = scorer.player(agent)
         metrics = scorer.score(player, self.seed, scorer.episodes)
         return {
             "metrics": {name: float(value) for name, value in metrics.items()},
-            "curve": curve.points,
-            "steps": curve.steps,
-            "learning_seconds": seconds,
+            "curve": training.curve,
+            "steps": training.steps,
+            "learning_seconds": training.seconds,
+            "resumed_from": training.resumed_from,
             "privileged": player.privileged,
             "uses_model": bool(getattr(agent, "uses_model", False)),
             "note": str(agent.note) if isinstance(getattr(agent, "note", None), str) else "",
@@ -138,48 +177,29 @@ class RunJob(Job):
             **self._animation(player, scorer, metrics),
         }
 
+    def _learn(self, scorer: Evaluation) -> Training:
+        agent_class(self.contestant.source, self.task)  # Its module may load torch, which must be seeded too.
+        seed, (checkpoint, every, tensorboard) = derive_seed(self.seed, "agent"), self.logbook
+        with seeded_globals(seed):  # An outside agent may use the global generators without seeding them.
+            training = Training(self.build(self.task, seed), self.contestant.steps, scorer, self.seed)
+            if checkpoint is not None:
+                try:
+                    training.keep(checkpoint, every)
+                except InputError:  # A damaged checkpoint costs only time.
+                    os.remove(checkpoint)
+                    return self._learn(scorer)
+            if tensorboard is not None and getattr(training.agent, "default_steps", 0):
+                training.log_to(tensorboard)
+            training.run()
+        return training
+
     def _animation(self, player: Player, scorer: Evaluation, metrics: Metrics) -> dict[str, str]:
-        if not self.animate or type(self.task).view is Task.view:
+        if not self.animate or not self.task.has_view:
             return {}
         options, caption = scorer.showcase(metrics)
         frames = frames_of(player, self.seed, 1, self.task.frames_per_second, options, [], _MOST_ANIMATED_STEPS)
         gif = gif_bytes(itertools.islice(frames, _MOST_ANIMATED_FRAMES))
         return {"animation": base64.b64encode(gif).decode(), "shown": caption}
-
-
-class _Curve:
-    """Scores an agent now and then while it learns, on episodes of its own."""
-
-    def __init__(self, job: RunJob, scorer: Evaluation) -> None:
-        self._job, self._scorer = job, scorer
-        self.points: list[tuple[int, float]] = []
-        self.steps = 0
-
-    def follow(self, agent: Any) -> float:
-        """Let the agent learn. Returns the seconds that it took, scoring left out."""
-        scorer, given = self._scorer, self._job.contestant.steps
-        episodes = max(round(scorer.episodes * _CURVE_SHARE_OF_EPISODES), 1)
-        budget = getattr(agent, "default_steps", 0) if given is None else given
-        due, scoring = 0.0, 0.0
-
-        def on_progress(steps: int) -> None:
-            nonlocal due, scoring
-            self.steps = int(steps)
-            if steps < due:
-                return
-            began = time.perf_counter()
-            metrics = scorer.score(scorer.player(agent), derive_seed(self._job.seed, "curve"), episodes)
-            self.points.append((self.steps, metrics["score"]))
-            spacing = budget / _CURVE_POINTS
-            due = (steps // spacing + 1) * spacing if steps < budget else max(1.5 * steps, steps + 1)
-            scoring += time.perf_counter() - began
-
-        began = time.perf_counter()
-        train(agent, given, on_progress)
-        if self.points and self.points[-1][0] != self.steps:  # A default budget may be only an estimate.
-            due = 0
-            on_progress(self.steps)
-        return time.perf_counter() - began - scoring
 
 
 @functools.cache
@@ -192,10 +212,20 @@ def package_versions() -> dict[str, str]:
     return versions
 
 
-def perform(folder: str, pickled_job: bytes) -> dict[str, Any]:
+_one_at_a_time = threading.Lock()
+
+
+def perform(
+    folder: str, pickled_job: bytes, modules: Parcel | None = None, release: str = __version__
+) -> dict[str, Any]:
     """What an executor runs. A job's failure is a result too, so that the others go on."""
     try:
-        with reading_from(Path(folder)):  # A user's module may lie beside the experiment file.
+        if release != __version__:
+            raise InputError(f"the worker has decisiongym {__version__}, but the comparison runs {release}")
+        # A job seeds the global generators, so a worker with several threads must not overlap two.
+        with _one_at_a_time, reading_from(Path(folder)):  # A user's module may lie beside the experiment file.
+            if modules is not None:
+                modules.import_from()
             return cloudpickle.loads(pickled_job).run() | {"versions": package_versions()}
     except (Exception, SystemExit) as error:
         return {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}

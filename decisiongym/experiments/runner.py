@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.version import __version__
 from decisiongym.experiments.jobs import perform
+from decisiongym.experiments.parcels import Parcel
 from decisiongym.experiments.schedule import Entry
 from decisiongym.experiments.store import Store
 
@@ -39,8 +41,20 @@ def due_jobs(entries: dict[str, Entry], store: Store, force: Collection[str]) ->
     return due
 
 
-def run_jobs(due: list[Entry], store: Store, executor: Executor, width: int, folder: Path, watch: Watcher) -> None:
-    """Keep ``width`` jobs with the executor, and store each result as it arrives."""
+class Workforce(NamedTuple):
+    """Who does the jobs."""
+
+    executor: Executor
+    width: int
+    """How many it is given at a time."""
+    folder: Path
+    """Where the experiment's relative paths start."""
+    modules: Parcel | None
+    """The user's, for workers that may be on other machines."""
+
+
+def run_jobs(due: list[Entry], store: Store, workforce: Workforce, watch: Watcher) -> None:
+    """Keep the workers busy, and store each result as it arrives. On a full disk, no further job is begun."""
     waiting: dict[str, list[Entry]] = {entry.name: [] for entry in due}
     lacking = {entry.name: waiting.keys() & entry.needs.values() for entry in due}
     ready = deque(entry for entry in due if not lacking[entry.name])
@@ -50,10 +64,10 @@ def run_jobs(due: list[Entry], store: Store, executor: Executor, width: int, fol
     running: dict[Future, Entry] = {}
     finished = 0
     try:
-        while ready or running:
-            while ready and len(running) < width:
+        while running or (ready and not store.full):
+            while ready and len(running) < workforce.width and not store.full:
                 entry = ready.popleft()
-                running[_submit(entry, store, executor, folder)] = entry
+                running[_submit(entry, store, workforce)] = entry
             watch(finished, [entry.title for entry in running.values()])
             for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
                 entry = running.pop(future)
@@ -64,12 +78,14 @@ def run_jobs(due: list[Entry], store: Store, executor: Executor, width: int, fol
                         ready.appendleft(other)
                 finished += 1
         watch(finished, [])
+        if store.full:
+            raise InputError(f"the disk of {store.folder} is full. Finished runs are kept: make room, and run it again")
     finally:
         for future in running:
             future.cancel()
 
 
-def _submit(entry: Entry, store: Store, executor: Executor, folder: Path) -> Future:
+def _submit(entry: Entry, store: Store, workforce: Workforce) -> Future:
     settled: Future = Future()
     results = {role: store.read(name) or {"error": f"{name} has vanished"} for role, name in entry.needs.items()}
     if failed := next((result for result in results.values() if "error" in result), None):
@@ -77,7 +93,9 @@ def _submit(entry: Entry, store: Store, executor: Executor, folder: Path) -> Fut
         return settled
     try:
         job = entry.job.given(results)
-        return executor.submit(perform, str(folder), cloudpickle.dumps(job))
+        return workforce.executor.submit(
+            perform, str(workforce.folder), cloudpickle.dumps(job), workforce.modules, __version__
+        )
     except Exception as error:  # A job that cannot be pickled, or an executor that has broken.
         settled.set_exception(error)
         return settled

@@ -12,8 +12,9 @@ from decisiongym.core.records import digest, to_json
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.core.version import __version__
-from decisiongym.experiments.experiment import Arena, Contestant, Experiment, partner_task
-from decisiongym.experiments.jobs import Job, LearnOnceJob, PartnerJob, ReferenceJob, RunJob
+from decisiongym.experiments.contestant import Contestant
+from decisiongym.experiments.experiment import Arena, Experiment, partner_task
+from decisiongym.experiments.jobs import Job, LearnOnceJob, PartnerJob, ReferenceJob, RunJob, TuningJob
 
 
 @dataclass
@@ -78,6 +79,11 @@ class _Adder:
         evaluation = self._arena.evaluation
         return self.add(ReferenceJob(self.task, evaluation), {"evaluation": evaluation}, "reference", "reference")
 
+    def add_tuning(self, one: Contestant) -> str:
+        """The search of an agent's settings."""
+        job, identity = TuningJob(self.task, self._arena.evaluation, one), {"evaluation": self._arena.evaluation}
+        return self.add(job, identity | one.identity, f"{one.name} tuning", one.label)
+
     def add_run(self, one: Contestant, seed: int, animate: bool, needs: dict[str, str]) -> str:
         """One run, after any learning that its seeds share."""
         evaluation = self._arena.evaluation
@@ -95,9 +101,10 @@ def _schedule_arena(arena: Arena, seeds: list[int], entries: dict[str, Entry]) -
     references = list(dict.fromkeys(adder.add_reference() for adder in dict.fromkeys(adders.values())))
     agents = []
     for one in arena.contestants:
-        runs = [adders[seed].add_run(one, seed, seed == seeds[0], {}) for seed in seeds]
+        needs = {"tuned": own.add_tuning(one)} if one.search else {}
+        runs = [adders[seed].add_run(one, seed, seed == seeds[0], needs) for seed in seeds]
         settings = to_json(one.identity.get("settings", {}))
-        agents.append({"label": one.label, "name": one.name, "settings": settings, "runs": runs})
+        agents.append({"label": one.label, "name": one.name, "settings": settings, "runs": runs, **needs})
     scorer = ReferenceJob(arena.task, arena.evaluation).scorer()
     return {
         "name": arena.name,
@@ -111,6 +118,8 @@ def _schedule_arena(arena: Arena, seeds: list[int], entries: dict[str, Entry]) -
         "reference": references[0],
         "other_references": references[1:],
         "agents": agents,
+        "roles": arena.roles,
+        "left_out": arena.left_out,
     }
 
 

@@ -1,9 +1,10 @@
 """A comparison's folder: one file for each finished job, and a manifest that says which belong together."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from decisiongym.core.text import FilePath
 RESULT_FORMAT, RESULT_VERSION = "decisiongym result", 1
 MANIFEST_FORMAT, MANIFEST_VERSION = "decisiongym comparison", 1
 _MANIFEST = "comparison.json"
+_RESERVE_BYTES = 16 * 2**20
 
 
 class Store:
@@ -24,7 +26,9 @@ class Store:
 
     def __init__(self, folder: FilePath) -> None:
         self.folder = Path(os.path.expanduser(folder))
-        self._results = self.folder / "results"
+        self._results, self._reserve = self.folder / "results", self.folder / ".reserve"
+        self.full = False
+        """Whether the disk has filled up since it was claimed."""
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -38,19 +42,42 @@ class Store:
         except OSError as error:
             raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
         try:
-            for folder in (self.folder, self._results, self.folder / "figures"):
+            for folder in (self.folder, self._results, self.folder / "figures", self.folder / "checkpoints"):
                 for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
                     leftover.unlink()
             yield
         finally:
             lock.release()
 
+    @contextmanager
+    def room_reserved(self) -> Iterator[None]:
+        """Hold some of the disk, so that the jobs under way when it fills can still be stored."""
+        try:
+            with suppress(OSError):
+                self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # Zeros would take no room on some disks.
+            yield
+        finally:
+            self._reserve.unlink(missing_ok=True)
+
+    def checkpoint(self, name: str) -> Path:
+        """Where a job keeps its progress until its result is stored."""
+        return self.folder.absolute() / "checkpoints" / f"{name}.zip"
+
     def write(self, name: str, result: dict[str, Any]) -> None:
         """Store a job's result, or its failure."""
         content = to_json(result)
         record = {"format": RESULT_FORMAT, "version": RESULT_VERSION, "checksum": digest(content), "result": content}
-        write_file(self._path(name, failed="error" in result), json.dumps(record, indent=1))
+        path, text = self._path(name, failed="error" in result), json.dumps(record, indent=1)
+        try:
+            write_file(path, text)
+        except InputError as error:
+            if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self.full = True
+            self._reserve.unlink(missing_ok=True)
+            write_file(path, text)
         if "error" not in result:
+            self.checkpoint(name).unlink(missing_ok=True)
             self._path(name, failed=True).unlink(missing_ok=True)
 
     def read(self, name: str) -> dict[str, Any] | None:
@@ -70,6 +97,7 @@ class Store:
 
     def discard(self, name: str) -> None:
         """Forget a result, so that the job is due again even if this process is killed."""
+        self.checkpoint(name).unlink(missing_ok=True)
         for failed in (False, True):
             self._path(name, failed).unlink(missing_ok=True)
 

@@ -22,6 +22,8 @@ class AgentResults:
     settings: dict[str, Any]
     runs: dict[int, dict[str, Any]]
     """The finished runs' results, by seed."""
+    tuning: dict[str, Any] | None = None
+    """The result of its search, if it had one."""
 
     def values(self, metric: str) -> dict[int, float]:
         """By seed, where the metric is defined."""
@@ -64,6 +66,12 @@ class EnvResults:
         distance = self.reference.value - self.random
         return (score - self.random) / distance if distance > 1e-6 * max(abs(self.random), 1) else None
 
+    def by_role(self) -> dict[str, AgentResults]:
+        """Its agents as the summary across environments knows them: by their roles, or with none by their labels."""
+        by_label = {agent.label: agent for agent in self.agents}
+        roles = self.about.get("roles")
+        return {role: by_label[label] for role, label in roles.items() if label in by_label} if roles else by_label
+
     def ranked(self) -> list[AgentResults]:
         """The best score first, and agents with no finished run last."""
         return sorted(self.agents, key=lambda agent: -score.mean if (score := agent.estimate()) else math.inf)
@@ -93,9 +101,9 @@ class Summary:
         """Normalised scores across ``scaled_envs``, best first, for the agents that ran in all of them."""
         strata: dict[str, list[Any]] = {}
         for env in self.scaled_envs:
-            for agent in env.agents:
+            for role, agent in env.by_role().items():
                 if scores := [env.normalised(score) for score in agent.values("score").values()]:
-                    strata.setdefault(agent.label, []).append(scores)
+                    strata.setdefault(role, []).append(scores)
         count = len(self.scaled_envs)
         found = {label: across_environments(scores) for label, scores in strata.items() if len(scores) == count > 1}
         return dict(sorted(found.items(), key=lambda item: -item[1].mean))
@@ -122,7 +130,12 @@ class Summary:
             for agent in env.agents
             if (score := agent.estimate())
         ]
-        return {"rows": rows, "failed": self.failed}
+        left_out = [
+            {"env": env.name, "agent": label, "extra": extra}
+            for env in self.envs
+            for label, extra in env.about.get("left_out", {}).items()
+        ]
+        return {"rows": rows, "failed": self.failed} | ({"left_out": left_out} if left_out else {})
 
 
 def summarise(store: Store) -> Summary:
@@ -151,7 +164,10 @@ def summarise(store: Store) -> Summary:
                 for seed, name in zip(manifest["seeds"], agent["runs"], strict=True)
                 if (result := finished(name, env=about["name"], agent=agent["label"], seed=seed))
             }
-            agents.append(AgentResults(agent["label"], agent["settings"], runs))
+            tuning = store.read(agent["tuned"]) if "tuned" in agent else None
+            tuning = tuning if tuning and "error" not in tuning else None
+            settings = agent["settings"] | (tuning["trials"][0]["settings"] if tuning else {})
+            agents.append(AgentResults(agent["label"], settings, runs, tuning))
         envs.append(EnvResults(about, *_mean_scale(scales), agents))
     return Summary(manifest["title"], manifest["seeds"], envs, failed, versions)
 

@@ -131,9 +131,9 @@ class TaskParallelEnv(Adapter, ParallelEnv):
         with suppress(ValueError):
             given, (low, high) = np.asarray(action), bounds(space)
             kinds = "iuf" if isinstance(space, spaces.Box) else "iu"
-            if given.dtype.kind in kinds and given.shape == shape_of(space):
-                if ((given.ravel() >= low) & (given.ravel() <= high)).all():
-                    return given
+            fits = given.dtype.kind in kinds and given.shape == shape_of(space)
+            if fits and ((given.ravel() >= low) & (given.ravel() <= high)).all():
+                return given
         raise InputError(f"the action {action!r:.60} of {agent} is not in {space}")
 
     def _observations(self, after: Buffers) -> dict[str, Any]:

@@ -19,6 +19,7 @@ class Rendered(Wrapper):
         if mode not in RENDER_MODES:
             raise InputError(unknown_name("render mode", mode, RENDER_MODES))
         super().__init__(inner)
+        inner.will_be_drawn()
         self.mode = mode
         self._trails: list[list[Any]] = [[] for _ in range(self.lanes)]
         self._view: View | None = None
@@ -26,7 +27,7 @@ class Rendered(Wrapper):
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         after = self.inner.advance(operations, options)
-        states = self.states.copy()
+        states = self.scenes()
         for lane in np.flatnonzero(operations != SKIP):
             if operations[lane] == RESET:
                 self._trails[lane] = []
@@ -48,6 +49,11 @@ class Rendered(Wrapper):
 
         self._window = self._window or Window(self.task.name, self.task.frames_per_second)
         self._window.show(self.frame())
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its window is."""
+        return self._window is not None and not self._window.closed
 
     def close(self) -> None:
         """Close the window, if one is open."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from decisiongym.core import registry
-from decisiongym.core.engine import Engine
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
 from decisiongym.core.options import parse, values_of
@@ -64,7 +63,7 @@ def make_simulator(
 ) -> Simulator:
     """A batched simulator of an id or a task, with ``wrap`` applied in order. Results do not depend on ``threads``."""
     task = task_of(env_id, wrap, options)
-    simulator: Simulator = Engine(task, lanes, threads)
+    simulator = task.engine(lanes, threads)
     # Partners go under every filter, wherever they are listed, since they need the task's own observations.
     seating = ["partners"] * (isinstance(task, TeamTask) and task.options.partners is not None)
     others = [layer for layer in parse_wrap(wrap) if layer.kind is not Partners]

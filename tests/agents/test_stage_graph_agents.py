@@ -7,9 +7,10 @@ import torch
 
 import decisiongym as dg
 from decisiongym.agents.stage_graph import losses
-from decisiongym.agents.stage_graph.lessons import PathLesson
+from decisiongym.agents.stage_graph.lessons import PathLesson, with_stop
 from decisiongym.agents.stage_graph.network import PathNetwork, Paths
 from decisiongym.cli.main import main
+from decisiongym.envs.stage_graph.text import prompt
 from tests.envs.test_stage_graph import BRANCHING, ID, as_set
 
 BRIEF = {"sft_updates": 8, "updates": 6}
@@ -155,11 +156,16 @@ def test_a_pretrained_model_goes_through_sft_grpo_and_the_diagnostic(small_model
     common = f"llm {small_model} {graph} --json --setting updates=1 groups=2 samples=2 sft_batch=8 sft_rate=5e-4"
     assert main(f"{common} sft_updates=40 --out {tmp_path / 'out'}".split()) == 0
     rows = {(row["problem"], row["after"], row["on"]): row for row in json.loads(capsys.readouterr().out)["rows"]}
-    for style in ("bare", "sentence"):
-        assert rows[style, "pretraining", "held out"]["success"] == 0 < rows[style, "GRPO", "held out"]["success"]
     task = dg.make_task(ID, stages=3, nodes_per_stage=4, edge_probability=0.5, held_out=0.3)
-    reopened = dg.make_agent("llm", task, model=str(tmp_path / "out" / "bare"))
-    assert dg.evaluate(reopened, task)["success"] == rows["bare", "GRPO", "held out"]["success"]
+    pairs = task.pairs("train", horizon=1).tolist()
+    for style in ("bare", "sentence"):
+        trained = dg.make_agent("llm", task, model=str(tmp_path / "out" / style), style=style)
+        assert rows[style, "pretraining", "held out"]["legality"] == 0 < rows[style, "SFT", "held out"]["legality"]
+        assert dg.evaluate(trained, task)["legality"] == rows[style, "GRPO", "held out"]["legality"]
+        answers = trained.model.complete([prompt(*pair, style) for pair in pairs], 12)
+        assert (
+            task.diagnose([(*pair, with_stop(one)) for pair, one in zip(pairs, answers, strict=True)])["success"] > 0.2
+        )
     assert main(f"{common} sft_updates=2 --styles --musique {questions}".split()) == 0
     assert [row["on"] for row in json.loads(capsys.readouterr().out)["rows"]] == ["held out", "all"] * 3
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import decisiongym as dg
-from tests.conformance.cases import IDS, actions_for, every_id, plain, play, short
+from decisiongym.conformance.case import actions_for, plain, play
+from tests.conformance.cases import IDS, every_id, short
 
 FOLDER = Path(__file__).parent.parent / "stored" / "playthroughs"
 

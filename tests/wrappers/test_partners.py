@@ -10,7 +10,7 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import DQN, PPO
 
 import decisiongym as dg
-from tests.conformance.cases import actions_for, play, same
+from decisiongym.conformance.case import actions_for, plain, play
 
 BITS, CHASE, FORAGING = (f"decisiongym/{name}-v0" for name in ("BitGame", "PredatorPrey", "Foraging"))
 ZERO, ONE = ({"name": "coin", "probability": p, "label": label} for p, label in ((0, "zero"), (1, "one")))
@@ -122,7 +122,7 @@ def test_an_sb3_model_partners_repeatably_as_an_object_and_as_a_file(algorithm, 
     actions, seen = actions_for(given, 20), []
     for env in (given, saved, copy.deepcopy(given), pickle.loads(pickle.dumps(saved))):
         seen.append([env.reset(seed=1), *play(env, actions)])
-    assert all(same(seen[0], other) for other in seen[1:])
+    assert all(plain(seen[0]) == plain(other) for other in seen[1:])
     dg.make_agent("random", given.task).save(tmp_path / "agent.zip")
     assert dg.load_agent(tmp_path / "agent.zip").task.options.partners is None  # So that ours hold no pickle.
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from decisiongym.agents.neural.optimiser_state import load_optimiser_arrays, optimiser_arrays
 from decisiongym.core.agent import Agent, Callback
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
@@ -27,6 +28,7 @@ class NeuralAgent(Agent):
 
     Settings: ClassVar[type[Any]] = NeuralSettings
     extra: ClassVar[str] = "train"
+    resumable = True
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
@@ -76,6 +78,7 @@ class NeuralAgent(Agent):
         """One step down the gradient, whose norm is clipped first."""
         import torch
 
+        self.statistics = {**self.statistics, "loss": loss.detach()}
         self.optimiser.zero_grad()
         loss.backward()
         if clip is not None:
@@ -94,6 +97,13 @@ class NeuralAgent(Agent):
                     if callback is not None:
                         callback(progress)
         return self
+
+    def training_state(self) -> dict[str, Any]:
+        return {"optimiser": optimiser_arrays(self.optimiser)}
+
+    def resume(self, state: dict[str, Any], steps: int) -> None:
+        load_optimiser_arrays(self.optimiser, state["optimiser"])
+        self._resume_at = steps
 
     def parameters(self) -> dict[str, Any]:
         weights = {name: tensor.cpu().numpy().copy() for name, tensor in self.network.state_dict().items()}

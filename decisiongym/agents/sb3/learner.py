@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from gymnasium import spaces
 
+from decisiongym.agents.neural.optimiser_state import load_optimiser_arrays, optimiser_arrays
 from decisiongym.core.agent import Agent, Callback, Memory
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
@@ -34,6 +35,7 @@ class Learner(Agent):
     """An SB3 algorithm. ``model`` is the SB3 object itself."""
 
     Settings: ClassVar[type[Any]] = LearnerSettings
+    resumable = True
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
@@ -44,6 +46,7 @@ class Learner(Agent):
         filters = [layer for layer in parse_wrap(self.training_wrap()) if layer.is_filter]
         self._filters = FilterChain(self.task, [(layer.kind, layer.settings) for layer in filters])
         self._stored: dict[str, Any] | None = None
+        self._resume_at = 0
 
     def training_wrap(self) -> list[Any]:
         """The wrappers of the training environment."""
@@ -94,9 +97,18 @@ class Learner(Agent):
     def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
         from decisiongym.agents.sb3.training import run_training
 
-        if steps := self.default_steps if steps is None else checked(Natural, steps, "steps"):
-            run_training(self, steps, callback)
+        budget = self.default_steps if steps is None else checked(Natural, steps, "steps")
+        done, self._resume_at = self._resume_at, 0
+        if done < budget:
+            run_training(self, budget, done, callback)
         return self
+
+    def training_state(self) -> dict[str, Any]:
+        return {"optimiser": optimiser_arrays(self.model.policy.optimizer)}
+
+    def resume(self, state: dict[str, Any], steps: int) -> None:
+        load_optimiser_arrays(self.model.policy.optimizer, state["optimiser"])
+        self._resume_at = steps
 
     def initial_state(self, keys: Any) -> Memory:
         (streams,) = super().initial_state(keys)

@@ -54,20 +54,22 @@ def training_env(agent: "Learner") -> VecEnv:
     return _ScaledRewards(env, agent.settings.reward_scale)
 
 
-def run_training(agent: "Learner", steps: int, callback: Callback | None) -> None:
-    """Take ``steps`` more steps, rounded up to a whole rollout."""
-    model, done = agent.model, agent.model.num_timesteps
+def run_training(agent: "Learner", steps: int, resumed: int, callback: Callback | None) -> None:
+    """Take what is left of ``steps`` after ``resumed``, rounded up to a whole rollout."""
+    model, done = agent.model, agent.model.num_timesteps - resumed
 
     def between_updates(total: int) -> None:
         # SB3's own schedules run over all calls together; here each call gets the whole schedule.
         agent.anneal(max(1 - (total - done) / steps, 0))
+        logged = model.logger.name_to_value.items()
+        agent.statistics = {name.rpartition("/")[2]: value for name, value in logged if name.startswith("train/")}
         if callback is not None:
             callback(total - done)
 
     model.set_logger(Logger(None, []))  # The default one leaves a folder behind for each run.
-    seed = derive_seed(agent.seed, f"training from step {done}")
+    seed = derive_seed(agent.seed, f"training from step {done + resumed}")
     with seeded_globals(seed):
         model.env.seed(seed)
         model.action_space.seed(seed)
         model.set_env(model.env)  # Begins new episodes.
-        model.learn(steps, _Progress(between_updates), reset_num_timesteps=False)
+        model.learn(steps - resumed, _Progress(between_updates), reset_num_timesteps=False)

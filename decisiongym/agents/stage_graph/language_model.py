@@ -41,7 +41,7 @@ class LanguageModel(NeuralAgent):
     """A Hugging Face model, through SFT and then GRPO with TRL. A step is one completion; it acts greedily."""
 
     Settings = LanguageModelSettings
-    extra = "llm"
+    extra, resumable = "llm", False
     task: StageGraph
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:

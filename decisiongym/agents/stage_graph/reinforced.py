@@ -78,6 +78,7 @@ class Reinforced(Supervised):
         while done < budget and self.updates != self._until_update:
             prompts = pairs[np.random.randint(len(pairs), size=settings.groups)]
             paths = self.network.roll_out(simulator, prompts.repeat(settings.samples, axis=0), settings.temperature)
+            self.statistics = {"return": paths.rewards.sum(1).mean()}
             self.improve(paths)
             self.updates, done = self.updates + 1, done + int(paths.taken.sum())
             yield done

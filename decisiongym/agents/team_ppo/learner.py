@@ -74,6 +74,7 @@ class TeamPPO(NeuralAgent):
         while done < budget:
             remaining, memories = 1 - own.anneal * done / budget, collector.memories
             rollout, last_values = collector.collect(own.n_steps)
+            self.statistics = {"reward_per_step": rollout.rewards.mean()}
             self.set_rate(remaining * own.learning_rate)
             self.improve(rollout, last_values, memories, remaining * own.ent_coef)
             done += own.lanes * own.n_steps

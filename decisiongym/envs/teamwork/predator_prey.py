@@ -57,10 +57,7 @@ class PredatorPrey(Teamwork):
         prey = self.options.prey
         if self.options.horizon > _LONGEST_EPISODE:
             raise InputError(f"horizon = {self.options.horizon}: at most {_LONGEST_EPISODE:,}")
-        if isinstance(prey, str) and prey.lower() in ("evader", "seat"):
-            prey = prey.lower()
-        else:
-            prey = parse_partner(prey)
+        prey = prey.lower() if isinstance(prey, str) and prey.lower() in ("evader", "seat") else parse_partner(prey)
         self.options = dataclasses.replace(self.options, prey=prey)
         self.seats = BODIES if prey == "seat" else PREDATORS
         self.action_space, self.horizon = spaces.Discrete(particles.ACTIONS), self.options.horizon

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from decisiongym.core.errors import how_to_install
 from decisiongym.experiments.statistics import Estimate
 from decisiongym.experiments.summary import AgentResults, EnvResults, Summary
 
@@ -66,12 +67,28 @@ def env_table(env: EnvResults) -> Table:
             row += [_other_metric(env, agent, name) for name in columns]
         rows.append(row + [MISSING] * (len(headings) - len(row)))
     notes = [f"{agent.label} {note}." for agent in env.agents if (note := agent.first("note"))]
+    notes += _notes_on_budgets(env)
     if pairs := env.undecided():
         notes.append(f"Too few seeds to tell apart: {'; '.join(f'{a} and {b}' for a, b in pairs)}.")
     caption = env.about["score_name"] + "."
     if reference:
         caption += f" {reference.kind.capitalize()}: {fixed(reference.value, decimals)}."
     return Table(env.name, caption, headings, rows, [_tag(agent) for agent in env.ranked()], notes)
+
+
+def _notes_on_budgets(env: EnvResults) -> list[str]:
+    notes = []
+    if tuned := [(agent.label, agent.tuning) for agent in env.agents if agent.tuning]:
+        budgets = [f"{label}, {len(found['trials'])} trials and {found['steps']:,} steps" for label, found in tuned]
+        notes.append(
+            f"Tuned on the validation split: {'; '.join(budgets)}." + " No other was." * (len(tuned) < len(env.agents))
+        )
+    if resumed := [agent.label for agent in env.agents if agent.first("resumed_from")]:
+        notes.append(f"Resumed from a checkpoint, so a fresh run would differ a little: {', '.join(resumed)}.")
+    for extra in dict.fromkeys((left_out := env.about.get("left_out", {})).values()):
+        labels = ", ".join(label for label in left_out if left_out[label] == extra)
+        notes.append(f"Left out, for lack of the {extra!r} extra: {labels}. {how_to_install(extra)}")
+    return notes
 
 
 def _other_metric(env: EnvResults, agent: AgentResults, name: str) -> str:
@@ -92,20 +109,25 @@ def overall_table(summary: Summary) -> Table | None:
     if not summary.overall:
         return None
     envs = summary.scaled_envs
-    by_label = [{agent.label: agent for agent in env.agents} for env in envs]
+    by_label = [env.by_role() for env in envs]
     rows = []
     for label, value in summary.overall.items():
         scores = [agents[label].estimate() for agents in by_label]
         shares = [env.normalised(score.mean) if score else None for env, score in zip(envs, scores, strict=True)]
         cells = [MISSING if share is None else fixed(share, 3) for share in shares]
         rows.append([label, fixed(value.mean, 3), _interval(value, 3), *cells])
-    left_out = sorted({agent.label for env in summary.envs for agent in env.agents} - summary.overall.keys())
+    left_out = sorted({role for env in summary.envs for role in env.by_role()} - summary.overall.keys())
     notes = [f"Left out, for lack of results in every environment: {', '.join(left_out)}."] if left_out else []
+    for role in summary.overall:
+        if any(agents[role].label != role for agents in by_label):
+            notes.append(f"{role}, in the columns' order: {', '.join(agents[role].label for agents in by_label)}.")
     if unscaled := [env.name for env in summary.envs if env.normalised(0) is None]:
         notes.append(f"Left out, for lack of a reference above random play: {', '.join(unscaled)}.")
     caption = "Normalised scores: 0 is random play and 1 the reference. IQM is the interquartile mean of all runs."
     headings = ["Agent", "IQM", "95% interval", *(env.name for env in envs)]
-    return Table("Across environments", caption, headings, rows, [_tag(by_label[0][row[0]]) for row in rows], notes)
+    found = [{_tag(agents[role]) for agents in by_label} for role in summary.overall]
+    tags = ["privileged" if "privileged" in some else some.pop() if len(some) == 1 else "" for some in found]
+    return Table("Across environments", caption, headings, rows, tags, notes)
 
 
 def all_tables(summary: Summary) -> list[Table]:

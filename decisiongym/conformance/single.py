@@ -1,0 +1,183 @@
+"""Checks of one Gymnasium environment."""
+
+import copy
+import pickle
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.utils.env_checker import check_env
+
+from decisiongym.conformance.case import (
+    Case,
+    actions_for,
+    expect,
+    need_unseen_windows,
+    plain,
+    play,
+    refused,
+    windows_are_unseen,
+)
+from decisiongym.core.spaces import export
+
+_MOST_FRAMES = 30
+
+
+def gymnasium_checks_the_registered_id(case: Case) -> None:
+    env = gymnasium.make(case.need_id(), **case.options)
+    env.reset(seed=0)
+    play(env, actions_for(env, 3))
+    check_env(env.unwrapped, skip_render_check=not (case.task.has_view and windows_are_unseen()))
+
+
+def gymnasiums_checker_passes(case: Case) -> None:
+    check_env(case.make(), skip_render_check=True)
+
+
+def sb3s_checker_passes(case: Case) -> None:
+    case.need_sb3()
+    from stable_baselines3.common.env_checker import check_env as sb3_check_env
+
+    sb3_check_env(case.make())
+
+
+def observations_lie_in_their_space_in_every_form(case: Case) -> None:
+    forms = case.task.forms
+    expect("state" in forms and forms["state"].privileged, "there is no privileged form called 'state'")
+    for form in [case.task.options.observation] if case.wrap else forms:
+        env = case.make(observation=form)
+        for observation, *_ in [env.reset(seed=1), *play(env, actions_for(env, 60))]:
+            expect(observation in env.observation_space, f"{observation} is not in the space of the form {form!r}")
+
+
+def what_was_returned_never_changes(case: Case) -> None:
+    env = case.make()
+    kept = [env.reset(seed=2)]
+    copies = plain(kept)
+    for action in actions_for(env, 30):
+        kept += (latest := play(env, [action]))
+        copies += plain(latest)
+    expect(plain(kept) == copies, "a later step changed what an earlier one returned")
+
+
+def a_used_env_reset_with_a_seed_equals_a_fresh_one(case: Case) -> None:
+    used, fresh = case.make(), case.make()
+    used.reset(seed=9)
+    play(used, actions_for(used, 13, seed=9))
+    actions = actions_for(fresh, 80)
+    expected = plain([fresh.reset(seed=3), *play(fresh, actions)])
+    expect(plain([used.reset(seed=3), *play(used, actions)]) == expected, "something outlives a seeded reset")
+
+
+def a_reset_clears_the_episode_before(case: Case) -> None:
+    """With the stream put back, an unseeded reset after some play must repeat the first episode."""
+    simulator, space = case.task.engine(1, 1), copy.deepcopy(case.task.action_space)
+
+    def episode(seed: int | None) -> list[Any]:
+        simulator.reset(seed)
+        space.seed(0)
+        seen = [export(simulator.observe("state"))]
+        for _ in range(min(case.task.horizon, 50)):
+            step = simulator.step([[space.sample() for _ in range(case.task.seats)]])
+            seen += [step.reward, export(simulator.observe("state"))]
+        return plain(seen)
+
+    first = episode(10)
+    simulator.states["counter"] = 0
+    expect(episode(None) == first, "the reset kernel leaves part of the last episode's state")
+
+
+def copies_and_snapshots_continue_identically(case: Case) -> None:
+    env, restored = case.make(), case.make()
+    env.reset(seed=5)
+    play(env, actions_for(env, 3))
+    snapshot = env.snapshot()
+    restored.restore(pickle.loads(pickle.dumps(snapshot)))
+    twins = {"deep copy": copy.deepcopy(env), "pickle": pickle.loads(pickle.dumps(env)), "snapshot": restored}
+    actions = actions_for(env, 40, seed=1)
+    expected = plain(play(env, actions))
+    env.restore(snapshot)
+    for name, twin in (twins | {"restored original": env}).items():
+        expect(plain(play(twin, actions)) == expected, f"the {name} goes on differently")
+
+
+def a_wrong_action_is_refused_and_changes_nothing(case: Case) -> None:
+    env, twin = case.make(), case.make()
+    env.reset(seed=6)
+    twin.reset(seed=6)
+    space = env.action_space
+    if isinstance(space, gymnasium.spaces.Discrete):
+        end = space.start + space.n
+        wrong = [space.start - 1, end, int(end), 2**32, 2**64, np.uint64(2**63), 0.5, True, [0], [0, 0]]
+    elif isinstance(space, gymnasium.spaces.MultiDiscrete):
+        wrong = [space.start - 1, space.start + space.nvec, space.start + 0.5, np.tile(space.start, 2)]
+    else:
+        wrong = [space.high + 0.01, space.low - 0.01, space.low * np.nan, np.tile(space.low, 2)]
+    for action in [*wrong, np.nan, None, "left", [[0], [0, 1]]]:
+        with refused(f"the action {action!r}", "action"):
+            env.step(action)
+    actions = actions_for(env, 20)
+    expect(plain(play(env, actions)) == plain(play(twin, actions)), "a refused action changed the state")
+
+
+def no_episode_passes_the_horizon_and_none_is_stepped_after_its_end(case: Case) -> None:
+    env = case.make()
+    actions = actions_for(env, case.task.horizon)
+    with refused("a step before the first reset", kind=gymnasium.error.ResetNeeded):
+        env.step(actions[0])
+    env.reset(seed=7)
+    terminated, truncated = next((ending for action in actions if any(ending := env.step(action)[2:4])), (0, 0))
+    expect(terminated != truncated, "an episode must end by the horizon, either terminated or truncated")
+    with refused("a step after the episode's end", kind=gymnasium.error.ResetNeeded):
+        env.step(actions[0])
+
+
+def frames_follow_the_episode_and_do_not_depend_on_earlier_renders(case: Case) -> None:
+    case.need_view()
+    watched, glanced = case.make(render_mode="rgb_array"), case.make(render_mode="rgb_array")
+    watched.reset(seed=8)
+    glanced.reset(seed=8)
+    frames, snapshots = [watched.render()], [watched.snapshot()]
+    for action in actions_for(watched, min(case.task.horizon, _MOST_FRAMES)):
+        glanced.step(action)
+        ended = any(watched.step(action)[2:4])
+        frames.append(watched.render())
+        snapshots.append(watched.snapshot())
+        if ended:
+            expect((frames[-1] != frames[-2]).any(), "the last frame does not show the outcome")
+            break
+    shape = (*frames[0].shape[:2], 3)
+    expect(
+        all(frame.dtype == np.uint8 and frame.shape == shape for frame in frames), "frames are RGB bytes of one size"
+    )
+    expect((glanced.render() == frames[-1]).all(), "a frame depends on those drawn before")
+    expect((copy.deepcopy(watched).render() == frames[-1]).all(), "a copy draws another frame")
+    watched.restore(snapshots[1])
+    expect((watched.render() == frames[1]).all(), "a restored state draws another frame")
+
+
+def the_window_opens_and_closes(case: Case) -> None:
+    case.need_view()
+    need_unseen_windows()
+    env = case.make(render_mode="human")
+    env.reset(seed=0)
+    expect(env.render() is None and env.rendered.is_open, "no window opened")
+    env.close()
+    env.close()
+    expect(not env.rendered.is_open, "the window stayed open")
+
+
+CHECKS = (
+    gymnasium_checks_the_registered_id,
+    gymnasiums_checker_passes,
+    sb3s_checker_passes,
+    observations_lie_in_their_space_in_every_form,
+    what_was_returned_never_changes,
+    a_used_env_reset_with_a_seed_equals_a_fresh_one,
+    a_reset_clears_the_episode_before,
+    copies_and_snapshots_continue_identically,
+    a_wrong_action_is_refused_and_changes_nothing,
+    no_episode_passes_the_horizon_and_none_is_stepped_after_its_end,
+    frames_follow_the_episode_and_do_not_depend_on_earlier_renders,
+    the_window_opens_and_closes,
+)

@@ -1,0 +1,13 @@
+from concurrent.futures import Executor, Future
+
+
+class InProcess(Executor):
+    """Runs each job at once, so that a test can patch it and need start no worker."""
+
+    jobs = 0
+
+    def submit(self, function, /, *arguments):
+        self.jobs += 1
+        future = Future()
+        future.set_result(function(*arguments))
+        return future

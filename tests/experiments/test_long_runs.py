@@ -1,0 +1,105 @@
+import errno
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import decisiongym as dg
+from decisiongym.cli.main import main
+from decisiongym.core import files
+from decisiongym.experiments import store
+from decisiongym.experiments.jobs import RunJob
+from tests.executors import InProcess
+
+STORED = Path(__file__).parent.parent / "stored"
+LEARNERS = [
+    ("ppo", "Tiger-v0", {"lanes": 8, "steps": 1280}),
+    ("dqn", "Tiger-v0", {"lanes": 8, "steps": 640, "learning_starts": 64, "batch_size": 8}),
+    ("poam", "BitGame-v0", {"lanes": 4, "steps": 1280}),
+    ("grpo", "StageGraph-v0", {"sft_updates": 3, "updates": 8}),
+    ("sft", "StageGraph-v0", {"sft_updates": 8}),
+    ("bc", "BitGame-v0", {"steps": 4000, "episodes": 4, "batch_size": 100}),
+]
+
+
+class KilledError(Exception):
+    pass
+
+
+def killed_after(most, seen):
+    def callback(steps):
+        seen.append(steps)
+        if steps > most:
+            raise KilledError
+
+    return callback
+
+
+@pytest.mark.parametrize(("name", "env_id", "settings"), LEARNERS, ids=[case[0] for case in LEARNERS])
+def test_a_killed_run_goes_on_from_its_checkpoint(name, env_id, settings, tmp_path):
+    path, before, after = tmp_path / "run.checkpoint", [], []
+    first, second = (dg.make_agent(name, env_id, **settings) for _ in range(2))
+    with pytest.raises(KilledError):
+        dg.train(first, callback=killed_after(300, before), checkpoint=path, every=0)
+    stored = dg.load_agent(path).parameters()["weights"]
+    assert all(np.array_equal(array, stored[key]) for key, array in first.parameters()["weights"].items())
+    with pytest.raises(dg.InputError, match="another agent, task, seed or budget"):
+        dg.train(dg.make_agent(name, env_id, seed=1, **settings), checkpoint=path)
+    dg.train(second, callback=after.append, checkpoint=path)
+    assert before[-1] <= after[0] < after[-1] and not path.exists()
+    assert second.parameters()["steps"] == after[-1]
+    (moments, *_), (earlier, *_) = (agent.training_state()["optimiser"].values() for agent in (second, first))
+    whole = dg.make_agent(name, env_id, **settings).learn().training_state()["optimiser"]
+    assert earlier["step"] < moments["step"] == pytest.approx(next(iter(whole.values()))["step"], abs=1)
+
+
+def test_the_stored_checkpoint_of_version_1_resumes(tmp_path):
+    path, seen = tmp_path / "run.checkpoint", []
+    path.write_bytes((STORED / "checkpoint-1.zip").read_bytes())
+    stored = dg.load_agent(path)
+    agent = dg.make_agent("ippo", stored.task, **vars(stored.settings))
+    dg.train(agent, callback=seen.append, checkpoint=path)
+    assert (stored.steps, seen[0], agent.steps) == (384, 384, 1280)
+
+
+@pytest.mark.parametrize(("agent", "logged"), [("ppo", "train/value_loss"), ("ippo-naht", "train/reward_per_step")])
+def test_the_train_command_writes_logs_that_tensorboard_reads(agent, logged, tmp_path):
+    from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+    line = f"train --env BitGame-v0 --agent {agent} --setting lanes=8 --steps 768 --checkpoint-every 0"
+    assert main([*line.split(), "--out", str(tmp_path / "agent.zip"), "--tensorboard", str(tmp_path / "logs")]) == 0
+    events = EventAccumulator(str(tmp_path / "logs")).Reload()
+    assert events.Tensors("score")[-1].step == events.Tensors(logged)[-1].step == 768
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["agent.zip", "logs"]
+
+
+def test_a_comparison_resumes_a_long_run_and_says_so(tmp_path, monkeypatch):
+    agents = [{"name": "ippo", "steps": 1280, "lanes": 4}]
+    experiment = {"seeds": 1, "env": {"id": "BitGame-v0", "agents": agents, "evaluation": {"episodes": 10}}}
+    monkeypatch.setattr("decisiongym.experiments.comparison.LocalWorkers", lambda width: InProcess())
+    with monkeypatch.context() as patch:
+        patch.setattr(RunJob, "_animation", lambda *arguments: 1 / 0)
+        assert dg.compare(experiment, tmp_path, checkpoint_every=0, tensorboard=True)["failed"]
+    assert len(list(tmp_path.glob("checkpoints/*"))) == len(list(tmp_path.glob("tensorboard/*/events*"))) == 1
+    assert not dg.compare(experiment, tmp_path)["failed"] and not list(tmp_path.glob("checkpoints/*"))
+    assert "Resumed from a checkpoint" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len((tmp_path / "curves.csv").read_text().splitlines()) == 1 + 11
+
+
+def test_a_full_disk_loses_no_finished_run(tmp_path, monkeypatch):
+    experiment = {"seeds": 6, "env": {"id": "Tiger-v0", "agents": ["random"], "evaluation": {"episodes": 10}}}
+    executor, write = InProcess(), Path.write_bytes
+
+    def filling(path, data):
+        if len(list(tmp_path.glob("results/*.json"))) >= 2 and (tmp_path / ".reserve").exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files.Path, "write_bytes", filling)
+        with pytest.raises(dg.InputError, match=r"is full\. Finished runs are kept"):
+            dg.compare(experiment, tmp_path, executor, workers=2)
+    assert len(list(tmp_path.glob("results/*"))) == executor.jobs < 7
+    assert dg.compare(experiment, tmp_path, executor)["rows"][0]["seeds"] == 6 and executor.jobs == 7
+    assert json.loads((tmp_path / "comparison.json").read_text())["format"] == store.MANIFEST_FORMAT

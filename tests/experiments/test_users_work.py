@@ -1,0 +1,158 @@
+import json
+from typing import ClassVar
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import decisiongym as dg
+from decisiongym.core import errors, registry
+from tests.executors import InProcess
+from tests.processes import python
+from tests.public_data import ROOT
+
+
+def scores(result):
+    assert not result["failed"]
+    return {row["agent"]: row["score"] for row in result["rows"]}
+
+
+def test_any_gymnasium_id_is_compared_with_sb3_agents(tmp_path):
+    agents = ["random", {"name": "ppo", "steps": 8000, "n_epochs": 4}, {"name": "dqn", "steps": 200}]
+    arena = {
+        "id": "CartPole-v1",
+        "options": {"max_episode_steps": 60},
+        "agents": agents,
+        "evaluation": {"episodes": 20},
+    }
+    found = scores(dg.compare({"seeds": 1, "env": arena}, tmp_path, InProcess()))
+    assert 15 < found["random"] < 30 and 45 < found["ppo"] <= 60
+    assert "image/gif" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("env_id", ["Pendulum-v1", "FrozenLake-v1", "Blackjack-v1", "gymnasium.envs:Taxi-v4"])
+def test_a_foreign_lane_plays_as_the_environment_itself(env_id, tmp_path):
+    simulator, env = dg.make_simulator(env_id, 2), gym.make(env_id)
+    env = gym.wrappers.FlattenObservation(env) if "Blackjack" in env_id else env
+    simulator.reseed(np.array([5 << 33, 7 << 33], np.uint64), np.ones(2, bool))
+    assert np.array_equal(simulator.reset()[1, 0], env.reset(seed=7)[0])
+    env.action_space.seed(0)
+    for _ in range(250):
+        action = env.action_space.sample()
+        ours, (seen, reward, terminated, truncated, _) = simulator.step([action] * 2), env.step(action)
+        assert np.array_equal(ours.final_observation[1, 0], seen)
+        assert (ours.reward[1, 0], ours.terminated[1], ours.truncated[1]) == (
+            reward,
+            terminated,
+            truncated and not terminated,
+        )
+        if terminated or truncated:
+            env.reset()
+    dg.make_agent("ppo", env_id).save(tmp_path / "agent.zip")
+    assert dg.load_agent(tmp_path / "agent.zip").task.name == env_id
+
+
+def test_a_wrong_gymnasium_id_or_option_is_a_clear_error():
+    with pytest.raises(dg.InputError, match="Did you mean 'CartPole-v"):
+        dg.make_task("cartpole")
+    with pytest.raises(dg.InputError, match="colour"):
+        dg.make_task("CartPole-v1", colour=3)
+
+
+def test_an_installed_package_offers_agents_by_entry_point(write, tmp_path, monkeypatch, request):
+    write("from decisiongym.agents.random_agent import RandomAgent\nclass Dice(RandomAgent): pass\n", "lab_dice.py")
+    write("Metadata-Version: 2.1\nName: lab\nVersion: 1\n", "lab-1.dist-info/METADATA")
+    write("[decisiongym.agents]\ndice = lab_dice:Dice\nrandom = lab_dice:Dice\n", "lab-1.dist-info/entry_points.txt")
+    monkeypatch.syspath_prepend(tmp_path)
+    registry.installed_agents.cache_clear()
+    request.addfinalizer(registry.installed_agents.cache_clear)
+    assert "dice" in dg.list_agents("Tiger-v0") and type(dg.make_agent("random", "Tiger-v0")).__name__ == "RandomAgent"
+    found = scores(
+        dg.compare({"seeds": 1, "env": {"id": "Tiger-v0", "agents": ["dice", "random"]}}, tmp_path, InProcess())
+    )
+    assert found["dice"] == found["random"]
+
+
+def test_the_guides_task_is_short_conforms_and_competes(tmp_path):
+    script = ROOT / "scripts" / "custom_task.py"
+    assert len(script.read_text().splitlines()) < 80
+    lines = python(script, cwd=tmp_path).stdout.splitlines()
+    found = {line.split()[0]: float(line.split()[1]) for line in lines[-2:]}
+    assert sum(line.endswith("passed") for line in lines) >= 18 and found["ippo-naht"] > found["random"] + 3
+
+
+class Biased(dg.Agent):
+    """Picks 1 with a set chance, and notes where it was asked to play."""
+
+    built: ClassVar[list] = []
+
+    def __init__(self, task, seed, chance=0.5, colour="red"):
+        super().__init__(task, seed)
+        self.chance = chance
+        self.built.append(seed)
+
+    def learn(self, steps=100, callback=None):
+        callback(steps)
+
+    def act(self, observation, memory, episode_start, deterministic):
+        return (np.random.random(len(observation)) < self.chance).astype(int)
+
+
+def test_tuning_uses_the_validation_split_and_its_own_seeds_and_the_report_shows_its_budget(tmp_path):
+    pytest.importorskip("optuna", reason="no tune extra")
+    # Beside the validation partner only 1 ever pays, and beside the test partner only 0.
+    pools = {"validation": {"name": "coin", "probability": 0}, "test": {"name": "coin", "probability": 1}}
+    search = {"chance": {"low": 0.0, "high": 1.0}, "colour": ["red", "blue"]}
+    agents = [{"name": Biased, "search": search, "trials": 12}, "random"]
+    arena = {"id": "BitGame-v0", "options": {"partners": pools, "num_controlled": 1}, "agents": agents}
+    executor, experiment = InProcess(), {"seeds": 3, "env": arena | {"evaluation": {"episodes": 40}}}
+    scores(dg.compare(experiment, tmp_path, executor))
+    (tuning,) = (json.loads(path.read_text())["result"] for path in tmp_path.glob("results/*tuning*"))
+    best = tuning["trials"][0]
+    assert best["settings"]["chance"] > 0.8 and best["score"] == pytest.approx(75 * best["settings"]["chance"], abs=3)
+    assert len(Biased.built) == len(set(Biased.built)) == 12 + 3
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Biased, 12 trials and 1,200 steps. No other was." in page and str(best["settings"]["chance"]) in page
+    dg.compare(experiment, tmp_path, executor)
+    assert executor.jobs == 1 + 1 + 6
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"search": {"learning_rat": [1]}}, "Did you mean 'learning_rate'"),
+        ({"search": {"gamma": {"low": 0.5, "high": 2}}}, "gamma = 2"),
+        ({"search": {"gamma": {"low": 0, "high": 1, "log": True}}}, "above 0"),
+        ({"search": {"gamma": 0.5}}, "list of choices"),
+        ({"search": {"gamma": [0.5]}, "gamma": 0.9}, "both given and searched"),
+        ({"search": {"gamma": [0.5]}, "trials": 0}, "trials = 0"),
+    ],
+)
+def test_a_wrong_search_is_refused_before_any_run(entry, cause, tmp_path):
+    pytest.importorskip("optuna", reason="no tune extra")
+    with pytest.raises(dg.InputError, match=cause):
+        dg.compare({"env": {"id": "Tiger-v0", "agents": [{"name": "ppo", **entry}]}}, tmp_path)
+
+
+def test_each_seed_may_have_its_own_task_and_the_reference_is_their_mean(tmp_path):
+    arena = {"id": "BitGame-v0", "per_seed": "horizon", "agents": ["coin"]}
+    (row,) = dg.compare({"seeds": [9, 27], "env": arena}, tmp_path, InProcess())["rows"]
+    assert (row["reference"], row["score"]) == pytest.approx((18 * 5 / 3, 18 * 4 / 3), abs=0.5)
+
+
+def test_an_optional_experiment_says_what_it_left_out_and_roles_pool_unlike_agents(tmp_path, monkeypatch):
+    monkeypatch.setattr(errors, "find_spec", lambda name: None)
+    envs = [
+        {
+            "id": "StageGraph-v0",
+            "agents": ["shortest-path", "grpo"],
+            "roles": {"best": "shortest-path", "paper": "grpo"},
+        },
+        {"id": "Tiger-v0", "agents": ["column-generation"], "roles": {"best": "column-generation"}},
+    ]
+    with pytest.raises(dg.InputError, match="needs the 'train' extra"):
+        dg.compare({"env": envs}, tmp_path)
+    result = dg.compare({"seeds": 2, "optional": True, "env": envs}, tmp_path, InProcess())
+    assert result["left_out"] == [{"env": "decisiongym/StageGraph-v0", "agent": "grpo", "extra": "train"}]
+    tables = (tmp_path / "table.tex").read_text()
+    assert "lack of the 'train' extra: grpo" in tables and "best (uses the model) & $1.000$" in tables
