@@ -117,6 +117,9 @@ class Engine(Simulator):
             np.zeros(lanes, bool),
             {name: self.states[name] for name in task.info_fields},
         )
+        # Freeing one larger block raises glibc's thresholds. Otherwise it hands each step's copy of a large
+        # observation back to the system, and the page faults cost five times the step.
+        np.empty(min(8 * out.observation.nbytes, 30 * 2**20), np.uint8)
         low, high = (np.tile(limit, task.seats).astype(wide) for limit in bounds(task.action_space))
         self._limits = (self.actions.reshape(lanes, -1), low, high)
         arguments = (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from decisiongym.core import registry
+from decisiongym.core import pickling, registry
 from decisiongym.core.archive import read_archive
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import Natural, checked
@@ -39,10 +39,8 @@ class Partner:
     @functools.cached_property
     def digest(self) -> str:
         """Of all that its play depends on."""
-        import cloudpickle
-
         known = isinstance(self.source, str | bytes) or hasattr(self.source, "to_record")
-        source = self.source if known and not isinstance(self.source, type) else cloudpickle.dumps(self.source)
+        source = self.source if known and not isinstance(self.source, type) else pickling.dumps(self.source)
         return digest([source, self.settings, self.seed, self.steps, self.options])
 
     def trained(self, agent: bytes) -> "Partner":

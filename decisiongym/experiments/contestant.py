@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from decisiongym.agents.factory import agent_class, agent_from_bytes, check_arguments
-from decisiongym.core import registry
+from decisiongym.core import pickling, registry
 from decisiongym.core.agent import Agent
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import path_of
@@ -118,13 +118,11 @@ def parse_contestant(entry: Any, task: Task) -> Contestant:
 
 def _source_digest(kind: type) -> str:
     """Of the files that define a user's class and its bases. A class with no file stands for itself."""
-    import cloudpickle
-
     parts = []
     for base in kind.__mro__:
         if base.__module__.partition(".")[0] not in ("builtins", "abc", "typing", "decisiongym", "torch"):
             try:
                 parts.append(Path(inspect.getfile(base)).read_bytes())
             except (OSError, TypeError):
-                parts.append(cloudpickle.dumps(base))
+                parts.append(pickling.dumps(base))
     return digest(parts)

@@ -6,8 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
-
+from decisiongym.core import pickling
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.version import __version__
 from decisiongym.experiments.jobs import perform
@@ -94,7 +93,7 @@ def _submit(entry: Entry, store: Store, workforce: Workforce) -> Future:
     try:
         job = entry.job.given(results)
         return workforce.executor.submit(
-            perform, str(workforce.folder), cloudpickle.dumps(job), workforce.modules, __version__
+            perform, str(workforce.folder), pickling.dumps(job), workforce.modules, __version__
         )
     except Exception as error:  # A job that cannot be pickled, or an executor that has broken.
         settled.set_exception(error)
