@@ -156,8 +156,8 @@ def test_the_score_is_one_for_the_best_response_and_counts_no_added_rewards():
     )
     assert (right["score"], right["mean_return"], right["gain"], wrong["score"]) == (1, 20, 0, 0)
     assert "ratio_episode_2" in right and "ratio_episode_3" not in right
-    with pytest.raises(dg.InputError, match="no scripted cook serves a soup here in 9 steps"):
-        dg.evaluate(dg.make_agent("cook", task), task.replace(horizon=9))
+    short = Adaptation(task.replace(horizon=9), episodes=1)
+    assert short.score(short.player(dg.make_agent("cook", task)), 0, 1)["score"] == short.reference().value == 0
 
 
 def test_fcp_trains_beside_its_populations_checkpoints_within_one_budget():
@@ -166,6 +166,27 @@ def test_fcp_trains_beside_its_populations_checkpoints_within_one_budget():
     assert [partner.label[-15:] for partner in pool[2:4]] == ["0, checkpoint 2", "1, checkpoint 0"]
     assert len({partner.digest for partner in pool}) == 6
     assert (progress == sorted(progress), agent.steps) == (True, 400)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "killed_at"),
+    [
+        ("fcp", {"population": 1, "lanes": 8, "n_steps": 5}, 80),
+        ("fcp", {"population": 1, "lanes": 8, "n_steps": 5}, 320),
+        ("coot", {"width": 8, "batch_size": 2}, 128),
+        ("bc-gru", {"width": 8, "batch_size": 64}, 128),
+    ],
+)
+def test_a_killed_learner_goes_on_from_its_checkpoint(name, settings, killed_at, tmp_path):
+    def kill(steps):
+        if steps >= killed_at:
+            raise KeyboardInterrupt
+
+    task, path, after = dg.make_task(KITCHEN, **FORCED | {"horizon": 10}), tmp_path / "run.checkpoint", []
+    with pytest.raises(KeyboardInterrupt):
+        dg.train(dg.make_agent(name, task, steps=400, **settings), callback=kill, checkpoint=path, every=0)
+    dg.train(dg.make_agent(name, task, steps=400, **settings), callback=after.append, checkpoint=path)
+    assert killed_at <= after[0] and after == sorted(after) and after[-1] == 400
 
 
 def test_event_reward_partners_differ_and_each_learns_from_its_own_rewards():

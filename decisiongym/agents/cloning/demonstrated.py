@@ -63,6 +63,7 @@ class Demonstrated(NeuralAgent):
     """
 
     Settings: ClassVar[type[Any]] = DemonstratedSettings
+    file_settings = ("demonstrations",)
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)

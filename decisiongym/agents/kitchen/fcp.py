@@ -34,7 +34,7 @@ class FCP(TeamPPO):
         return task.replace(partners=self._population, episodes_per_partner=1) if self._population else task
 
     def train(self, budget: int, done: int) -> Iterator[int]:
-        """The population's steps count. It is not saved, so a run that is resumed trains the same one again."""
+        """The population's steps count. It is not saved, so a run that is resumed trains a new one first."""
         spent = round(budget * self.settings.population_share)
         each, population = spent // self.settings.population, []
         for member in range(self.settings.population):

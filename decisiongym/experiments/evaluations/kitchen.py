@@ -66,9 +66,7 @@ class Adaptation(Evaluation):
             mean_returns(self.task, seat, [[style] for style in styles], _REFERENCE_EPISODES, "reference")[:, 0]
             for seat, styles in best_responses(self.task).items()
         ]
-        if not (returns := np.mean(by_seat, axis=0)).any():
-            raise InputError(f"no scripted cook serves a soup here in {self.task.horizon} steps, so there is no score")
-        return returns
+        return np.mean(by_seat, axis=0)
 
     def _returns(self, player: Player, seed: int, runs: int, schedule: Sequence[np.ndarray]) -> np.ndarray:
         """As (runs, seats, partners, episodes). ``schedule`` has, for each episode, whom each partner's run meets."""
@@ -80,6 +78,8 @@ class Adaptation(Evaluation):
 
     def score(self, player: Player, seed: int, episodes: int) -> Metrics:
         best, length = self._best_returns, self._consecutive
+        if not best.any():
+            best = np.full_like(best, np.abs(self.task.layout.values).max() or 1)
         partners = np.flatnonzero(best > 0)  # With the others no ratio is defined.
         runs = -(-episodes // (length * len(partners) * len(seats_of(self.task))))
         in_full = episodes >= self.episodes  # A point on a learning curve needs the score alone.
@@ -109,6 +109,9 @@ class Adaptation(Evaluation):
             partner.label: {"return": earned, "responses": [values_of(styles[place]) for styles in responses.values()]}
             for place, (partner, earned) in enumerate(zip(self.task.pool, self._best_returns.tolist(), strict=True))
         }
+        if not self._best_returns.any():
+            how = f"No scripted cook serves a soup in {self.task.horizon} steps, so the score counts soups instead."
+            return Reference(0.0, "best-known", how, details)
         how = (
             f"The best scripted cook that a search found for each partner and seat, which earns "
             f"{self._best_returns.mean():.3g} an episode on average. A learner may pass it."
