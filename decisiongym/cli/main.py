@@ -49,7 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.json:
             print(json.dumps(outcome.document, indent=1, allow_nan=False), flush=True)
         else:
-            terminal().print(*outcome.shown, sep="\n")
+            # The terminal wraps long lines itself, so that a printed path or command can be copied.
+            terminal().print(*outcome.shown, sep="\n", soft_wrap=True)
     except InputError as error:
         print(f"decisiongym: error: {error}", file=sys.stderr)
         return _BAD_INPUT

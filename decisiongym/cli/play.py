@@ -56,7 +56,7 @@ def play(arguments: argparse.Namespace) -> Outcome:
     folder = None if arguments.no_record else Path(arguments.out or usual).expanduser()
     sittings.check_playable(task, arguments.people, bool(name), folder)
     if name and partner is None:
-        partner = trained(name, task, seed or 0, None, {})
+        partner = trained(name, task, seed or 0, None, {}).agent
     sitting = sittings.play(task, arguments.people, partner, folder, episodes, fps, seed)
     document = {"returns": sitting.returns, "out": folder and str(folder), "files": list(map(str, sitting.files))}
     shown = [f"Return of each finished episode: {', '.join(f'{value:.5g}' for value in sitting.returns) or 'none'}"]

@@ -90,9 +90,10 @@ class Layout:
         faced = np.isin(np.arange(len(self.tiles)), self.floor[:, None] + self.offsets)
         return np.flatnonzero((self.tiles == codes.COUNTER) & (faced | (self.start.items > 0)))
 
-    def to_record(self) -> dict[str, Any]:
-        """A table that the option ``layout`` takes."""
-        return self.table
+    def to_record(self) -> str | dict[str, Any]:
+        """What the option ``layout`` takes: its name if it is built in, and otherwise its table."""
+        built_in = self.name in CLASSICS and self.table == classic(self.name, CLASSICS[self.name]).table
+        return self.name if built_in else self.table
 
     def _cell(self, position: Any, tiles: Sequence[int]) -> int:
         x, y = checked(tuple[int, int], position, "position")

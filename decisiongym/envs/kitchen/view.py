@@ -94,7 +94,7 @@ class KitchenView:
         for hand in (-0.21, 0.21):
             canvas.disc(at(0.23, hand), 0.085 * side, blend(_COOKS[seat], INK, 0.35))
         canvas.disc(at(-0.06), 0.31 * side, _COOKS[seat])
-        canvas.text(str(seat + 1), at(-0.1), max(round(0.28 * side), 8), WHITE, "center", bold=True)
+        canvas.text(str(seat), at(-0.1), max(round(0.28 * side), 8), WHITE, "center", bold=True)
         _item(canvas, at(0.29), 0.18 * side, lane["held"][seat])
 
 
@@ -128,7 +128,7 @@ def _item(canvas: Canvas, centre: Point, radius: float, item: int) -> None:
 def _panel(canvas: Canvas, lane: Any, seat: int) -> None:
     top = 96 + 140 * seat
     canvas.disc((_PANEL_LEFT + 11, top), 11, _COOKS[seat])
-    canvas.text(str(seat + 1), (_PANEL_LEFT + 11, top), 12, WHITE, "center", bold=True)
+    canvas.text(str(seat), (_PANEL_LEFT + 11, top), 12, WHITE, "center", bold=True)
     is_partner = lane["controlled"].any() and not lane["controlled"][seat]
     canvas.text("partner" if is_partner else f"agent_{seat}", (_PANEL_LEFT + 30, top), 14, bold=True)
     for line, (event, words) in enumerate(_COUNTED.items()):
