@@ -1,6 +1,6 @@
 """Set up .venv with the tested versions, then run the tour or the tests. It needs only Python.
 
-python scripts/bootstrap.py         set up, and nothing else
+python scripts/bootstrap.py         set up with every extra, and nothing else
 python scripts/bootstrap.py tour    further arguments go to decisiongym compare
 python scripts/bootstrap.py test    further arguments go to pytest
 """
@@ -15,25 +15,26 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+EVERY_EXTRA = "train,llm,cluster,tune,dev"
 COMMANDS = {
     "tour": ["-m", "decisiongym", "compare", "tour"],
     "test": ["-m", "pytest", "-n", "auto", "--maxprocesses", "4"],
 }
 
 
-def set_up() -> None:
+def set_up(extras: str) -> None:
     """Install into .venv, unless it already matches the project's requirements."""
     requirements = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     wanted, stamp = hashlib.sha256(requirements + bytes(ROOT)).hexdigest(), VENV / "installed"
-    if stamp.is_file() and stamp.read_text() == wanted:
+    if stamp.is_file() and stamp.read_text() in (wanted + extras, wanted + EVERY_EXTRA):
         return
     print(f"Setting up {VENV}. This takes a few minutes, once.", file=sys.stderr)
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    install = [str(PYTHON), "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", ".[train,dev]"]
+    install = [str(PYTHON), "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", f".[{extras}]"]
     if subprocess.call(install, cwd=ROOT, stdout=sys.stderr):
         sys.exit("The installation failed: pip's message is above.")
-    stamp.write_text(wanted)
+    stamp.write_text(wanted + extras)
 
 
 def main(arguments: list[str]) -> int:
@@ -42,7 +43,7 @@ def main(arguments: list[str]) -> int:
         sys.exit("decisiongym needs Python 3.11 or newer.")
     if arguments and arguments[0] not in COMMANDS:
         sys.exit(__doc__)
-    set_up()
+    set_up("train" if arguments[:1] == ["tour"] else EVERY_EXTRA)
     return subprocess.call([str(PYTHON), *COMMANDS[arguments[0]], *arguments[1:]], cwd=ROOT) if arguments else 0
 
 

@@ -19,6 +19,10 @@ SCENES = {
     "RobotNavigation-v0": ({"sensor_noise": 0.2, "horizon": 6}, "column-generation", 2),
     "CausalBandit-v0": ({"model": "instrument", "arms": "mis"}, "hull-ucb", 3000),
     "QueryBandit-v0": ({}, "query-ucb", 600),
+    "StageGraph-v0": ({"horizons": 3}, "shortest-path", 3),
+    "BitGame-v0": ({}, "coin", 18),
+    "PredatorPrey-v0": ({}, "chaser", 45),
+    "Foraging-v0": ({}, "forager", 4),
 }
 
 FOLDER.mkdir(exist_ok=True)

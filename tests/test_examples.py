@@ -1,6 +1,7 @@
 """The example scripts, and the code in the docs."""
 
 import re
+import runpy
 
 import pytest
 
@@ -9,7 +10,7 @@ from decisiongym.experiments.experiment import load_experiment
 from tests.processes import python
 from tests.public_data import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -46,6 +47,12 @@ def test_the_experiment_files_in_the_docs_are_valid(write):
     examples = [block for page in PAGES for block in blocks(page, "toml")]
     assert examples
     assert all(load_experiment(write(block, "e.toml")).arenas for block in examples)
+
+
+def test_the_reference_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "run scripts/write_reference.py"
 
 
 def test_the_docs_name_every_option_and_their_links_lead_somewhere():

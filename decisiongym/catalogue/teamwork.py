@@ -7,9 +7,7 @@ def register() -> None:
     """Fill the registries."""
     envs, agents = "decisiongym.envs.teamwork", "decisiongym.agents.teamwork"
     registry.register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game:BitGame", team=True)
-    unlike = {
-        "(different observation space|Observations are different shapes)": "As a seat, the prey observes two numbers fewer."
-    }
+    unlike = {"(different observation space|are different shapes)": "As a seat, the prey observes two numbers fewer."}
     registry.register_environment(
         "decisiongym/PredatorPrey-v0", f"{envs}.predator_prey:PredatorPrey", unlike, team=True
     )

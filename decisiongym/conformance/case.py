@@ -109,7 +109,7 @@ def play(env: Any, actions: Sequence[Any]) -> list[Any]:
 
 
 def plain(value: Any) -> Any:
-    """Lists and Python numbers, so that values compare whatever their NumPy types. NaN becomes None, to equal itself."""
+    """Lists and Python numbers, which compare whatever their NumPy types. NaN becomes None, to equal itself."""
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -50,8 +50,8 @@ class Keys(NamedTuple):
 class TeamTask(Task):
     """Every teammate gets the team's reward.
 
-    If the lane has a field ``controlled``, a ``uint8`` for each seat (numba has no boolean arrays in records), the partners wrapper keeps it true for the
-    seats that partners do not hold, so that a view can mark them. Kernels leave it alone.
+    If the lane has a field ``controlled``, a ``uint8`` for each seat, the partners wrapper keeps it 1 for the seats
+    that partners do not hold, so that a view can mark them. Kernels leave it alone.
     """
 
     Options: ClassVar[type[TaskOptions]] = TeamOptions

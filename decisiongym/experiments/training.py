@@ -48,7 +48,7 @@ class Training:
         )
 
     def keep(self, path: FilePath, every: float) -> None:
-        """Write a checkpoint every so many seconds, and go on from the one that is there. It must be of this very run."""
+        """Write a checkpoint every so many seconds, and go on from one of this very run that is there."""
         if not getattr(self.agent, "resumable", False):
             return
         self._checkpoint, self._every = Path(os.path.expanduser(path)), every
@@ -163,7 +163,7 @@ def train(
     every: float = 60,
     tensorboard: FilePath | None = None,
 ) -> Any:
-    """``agent.learn``, with a ``checkpoint`` file written ``every`` so many seconds, and logs in a ``tensorboard`` folder.
+    """``agent.learn``, with a ``checkpoint`` written ``every`` so many seconds, and logs in a ``tensorboard`` folder.
 
     If the file is there, the run goes on from it; it is deleted when the run ends. Returns the agent.
     """

@@ -37,7 +37,7 @@ class Adapter:
     def attach_rows(
         self, env_id: str | Task, lanes: int, wrap: Wrap, render_mode: str | None, seats: str, options: dict[str, Any]
     ) -> None:
-        """Build a simulator whose every lane is one seat: one of each game, or with ``seats="all"`` each controlled one."""
+        """Build a simulator whose lanes are seats: one of each game, or with ``seats="all"`` each controlled one."""
         threads, everyone = options.pop("threads", 1), checked(Literal["one", "all"], seats, "seats") == "all"
         task = task_of(env_id, wrap, options)
         rows = task.seats
@@ -84,7 +84,7 @@ class Adapter:
 
 
 def fixed_seating(task: TeamTask) -> TeamTask:
-    """Other libraries want the same agents in every episode, so beside partners there is one unless more are asked for."""
+    """Other libraries want the same agents in each episode, so beside partners there is one by default."""
     if task.options.partners is None:
         if task.options.num_controlled is None or set(task.controlled_counts) == {task.team_size}:
             return task

@@ -85,7 +85,7 @@ class Partners(Wrapper):
         self._theirs = ~self.controlled.reshape(*self.controlled.shape, *[1] * (self.actions.ndim - 2))
 
     def _forced(self, options: Mapping[str, Any] | None) -> np.ndarray:
-        """The partner, the number of controlled seats and the first of those that reset options ask for, in each lane."""
+        """What reset options ask for in each lane: the partner, the number of controlled seats, and the first."""
         if not options:
             return self._unforced
         forced, labels = self._unforced.copy(), [partner.label for partner in self.task.pool]

@@ -5,8 +5,11 @@ import itertools
 import os
 import platform
 import statistics
+import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -14,15 +17,17 @@ import gymnasium
 ROUNDS = 5
 
 
-def seconds_per_call(calls: dict[str, tuple[Callable[[], object], int]]) -> dict[str, float]:
-    """The median of several rounds, in which the contenders take turns."""
+def seconds_per_call(
+    calls: dict[str, tuple[Callable[[], object], int]], clock: Callable[[], float] = time.process_time
+) -> dict[str, float]:
+    """The median of several rounds, in which the contenders take turns. It is CPU time, unless a clock is given."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(ROUNDS):
         for name, (call, count) in calls.items():
-            began = time.perf_counter()
+            began = clock()
             for _ in range(count):
                 call()
-            times[name].append((time.perf_counter() - began) / count)
+            times[name].append((clock() - began) / count)
     return {name: statistics.median(values) for name, values in times.items()}
 
 
@@ -40,6 +45,20 @@ def random_stepper(env: Any) -> Callable[[], None]:
 
     step()
     return step
+
+
+@contextmanager
+def peer_process(python: str, script: str, *arguments: object) -> Iterator[Callable[[], float]]:
+    """A peer that clashes with our packages, in a Python of its own. Each call has it time one more round."""
+    command = [python, Path(__file__).with_name(script), *map(str, arguments)]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"JAX_PLATFORMS": "cpu"}, **pipes) as peer:
+
+        def seconds_per_step() -> float:
+            print(file=peer.stdin, flush=True)
+            return float(peer.stdout.readline())
+
+        yield seconds_per_step
 
 
 def run(parser: argparse.ArgumentParser, *every_part: Callable[[argparse.Namespace], None]) -> None:

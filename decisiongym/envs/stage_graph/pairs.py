@@ -45,7 +45,7 @@ class Pairs:
         return starts[np.unique((draws * len(starts)).astype(np.int64))]
 
     def _split(self, groups: np.ndarray, share: float) -> np.ndarray:
-        """In each pair of stages, a share of the pairs that no edge joins is test, and as much of the rest validation."""
+        """For each two stages, a share of the pairs without an edge is test, and as much of the rest validation."""
         free = self._shuffled("held-out pairs", len(self.pairs))
         free = free[~self.graph.has_edges(*self.pairs[free].T)]
         free = free[np.argsort(groups[free], kind="stable")]

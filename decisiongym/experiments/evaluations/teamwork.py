@@ -67,7 +67,7 @@ class AdHocReturn(Evaluation):
                 player = self.player(agent_of(style, self.task))
                 scores[style.label] = float(returns_by_partner(player, seed, 4 * self.episodes).mean())
         best = max(scores, key=scores.__getitem__)
-        how = f"The best of the task's {len(scores)} scripted teams in the controlled seats: {best}. A learner may pass it."
+        how = f"The best of {len(scores)} scripted teams in the controlled seats: {best}. A learner may pass it."
         return Reference(scores[best], "best-known", how, {})
 
     def _bit_bound(self) -> Reference:
