@@ -23,6 +23,7 @@ SCENES = {
     "BitGame-v0": ({}, "coin", 18),
     "PredatorPrey-v0": ({}, "chaser", 45),
     "Foraging-v0": ({}, "forager", 4),
+    "Kitchen-v0": ({"layout": "coordination_ring", "partners": "cook", "seat": 0}, "cook", 201),
 }
 
 FOLDER.mkdir(exist_ok=True)

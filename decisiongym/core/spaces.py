@@ -26,6 +26,11 @@ def shape_of(space: spaces.Space) -> tuple[int, ...]:
     return space.shape or ()
 
 
+def by_row(batch: np.ndarray) -> np.ndarray:
+    """A view of a batch of lanes and seats, with a row for each seat of each lane. ``take`` is quickest on it."""
+    return batch.reshape(len(batch) * batch.shape[1], *batch.shape[2:])
+
+
 def export(batch: Any) -> Any:
     """A copy of a batch, or of one of its values, in the form that Gymnasium uses."""
     if isinstance(batch, str):

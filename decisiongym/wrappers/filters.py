@@ -10,7 +10,7 @@ from gymnasium import spaces
 from decisiongym.core.agent import Memory, NoSettings
 from decisiongym.core.errors import InputError
 from decisiongym.core.simulator import RESET, STEP, Buffers, Simulator, Wrapper
-from decisiongym.core.spaces import allocate, export
+from decisiongym.core.spaces import allocate, by_row, export
 from decisiongym.core.task import Task
 
 _MOST_FEATURES = 2**28
@@ -59,7 +59,7 @@ class Filtered(Wrapper):
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         after = self.inner.advance(operations, options)
-        rows = (array.reshape(-1, *array.shape[2:]) for array in (self.actions, after.reward, after.observation))
+        rows = map(by_row, (self.actions, after.reward, after.observation))
         self.filter.update(self.memory, np.repeat(operations, self.task.seats), *rows)
         return after._replace(observation=self.memory[0].reshape(self.lanes, self.task.seats, -1))
 

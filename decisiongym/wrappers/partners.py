@@ -129,13 +129,15 @@ class Partners(Wrapper):
         _draw(self._began, forced, self._rules, self._counts, self._draws, self.seating, keys, redrawn)
         for member in self._present:
             member.leave(redrawn)
-        lanes, seats = np.nonzero(~self.controlled & redrawn[:, None])
+        lanes = redrawn.nonzero()[0]
+        places, seats = (~self.controlled.take(lanes, axis=0)).nonzero()
+        lanes = lanes[places]
         drawn = self.partner[lanes]
         for index in set(drawn.tolist()):
             rows = lanes[drawn == index], seats[drawn == index]
             self.members[index].join(*rows, keys[rows])
         if "controlled" in (self.states.dtype.names or ()):
-            self.states["controlled"][:, : self.task.seats] = self.controlled
+            self.states["controlled"][redrawn, : self.task.seats] = self.controlled[redrawn]
         self._take_stock()
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:

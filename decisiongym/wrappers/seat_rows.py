@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.simulator import RESET, Buffers, Simulator, Snapshot
-from decisiongym.core.spaces import allocate
+from decisiongym.core.simulator import Buffers, Simulator, Snapshot
+from decisiongym.core.spaces import allocate, by_row
 
 
 class SeatRows(Simulator):
@@ -25,8 +25,12 @@ class SeatRows(Simulator):
         """A copy of each row's game."""
         return self.inner.states[self._games]
 
-    def _own(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._games, self.inner.seating.order[:, : self._rows].reshape(-1)
+    def _own(self) -> np.ndarray:
+        """Each lane's row among the games' seats."""
+        return self._games * self.task.seats + self.inner.seating.order[:, : self._rows].reshape(-1)
+
+    def _pick(self, batch: np.ndarray) -> np.ndarray:
+        return by_row(batch).take(self._own(), axis=0)[:, None]
 
     def _by_game(self, values: np.ndarray) -> np.ndarray:
         if self._rows > 1 and (values != values[:: self._rows].repeat(self._rows)).any():
@@ -34,17 +38,15 @@ class SeatRows(Simulator):
         return values[:: self._rows]
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
-        operations, own = self._by_game(operations), self._own()
-        self.inner.actions[own] = self.actions[:, 0]
-        after = self.inner.advance(operations, options)
-        if (operations == RESET).any():
-            own = self._own()
+        by_row(self.inner.actions)[self._own()] = self.actions[:, 0]
+        after = self.inner.advance(self._by_game(operations), options)
+        own = self._games, self.inner.seating.order[:, : self._rows].reshape(-1)
         info = {name: values[own if name in self._split else self._games] for name, values in after.info.items()}
-        ends = after.terminated[self._games], after.truncated[self._games]
-        return Buffers(after.observation[own][:, None], after.reward[own][:, None], *ends, info)
+        ends = after.terminated.take(self._games), after.truncated.take(self._games)
+        return Buffers(self._pick(after.observation), self._pick(after.reward), *ends, info)
 
     def observe(self, form: str) -> np.ndarray:
-        return self.inner.observe(form)[self._own()][:, None]
+        return self._pick(self.inner.observe(form))
 
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
         if options and options.get("num_controlled", self._rows) != self._rows:

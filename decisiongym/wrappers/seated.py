@@ -10,7 +10,7 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.importing import load_object
 from decisiongym.core.partner import Partner
 from decisiongym.core.simulator import Simulator
-from decisiongym.core.spaces import shape_of
+from decisiongym.core.spaces import by_row, shape_of
 from decisiongym.core.task import Task
 
 _BUILDER = "decisiongym.agents.partners:build_partner"  # Agents are a layer above this one.
@@ -46,56 +46,60 @@ class Seated:
                 raise InputError(f"{self.who} does not fit: its {name} is {own}, but the task's is {offered}")
         self._shape, self._kinds = shape_of(task.action_space), "iuf" if task.action_space.dtype.kind == "f" else "iu"
         self.listens = not task.hides_rewards and getattr(self.agent, "feedback", None) is not None
-        self.lanes = self.seats = np.zeros(0, np.int64)
+        self._seats = task.seats
+        self.lanes = self._rows = np.zeros(0, np.int64)
         self.memory: Memory = self.agent.initial_state(np.zeros(0, np.uint64))
+
+    def _some(self, chosen: np.ndarray | None) -> tuple[np.ndarray | None, np.ndarray, np.ndarray, Memory]:
+        """The places, lanes, rows and memory of its seats in the lanes marked. With all of them, nothing is copied."""
+        places = None if chosen is None else chosen.take(self.lanes).nonzero()[0]
+        if places is None or len(places) == len(self.lanes):
+            return None, self.lanes, self._rows, self.memory
+        lanes, rows, *memory = (array.take(places, axis=0) for array in (self.lanes, self._rows, *self.memory))
+        return places, lanes, rows, tuple(memory)
 
     def leave(self, chosen: np.ndarray) -> None:
         """Give up its seats in the lanes that ``chosen`` marks."""
-        if not (kept := ~chosen[self.lanes]).all():
-            self.lanes, self.seats = self.lanes[kept], self.seats[kept]
-            self.memory = tuple(array[kept] for array in self.memory)
+        _, self.lanes, self._rows, self.memory = self._some(~chosen)
 
     def join(self, lanes: np.ndarray, seats: np.ndarray, keys: np.ndarray) -> None:
         """Take these seats, with fresh memory."""
         if len(lanes):
-            self.lanes, self.seats = np.concatenate([self.lanes, lanes]), np.concatenate([self.seats, seats])
+            self.lanes = np.concatenate([self.lanes, lanes])
+            self._rows = np.concatenate([self._rows, lanes * self._seats + seats])
             self.memory = tuple(map(np.concatenate, zip(self.memory, self.agent.initial_state(keys), strict=True)))
 
     def tell(self, rewards: np.ndarray, stepped: np.ndarray) -> None:
         """Pass on the rewards of the lanes that ``stepped`` marks."""
-        if (rows := stepped[self.lanes]).any():
-            if rows.all():
-                self.memory = tuple(self.agent.feedback(self.memory, rewards[self.lanes, self.seats]))
-            else:
-                part = tuple(array[rows] for array in self.memory)
-                self._store(rows, self.agent.feedback(part, rewards[self.lanes[rows], self.seats[rows]]))
+        places, _, rows, memory = self._some(stepped)
+        if len(rows):
+            self._store(places, tuple(self.agent.feedback(memory, by_row(rewards).take(rows, axis=0))))
 
     def choose(self, observations: np.ndarray, due: np.ndarray | None, began: np.ndarray, out: np.ndarray) -> None:
         """Write to ``out`` its next actions in the lanes that ``due`` marks, or with None in all."""
-        lanes, seats, memory, rows = self.lanes, self.seats, self.memory, None
-        if due is not None and not due[lanes].all():
-            rows = due[lanes]
-            lanes, seats, memory = lanes[rows], seats[rows], tuple(array[rows] for array in memory)
-            if not len(lanes):
-                return
-        actions = np.asarray(self.agent.act(observations[lanes, seats], memory, began[lanes], False))
-        if actions.shape != (len(lanes), *self._shape) or actions.dtype.kind not in self._kinds:
-            raise InputError(f"{self.who} gave {actions!r:.60} as the actions for {len(lanes)} observations")
-        out[lanes, seats] = actions
-        if rows is not None:
-            self._store(rows, memory)
+        places, lanes, rows, memory = self._some(due)
+        if not len(rows):
+            return
+        actions = np.asarray(self.agent.act(by_row(observations).take(rows, axis=0), memory, began.take(lanes), False))
+        if actions.shape != (len(rows), *self._shape) or actions.dtype.kind not in self._kinds:
+            raise InputError(f"{self.who} gave {actions!r:.60} as the actions for {len(rows)} observations")
+        by_row(out)[rows] = actions
+        self._store(places, memory)
 
-    def _store(self, rows: np.ndarray, part: Memory) -> None:
-        for array, values in zip(self.memory, part, strict=True):
-            array[rows] = values
+    def _store(self, places: np.ndarray | None, memory: Memory) -> None:
+        if places is None:
+            self.memory = memory
+            return
+        for array, values in zip(self.memory, memory, strict=True):
+            array[places] = values
 
     def snapshot(self) -> tuple[Any, ...]:
         """A copy of its rows and memory."""
-        return copy.deepcopy((self.lanes, self.seats, self.memory))
+        return copy.deepcopy((self.lanes, self._rows, self.memory))
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
         """Take back what ``snapshot`` gave."""
-        self.lanes, self.seats, self.memory = copy.deepcopy(snapshot)
+        self.lanes, self._rows, self.memory = copy.deepcopy(snapshot)
 
 
 class Looks(dict[str, np.ndarray]):

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from decisiongym.agents.team_ppo.networks import TeamNetwork
 from decisiongym.core.simulator import STEP, Buffers, Simulator
-from decisiongym.core.spaces import flatten_rows
+from decisiongym.core.spaces import by_row, flatten_rows
 
 
 class Memories(NamedTuple):
@@ -60,13 +60,10 @@ class Collector:
     def _raw(self, after: Buffers) -> tuple[Tensor, Tensor]:
         """Each seat's features, and the state that a central critic sees."""
         simulator, rows = self._simulator, self._starts.shape[1]
-        features = flatten_rows(
-            simulator.observation_space, after.observation.reshape(rows, *after.observation.shape[2:])
-        )
+        features = flatten_rows(simulator.observation_space, by_row(after.observation))
         states = np.zeros((rows, 0), np.float32)
         if len(self._network.states.mean):
-            seen = simulator.observe("state")
-            states = flatten_rows(simulator.task.forms["state"].space, seen.reshape(rows, *seen.shape[2:]))
+            states = flatten_rows(simulator.task.forms["state"].space, by_row(simulator.observe("state")))
         return self._network.tensor(features), self._network.tensor(states)
 
     def _appraise(self, raw: tuple[Tensor, Tensor], starts: Tensor) -> tuple[Tensor, Tensor, Tensor, Memories]:

@@ -32,7 +32,10 @@ class Prey(Wrapper):
         self._prey.leave(began)
         lanes = np.flatnonzero(began)
         self._prey.join(lanes, np.zeros_like(lanes), (states["key"] + states["counter"])[lanes] ^ _SALT)
-        due, chosen = (operations != SKIP) & (states["status"] == RUNNING), states["prey_action"][:, None].copy()
+        due, chosen = (
+            (operations != SKIP) & (states["status"] == RUNNING),
+            states["prey_action"][:, None].repeat(self.task.seats, axis=1),
+        )
         self._prey.choose(self.inner.observe("prey"), due, began, chosen)
         if ((chosen < 0) | (chosen >= ACTIONS)).any():
             raise InputError(f"{self._prey.who} gave an action outside {self.action_space}")
