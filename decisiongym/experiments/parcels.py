@@ -63,10 +63,8 @@ def parcel_of(path: FilePath) -> Parcel:
 
 def users_modules() -> Parcel:
     """The source of every module that is loaded but not installed. A package goes whole."""
-    places = [*sysconfig.get_paths().values(), *site.getsitepackages(), site.getusersitepackages()]
-    installed = tuple(
-        f"{Path(place).resolve()}" for place in places if "python" in place.lower() or "lib" in place.lower()
-    )
+    places = [*map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")), site.getusersitepackages()]
+    installed = tuple(str(Path(place).resolve()) for place in places)
     files: list[tuple[Path, Path]] = []
     for name, module in list(sys.modules.items()):
         origin = getattr(module, "__dict__", {}).get("__file__")
@@ -74,7 +72,8 @@ def users_modules() -> Parcel:
             continue
         file = Path(str(origin)).resolve()
         depth = name.count(".") + (file.name == "__init__.py")
-        if not str(file).startswith(installed) and depth < len(file.parents):
+        is_installed = str(file).startswith(installed) or {"site-packages", "dist-packages"} & {*file.parts}
+        if not is_installed and depth < len(file.parents):
             whole = file.parent.rglob("*.py") if file.name == "__init__.py" else [file]
             files += [(file.parents[depth], one) for one in whole]
     return _parcel(files)

@@ -1,5 +1,6 @@
 """A run of ``learn`` that is watched: its curve, its TensorBoard logs, and checkpoints to resume from."""
 
+import functools
 import os
 import time
 from contextlib import suppress
@@ -41,11 +42,15 @@ class Training:
         self._checkpoint: Path | None = None
         self._writer: Any = None
 
-    def _identity(self) -> str:
-        agent = self.agent
-        return digest(
-            [name_of_agent(type(agent)), agent.seed, values_of(agent.settings), agent.task.identity(), self._given]
-        )
+    @functools.cached_property
+    def _run(self) -> dict[str, str]:
+        """A digest of each thing that makes it this run. They are apart, so that a later release may add settings."""
+        agent, task = self.agent, self.agent.task.to_record()
+        partners = [partner.digest for partner in getattr(agent.task, "given_partners", list)()]
+        parts = {"agent": name_of_agent(type(agent)), "seed": agent.seed, "budget": self._given, "task": task["id"]}
+        parts |= {f"setting {name}": value for name, value in values_of(agent.settings).items() if name != "device"}
+        parts |= {f"option {name}": value for name, value in task["options"].items()} | {"pool": partners}
+        return {name: digest(value) for name, value in parts.items()}
 
     def keep(self, path: FilePath, every: float) -> None:
         """Write a checkpoint every so many seconds, and go on from one of this very run that is there."""
@@ -57,12 +62,12 @@ class Training:
         record = archive.unpack(archive.read_archive(self._checkpoint), path)
         check_format(record, CHECKPOINT_FORMAT, CHECKPOINT_VERSION, path)
         try:
-            if record["run"] != self._identity():
-                raise InputError("it is of another agent, task, seed or budget. Delete it to begin afresh")
+            if changed := [name for name, stored in dict(record["run"]).items() if self._run.get(name) != stored]:
+                raise InputError(f"it is of a run with another {changed[0]}. Delete it to begin afresh")
             self.agent.set_parameters(record["agent"]["parameters"])
             self.agent.resume(record["training"], record["steps"])
             self.steps, self.seconds, self.curve = record["steps"], record["seconds"], [*map(tuple, record["curve"])]
-        except (InputError, KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: {error if isinstance(error, InputError) else f'damaged ({error!r})'}") from None
         self.resumed_from = self.steps
 
@@ -128,7 +133,7 @@ class Training:
         record = {
             "format": CHECKPOINT_FORMAT,
             "version": CHECKPOINT_VERSION,
-            "run": self._identity(),
+            "run": self._run,
             "agent": self.agent,
         }
         record |= {"steps": self.steps, "seconds": self.seconds, "curve": self.curve}

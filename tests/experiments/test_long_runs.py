@@ -44,7 +44,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(name, env_id, settings, tmp_pa
         dg.train(first, callback=killed_after(300, before), checkpoint=path, every=0)
     stored = dg.load_agent(path).parameters()["weights"]
     assert all(np.array_equal(array, stored[key]) for key, array in first.parameters()["weights"].items())
-    with pytest.raises(dg.InputError, match="another agent, task, seed or budget"):
+    with pytest.raises(dg.InputError, match="a run with another seed"):
         dg.train(dg.make_agent(name, env_id, seed=1, **settings), checkpoint=path)
     dg.train(second, callback=after.append, checkpoint=path)
     assert before[-1] <= after[0] < after[-1] and not path.exists()
