@@ -188,7 +188,7 @@ class RunJob(AgentJob):
                 except InputError:  # A damaged checkpoint costs only time.
                     os.remove(checkpoint)
                     return self._learn(scorer)
-            if tensorboard is not None and getattr(training.agent, "default_steps", 0):
+            if tensorboard is not None and bool(getattr(training.agent, "default_steps", None)):
                 training.log_to(tensorboard)
             training.run()
         return training

@@ -52,7 +52,7 @@ class TaskParallelEnv(Adapter, ParallelEnv):
             most = max(task.controlled_counts)
         places = [*range(most), *range(self._team, task.seats)]
         self._places = {task.seat_names[place]: place for place in places}
-        self.possible_agents, self.agents = list(self._places), []
+        self.possible_agents, self.agents = list(self._places), list[str]()
         self._seats: dict[str, int] = {}
         self.observation_spaces = {agent: self._space_of(place) for agent, place in self._places.items()}
         # A copy each, so that seeding one agent's space leaves the others' alone.

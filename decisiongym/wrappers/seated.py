@@ -44,7 +44,10 @@ class Seated:
         for name, offered in (("observation_space", task.forms[self.form].space), ("action_space", task.action_space)):
             if (own := getattr(self.agent, name, None) or offered) != offered:
                 raise InputError(f"{self.who} does not fit: its {name} is {own}, but the task's is {offered}")
-        self._shape, self._kinds = shape_of(task.action_space), "iuf" if task.action_space.dtype.kind == "f" else "iu"
+        self._shape, self._kinds = (
+            shape_of(task.action_space),
+            "iuf" if np.dtype(task.action_space.dtype).kind == "f" else "iu",
+        )
         self.listens = not task.hides_rewards and getattr(self.agent, "feedback", None) is not None
         self._seats = task.seats
         self.lanes = self._rows = np.zeros(0, np.int64)

@@ -79,7 +79,7 @@ class CausalModel:
 
     def complete(self, prompts: Sequence[str], most_tokens: int) -> list[tuple[str, bool]]:
         """Greedy completions, as ``decode`` gives them."""
-        order, found = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), {}
+        order, found = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), dict[int, Any]()
         greedy = transformers.GenerationConfig(
             do_sample=False,
             repetition_penalty=1.0,

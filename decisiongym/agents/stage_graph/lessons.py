@@ -54,7 +54,9 @@ class PathLesson:
 
     def rewards(self, items: Sequence[int], completions: Sequence[tuple[str, bool]]) -> list[float]:
         """The environment's unshaped reward."""
-        outputs = [(*self._pairs[item], with_stop(one)) for item, one in zip(items, completions, strict=True)]
+        outputs: list[Any] = [
+            (*self._pairs[item], with_stop(one)) for item, one in zip(items, completions, strict=True)
+        ]
         return (SUCCESS_REWARD * events_of(self.task.graph, outputs)[:, 3]).tolist()
 
 

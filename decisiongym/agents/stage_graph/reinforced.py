@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -42,7 +42,7 @@ class Reinforced(Supervised):
     Only the rollouts' actions count as steps.
     """
 
-    Settings: Any = ReinforcedSettings
+    Settings: ClassVar[type[Any]] = ReinforcedSettings
     updates = 0
     """Batches of rollouts so far."""
     _until_update: int | None = None

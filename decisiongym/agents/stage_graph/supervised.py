@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class SupervisedSettings(NeuralSettings):
 class Supervised(NeuralAgent):
     """A minimal Transformer, trained on the demonstrations. A step is one demonstrated action."""
 
-    Settings: Any = SupervisedSettings
+    Settings: ClassVar[type[Any]] = SupervisedSettings
     task: StageGraph
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:

@@ -80,8 +80,8 @@ def teammate_loss(network: TeamNetwork, rollout: Rollout, memories: Memories) ->
     """How badly each seat's embedding predicts its teammates' observations and actions."""
     seats, width = rollout.starts.shape[2], len(network.features.mean)
     features = rollout.inputs[..., :width]
-    rows = (part.flatten(1, 2) for part in (features, rollout.previous))
-    embedding, _ = network.embed(*rows, memories.encoder.flatten(0, 1), rollout.starts.flatten(1, 2))
+    own, previous, starts = (part.flatten(1, 2) for part in (features, rollout.previous, rollout.starts))
+    embedding, _ = network.embed(own, previous, memories.encoder.flatten(0, 1), starts)
     guesses = network.decoder(embedding).view(*rollout.starts.shape, seats - 1, -1)
     others = network.tensor([[other for other in range(seats) if other != seat] for seat in range(seats)])
     seen, done = guesses.split([width, network.head.width], -1)

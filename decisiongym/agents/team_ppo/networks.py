@@ -45,7 +45,8 @@ class Trunk(nn.Module):
         self.first, self.last = nn.Linear(inputs, width), nn.Linear(width, outputs)
         self.second: Any = nn.GRUCell(width, width) if recurrent else nn.Linear(width, width)
         self.memory_width = width * recurrent
-        for layer in (self.first, self.last, *[self.second] * (not recurrent)):
+        layers: list[Any] = [self.first, self.last, *[self.second] * (not recurrent)]
+        for layer in layers:
             nn.init.orthogonal_(layer.weight, gain if layer is self.last else math.sqrt(2))
             nn.init.zeros_(layer.bias)
 

@@ -19,8 +19,15 @@ from decisiongym.envs.foreign.engine import ForeignEngine, FrameView
 _LONGEST_EPISODE = 100_000
 _HELD = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete)  # Any other observation is flattened.
 # SB3's own values, since ours suit hundreds of fast lanes. The step size is higher, because it falls to 0.
-_PPO = {"lanes": 8, "n_steps": 256, "batch_size": 64, "n_epochs": 10, "gae_lambda": 0.95, "ent_coef": 0.0}
-_DQN = {"lanes": 4, "batch_size": 64, "learning_starts": 1000, "target_update_interval": 500}
+_PPO: dict[str, Any] = {
+    "lanes": 8,
+    "n_steps": 256,
+    "batch_size": 64,
+    "n_epochs": 10,
+    "gae_lambda": 0.95,
+    "ent_coef": 0.0,
+}
+_DQN: dict[str, Any] = {"lanes": 4, "batch_size": 64, "learning_starts": 1000, "target_update_interval": 500}
 _SHARED = MappingProxyType({"steps": 100_000, "learning_rate": 1e-3})
 
 

@@ -26,7 +26,7 @@ def completion(path: Sequence[int]) -> str:
 
 def parse_completion(text: str, nodes: int) -> list[int]:
     """The actions, up to the first STOP. A word that is no node, or no word at all, is ``NOT_A_MOVE``."""
-    actions = []
+    actions: list[int] = []
     for word in filter(None, _SEPARATORS.split(text)):
         if word.upper() in (STOP_WORD, f"{STOP_WORD}."):
             return [*actions, nodes]

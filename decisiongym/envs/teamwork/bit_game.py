@@ -80,7 +80,7 @@ class BitGame(Teamwork):
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
-        low, high = np.float32([0, -1, -1, -1, 0]), np.float32([SEATS - 1, 1, 1, 1, 1])
+        low, high = np.array([[0, -1, -1, -1, 0], [SEATS - 1, 1, 1, 1, 1]], np.float32)
         return {
             "bits": Form(spaces.Box(low[:-1], high[:-1]), observe_bits),
             "state": Form(spaces.Box(low, high), observe_state, privileged=True),

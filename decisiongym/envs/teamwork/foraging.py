@@ -18,7 +18,7 @@ from decisiongym.envs.teamwork import orchard
 from decisiongym.envs.teamwork.orchard import HIGHEST_LEVEL, LEVEL, LOADERS_NEEDED, MOST_FOOD
 from decisiongym.envs.teamwork.task import MOST_SEATS, Teamwork, situation
 
-_STYLES = {
+_STYLES: dict[str, dict[str, dict[str, Any]]] = {
     "train": {
         "nearest": {"convention": "nearest"},
         "northernmost": {"convention": "first"},
@@ -58,12 +58,15 @@ class Foraging(Teamwork):
         self._highest_food = HIGHEST_LEVEL * min(LOADERS_NEEDED, self.seats)
 
     @functools.cached_property
-    def rules(self) -> Rules:
+    def _params(self) -> orchard.OrchardParams:
         own = self.options
-        params = orchard.OrchardParams(
+        return orchard.OrchardParams(
             own.size, own.players, own.food, min(own.sight or own.size, own.size), own.cooperative
         )
-        return Rules(orchard.LANE, params, orchard.reset, orchard.step)
+
+    @functools.cached_property
+    def rules(self) -> Rules:
+        return Rules(orchard.LANE, self._params, orchard.reset, orchard.step)
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
@@ -127,4 +130,4 @@ class Foraging(Teamwork):
     def view(self) -> View:
         from decisiongym.envs.teamwork.views.orchard import OrchardView
 
-        return OrchardView(self.rules.params, self.horizon)
+        return OrchardView(self._params, self.horizon)

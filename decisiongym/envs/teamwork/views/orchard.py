@@ -30,7 +30,7 @@ class OrchardView:
             canvas.line([self._at(line, -0.5), self._at(line, params.size - 0.5)], drawing.FAINT)
             canvas.line([self._at(-0.5, line), self._at(params.size - 0.5, line)], drawing.FAINT)
         for item, (row, column, level) in enumerate(lane["food"][: params.food]):
-            loaders = np.flatnonzero(lane["loading"][: params.players] == item)
+            loaders = np.flatnonzero(lane["loading"][: params.players] == item).tolist()
             for player in loaders:
                 tie = [self._at(row, column), self._at(*lane["positions"][player])]
                 canvas.line(tie, drawing.MUTED if level else drawing.GREEN, 0.12 * cell)

@@ -50,7 +50,8 @@ def hull_figure(record: Mapping[str, Any], figure: Any = None) -> Figure:
     flat, on_frontier = len(rewards) == 1, np.isin(np.arange(len(means)), record["frontier"])
     points = np.column_stack([np.argsort(np.argsort(-means[:, 0], kind="stable")) + 1, means]) if flat else means[:, :2]
     labels = [f"Mean of {literal(name)}" for name in rewards]
-    axes, (low, high) = new_axes(figure, *(["Arms, best first", *labels] if flat else labels)[:2]), padded_range(points)
+    across, up = (["Arms, best first", *labels] if flat else labels)[:2]
+    axes, (low, high) = new_axes(figure, across, up), padded_range(points)
     if flat:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
