@@ -93,6 +93,12 @@ def to_number(word: str) -> float | None:
     return value if math.isfinite(value) and "_" not in word else None
 
 
+def to_whole(value: Any) -> int | None:
+    """The whole number that a value stands for, if any, also when it was saved as 2.0 or "2"."""
+    number = None if isinstance(value, bool) else to_number(str(value))
+    return int(number) if number is not None and number.is_integer() and abs(number) < 2**53 else None
+
+
 def _read_bytes(path: Path, limit: int) -> bytes:
     too_large = InputError(f"{path}: larger than this format's limit of {limit / 2**20:,.0f} MiB")
     if path.stat().st_size > limit:

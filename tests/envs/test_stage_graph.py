@@ -166,6 +166,9 @@ def test_users_graphs_read_alike_from_every_source(write):
     rows = [(names[u], names[v], TINY["stages"][u] + 1, TINY["stages"][v] + 1) for u, v in TINY["edges"]]
     table = "source,target,source stage,target stage\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
     spaced = "# edges\r\n" + "\r\n".join("  ".join(map(str, row)) for row in rows)
+    shuffled = "My graph;;;;\nTarget_Stage;note;Source;Target;Source_Stage\n"
+    shuffled += "".join(f"{last}.0;x;{u};{v};{first}\n" for u, v, first, last in rows)
+    assert dg.make_task(ID, graph=write(shuffled, "h.csv")).edges.tolist() == TINY["edges"]
     for source in (
         named,
         write(table, "g.csv"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.kernels import compiled
-from decisiongym.core.options import is_integer
+from decisiongym.core.text import to_whole
 
 _LONGEST_CYCLE_SHOWN = 12
 
@@ -45,10 +45,11 @@ class StagedGraph:
     @classmethod
     def from_named(cls, edges: Iterable[Sequence[Any]], stages: Mapping[Any, Any]) -> Self:
         """From any names. Nodes named 0..N−1 keep their numbers; others are numbered by stage, then as given."""
-        given = {str(name): stage for name, stage in stages.items()}
-        for name, stage in given.items():
-            if not is_integer(stage):
+        given: dict[str, int] = {}
+        for name, stage in stages.items():
+            if (whole := to_whole(stage)) is None:
                 raise InputError(f"the node {name!r} has the stage {stage!r}, which is not a whole number")
+            given[str(name)] = whole
         numbers = [str(number) for number in range(len(given))]
         names = numbers if set(numbers) == given.keys() else sorted(given, key=given.__getitem__)
         index, pairs = {name: number for number, name in enumerate(names)}, []
@@ -148,7 +149,8 @@ def _integers(values: Any, rule: str) -> np.ndarray:
         array = np.asarray(values)
     except ValueError:
         raise InputError(rule) from None
-    if array.size and array.dtype.kind not in "iu":
+    whole = array.dtype.kind == "f" and (np.abs(array) < 2**53).all() and (array % 1 == 0).all()
+    if array.dtype.kind not in "iu" and not whole:
         raise InputError(f"{rule}, not {values!r:.60}")
     return array.astype(np.int64)
 

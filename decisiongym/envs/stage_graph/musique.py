@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.text import FilePath, parse_json, read_text
+from decisiongym.core.text import FilePath, parse_json, read_text, to_whole
 from decisiongym.envs.stage_graph.chain import chain_rates
 
 _LIMIT_BYTES = 2**31
@@ -132,8 +132,9 @@ def _field(record: Any, name: str, kind: type, default: Any = None) -> Any:
     if not isinstance(record, Mapping):
         raise InputError(f"expected an object with {name!r}, not {record!r:.40}")
     value = next((item for key, item in record.items() if key.lower() == name and item is not None), default)
+    value = to_whole(value) if kind is int and to_whole(value) is not None else value
     if not isinstance(value, kind):
-        raise InputError(f"{name!r} is missing" if value is None else f"{name!r} is not a {kind.__name__}")
+        raise InputError(f"{name!r} is missing" if value is None else f"{name!r} is not of the type {kind.__name__}")
     return value
 
 
@@ -153,7 +154,7 @@ def _question(record: Any) -> Question:
         answers = {f"#{number}": steps[number - 1].answer for number in earlier}
         steps.append(
             Step(
-                _REFERENCE.sub(lambda found, answers=answers: answers.get(found[0], found[0]), asked),  # type: ignore[misc]
+                "".join(answers.get(part, part) for part in re.split(r"(#\d+)", asked)),
                 _field(item, "answer", str),
                 1 + max((steps[number - 1].stage for number in earlier), default=0),
                 passages.get(_field(item, "paragraph_support_idx", int, -1), ""),
