@@ -17,7 +17,7 @@ class SeatRows(Simulator):
         self.inner, self.task, self.lanes, self._rows = inner, inner.task, inner.lanes * rows, rows
         self.observation_space, self.action_space = inner.observation_space, inner.action_space
         self.actions = allocate(self.action_space, self.lanes, 1).astype(inner.actions.dtype)
-        self._games = np.arange(inner.lanes).repeat(rows)
+        self.seating, self._games = inner.seating, np.arange(inner.lanes).repeat(rows)
         self._split = getattr(self.task, "seat_info_fields", ())
 
     @property

@@ -1,7 +1,7 @@
 """What a language model is taught and asked: paths in a graph, or MuSiQue's questions."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
