@@ -31,7 +31,7 @@ def distance_field(arena: tuple[float, float], walls: tuple[Box, ...], goals: tu
     x, y = np.meshgrid(*(np.arange(int(2 * half / CELL) + 2) * CELL - half for half in arena), indexing="ij")
     to_wall, to_goal = _distance_to(walls, x, y), _distance_to(goals, x, y)
     price = np.select([to_wall < _BERTH - CELL, to_wall < _BERTH], [_WALL_PRICE, _BERTH_PRICE], 1.0)
-    nodes = np.arange(x.size).reshape(x.shape)
+    nodes: np.ndarray = np.arange(x.size).reshape(x.shape)
     starts, ends, costs = [], [], []
     for dx, dy in _MOVES:
         start = nodes[: len(nodes) - dx, max(-dy, 0) : nodes.shape[1] - max(dy, 0)].ravel()

@@ -14,9 +14,13 @@ from decisiongym.experiments.statistics import estimate
 Runs = Mapping[str, Sequence[Metrics]]
 
 
+def _defined(runs: Sequence[Metrics], name: str) -> list[float]:
+    return [value for metrics in runs if (value := metrics.get(name)) is not None and not math.isnan(value)]
+
+
 def _mark(axes: Axes, x: float, runs: Sequence[Metrics], name: str, index: int) -> Any:
     """The mean over the seeds for which the metric is defined, with its interval."""
-    values = [value for metrics in runs if (value := metrics.get(name)) is not None and not math.isnan(value)]
+    values = _defined(runs, name)
     mean, margin = ((found := estimate(values)).mean, found.margin or 0) if values else (math.nan, 0)
     return axes.errorbar(x, mean, margin, **series_style(index), linestyle="none", markersize=5, elinewidth=1)[0]
 
@@ -39,7 +43,7 @@ def draw_metrics(headings: Mapping[str, str], reference: Reference | None, agent
             legend["best scripted team"] = axes.axhline(reference.details[name], color=INK, linestyle="--", linewidth=1)
         axes.set(xticks=[], xlim=(-0.7, len(agents) - 0.3))
         _keep_to_shares(axes)
-        if all(math.isnan(value) for line in axes.lines for value in line.get_xydata()[:, 1]):  # type: ignore[index,call-overload]
+        if not any(_defined(runs, name) for runs in agents.values()):
             axes.set_yticks([])
             axes.text(0.5, 0.5, "no joint carry", transform=axes.transAxes, ha="center", size=9)
     add_legend(figure, [(handle, label) for label, handle in legend.items()])

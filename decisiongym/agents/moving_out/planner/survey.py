@@ -52,7 +52,9 @@ def _cover(shape: int, scale: float) -> np.ndarray:
         return np.array([(0.0, 0.0, scale)])
     corners = scale * UNIT_OUTLINES[shape]
     following = np.roll(corners, -1, axis=0)
-    discs = [(0.0, 0.0, float(np.hypot(*np.concatenate([corners, (corners + following) / 2]).T).min()))]
+    discs: list[tuple[float, ...]] = [
+        (0.0, 0.0, float(np.hypot(*np.concatenate([corners, (corners + following) / 2]).T).min()))
+    ]
     for start, end in zip(corners, following, strict=True):
         count = math.ceil(math.dist(start, end) / _SAMPLE_SPACING)
         discs += [(*(start + (end - start) * part / count), 0.0) for part in range(count)]
