@@ -33,7 +33,7 @@ class BassSettings(DiffusionSettings):
 
 
 class Bass(Diffusion):
-    """With every part off it is ``diffusion``, weight for weight."""
+    """BASS: a diffusion policy on augmented partners, which selects among its chunks with a learned model."""
 
     Settings: ClassVar[type[Any]] = BassSettings
 

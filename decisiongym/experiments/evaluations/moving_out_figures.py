@@ -1,28 +1,21 @@
 """The figures of a Moving Out comparison."""
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from decisiongym.core.plots import INK, add_legend, literal, new_axes, new_figure, series_style
+from decisiongym.core.plots import INK, add_legend, literal, new_axes, new_figure
 from decisiongym.experiments.evaluation import Metrics, Reference
-from decisiongym.experiments.statistics import estimate
+from decisiongym.experiments.report.figures import plot_points
 
 Runs = Mapping[str, Sequence[Metrics]]
 
 
-def _defined(runs: Sequence[Metrics], name: str) -> list[float]:
-    return [value for metrics in runs if (value := metrics.get(name)) is not None and not math.isnan(value)]
-
-
-def _mark(axes: Axes, x: float, runs: Sequence[Metrics], name: str, index: int) -> Any:
-    """The mean over the seeds for which the metric is defined, with its interval."""
-    values = _defined(runs, name)
-    mean, margin = ((found := estimate(values)).mean, found.margin or 0) if values else (math.nan, 0)
-    return axes.errorbar(x, mean, margin, **series_style(index), linestyle="none", markersize=5, elinewidth=1)[0]
+def _table(runs: Sequence[Metrics], names: Iterable[str]) -> np.ndarray:
+    """As (seeds, metrics), with NaN where one is not defined."""
+    return np.array([[metrics.get(name) for name in names] for metrics in runs], float)
 
 
 def _keep_to_shares(axes: Axes) -> None:
@@ -38,12 +31,12 @@ def draw_metrics(headings: Mapping[str, str], reference: Reference | None, agent
         axes = new_axes(figure, "", "", (2, 2, place))
         axes.set_title(heading, loc="left", size=10)
         for index, (label, runs) in enumerate(agents.items()):
-            legend[label] = _mark(axes, index, runs, name, index)
+            legend[label] = plot_points(axes, [0], _table(runs, [name]), index, len(agents), 1.0)
         if reference and name in reference.details:
             legend["best scripted team"] = axes.axhline(reference.details[name], color=INK, linestyle="--", linewidth=1)
-        axes.set(xticks=[], xlim=(-0.7, len(agents) - 0.3))
+        axes.set(xticks=[], xlim=(-0.55, 0.55))
         _keep_to_shares(axes)
-        if not any(_defined(runs, name) for runs in agents.values()):
+        if all(np.isnan(_table(runs, [name])).all() for runs in agents.values()):
             axes.set_yticks([])
             axes.text(0.5, 0.5, "no joint carry", transform=axes.transAxes, ha="center", size=9)
     add_legend(figure, [(handle, label) for label, handle in legend.items()])
@@ -55,10 +48,10 @@ def draw_by_partner(partners: Mapping[str, str], agents: Runs) -> Figure:
     figure, legend = new_figure(height=3.8), {}
     axes = new_axes(figure, "Partner", "Completion")
     axes.set_title("Completion beside each partner", loc="left", size=10.5)
-    for place, name in enumerate(partners):
-        axes.axvspan(place - 0.5, place + 0.5, color=INK, alpha=0.04 * (place % 2), linewidth=0)
-        for index, (label, runs) in enumerate(agents.items()):
-            legend[label] = _mark(axes, place + 0.8 * ((index + 0.5) / len(agents) - 0.5), runs, name, index)
+    for place in range(1, len(partners), 2):
+        axes.axvspan(place - 0.5, place + 0.5, color=INK, alpha=0.04, linewidth=0)
+    for index, (label, runs) in enumerate(agents.items()):
+        legend[label] = plot_points(axes, range(len(partners)), _table(runs, partners), index, len(agents), 0.8)
     axes.set_xticks(range(len(partners)), [literal(heading[-24:]) for heading in partners.values()])
     axes.set_xlim(-0.5, len(partners) - 0.5)
     _keep_to_shares(axes)
