@@ -83,7 +83,7 @@ def _observing_loop(observe: Callable[..., None]) -> Any:
 
 
 @functools.cache
-def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+def _lane_threads(count: int, process: int) -> ThreadPoolExecutor:
     """Threads that all engines share. A forked ``process`` has lost its parent's, so it gets its own."""
     return ThreadPoolExecutor(count, "decisiongym-lanes")
 
@@ -147,7 +147,8 @@ class Engine(Simulator):
 
     def _run_in_threads(self, operations: np.ndarray) -> None:
         own, *slices = itertools.pairwise(self.lanes * part // self.threads for part in range(self.threads + 1))
-        others = [_helpers(len(slices), os.getpid()).submit(self._run, operations, *ends) for ends in slices]
+        pool = _lane_threads(len(slices), os.getpid())
+        others = [pool.submit(self._run, operations, *ends) for ends in slices]
         self._run(operations, *own)
         for other in others:
             other.result()
