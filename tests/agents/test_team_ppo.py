@@ -136,7 +136,7 @@ def test_recurrent_memory_is_cleared_at_episode_ends():
 
 
 def test_the_fullest_method_passes_fixed_roles_on_the_bit_game(tmp_path):
-    agent = dg.make_agent("shapley-poam", BITS).learn()
+    agent = dg.make_agent("shapley-poam", BITS).learn(120_000)
     metrics = dg.evaluate(agent, BITS)
     assert 38 < metrics["score"] < 41.67 + 4 * metrics["standard_error"]
     agent.save(tmp_path / "agent.zip")
@@ -147,7 +147,7 @@ def test_the_fullest_method_passes_fixed_roles_on_the_bit_game(tmp_path):
 
 def test_self_play_with_a_central_critic_solves_the_bit_game():
     task = dg.make_task(BITS, num_controlled=3)
-    assert dg.evaluate(dg.make_agent("mappo", task, lanes=32).learn(), task)["score"] > 65
+    assert dg.evaluate(dg.make_agent("mappo", task, lanes=32).learn(60_000), task)["score"] > 65
 
 
 def test_the_papers_recipe_gives_way_to_given_settings():

@@ -69,7 +69,7 @@ class BitGame(Teamwork):
     Options = BitGameOptions
     seats = SEATS
     button = "pick 1"
-    learner_defaults = MappingProxyType({"steps": 100_000, "lanes": 64, "gamma": 0.8})
+    learner_defaults = MappingProxyType({"steps": 200_000, "lanes": 64, "gamma": 0.5})
 
     def prepare(self) -> None:
         self.action_space, self.horizon = spaces.Discrete(2), self.options.horizon
