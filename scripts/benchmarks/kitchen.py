@@ -1,16 +1,13 @@
 """The kitchen's benchmarks, in CPU time. The peers clash with our packages, so each runs in a Python of its own."""
 
 import argparse
-import os
 import statistics
-import subprocess
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
-from harness import ROUNDS, run
+from harness import ROUNDS, peer_process, run
 
 import decisiongym as dg
 from decisiongym.agents.kitchen.lessons import gather_lessons
@@ -41,23 +38,14 @@ def stepping(arguments: argparse.Namespace) -> None:
 
     with ExitStack() as stack:
         peers = {
-            name: stack.enter_context(
-                subprocess.Popen(
-                    [python, Path(__file__).with_name("kitchen_peers.py"), name, "cramped_room", str(LANES)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                    env=os.environ | {"JAX_PLATFORMS": "cpu"},
-                )
-            )
+            name: stack.enter_context(peer_process(python, "kitchen_peers.py", name, "cramped_room", LANES))
             for name in ("overcooked", "jaxmarl")
             if (python := getattr(arguments, name))
         }
         times: dict[str, list[float]] = {name: [] for name in ("ours", *peers)}
         for _ in range(ROUNDS):
             for name, peer in peers.items():
-                print(file=peer.stdin, flush=True)
-                times[name].append(float(peer.stdout.readline()))
+                times[name].append(peer())
             times["ours"].append(seconds(episodes) / actions[..., 0].size)
     ours = statistics.median(times.pop("ours"))
     print(f"  ours, {LANES:,} lanes: {1 / ours:,.0f}" + "  (see --overcooked and --jaxmarl)" * (not peers))
@@ -90,9 +78,7 @@ def context(arguments: argparse.Namespace) -> None:
     steps = gather_lessons(small.task, small.observation, own.episodes, own.detours, own.slips, 0).steps
     contexts = own.steps // (own.groups * own.queries)
     copies = contexts * own.context_episodes * steps[0, 0].nbytes
-    print(
-        f"  small's episodes take {steps.nbytes / 1e6:,.0f} MB; copies of its {contexts:,} contexts, {copies / 1e6:,.0f} MB"
-    )
+    print(f"  small's episodes take {steps.nbytes / 1e6:,.0f} MB; copies of its contexts would, {copies / 1e6:,.0f} MB")
 
 
 def with_itself(agent: dg.Agent) -> float:
@@ -109,7 +95,7 @@ def self_play(arguments: argparse.Namespace) -> None:
 
 
 def clones(arguments: argparse.Namespace) -> None:
-    """Returns of 400 steps: the people; each split's clone with itself; cook and the train clone beside the test clone"""
+    """Returns of 400 steps: people; each split's clone with itself; cook and the train clone beside the test clone"""
     if not arguments.games:
         print("  skipped: give --games")
         return
@@ -124,16 +110,9 @@ def clones(arguments: argparse.Namespace) -> None:
         print(f"  {layout:26}", *(f"{value:5.0f}" for value in figures))
 
 
-def headroom(arguments: argparse.Namespace) -> None:
-    """The score of the plain cook, which adapts to nobody, in episodes of 100 steps"""
-    for layout in CLASSICS:
-        task = dg.make_task(KITCHEN, layout=layout, horizon=100)
-        print(f"  {layout:26} {dg.evaluate(dg.make_agent('cook', task), task)['score']:.2f}")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--overcooked", metavar="PYTHON", help="an interpreter that has overcooked-ai and numpy 1")
     parser.add_argument("--jaxmarl", metavar="PYTHON", help="an interpreter that has jaxmarl")
     parser.add_argument("--games", metavar="FILE", help="the human games, as JSON")
-    run(parser, stepping, context, self_play, clones, headroom)
+    run(parser, stepping, context, self_play, clones)
