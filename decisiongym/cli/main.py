@@ -55,7 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"decisiongym: error: {error}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
-        kept = " Finished runs are kept: the same command goes on from here." * (arguments.run is compare.compare)
+        kept = {
+            compare.compare: " Finished runs are kept: the same command goes on from here.",
+            train.train: " The same command goes on from the last checkpoint, if there is one.",
+        }.get(arguments.run, "")
         print(f"\ndecisiongym: interrupted.{kept}", file=sys.stderr)
         return _INTERRUPTED
     except BrokenPipeError:  # The reader, such as ``head``, has seen enough.

@@ -4,6 +4,7 @@ To store the playthrough of a new id: python -m tests.conformance.test_playthrou
 """
 
 import json
+import math
 from pathlib import Path
 
 import numpy as np
@@ -27,11 +28,20 @@ def record(env_id, actions):
     return seen
 
 
+def close(now, stored):
+    """Floats may differ in their last digits, since sines and exponentials do between systems."""
+    if isinstance(stored, dict):
+        return now.keys() == stored.keys() and all(close(now[key], stored[key]) for key in stored)
+    if isinstance(stored, list):
+        return len(now) == len(stored) and all(map(close, now, stored))
+    return math.isclose(now, stored, rel_tol=1e-6, abs_tol=1e-9) if isinstance(stored, float) else now == stored
+
+
 @every_id
 def test_the_stored_playthrough_still_matches(env_id):
     stored = json.loads(path_of(env_id).read_text())
     now = record(env_id, stored["actions"])
-    assert {form: now[form] for form in stored["seen"]} == stored["seen"]
+    assert close({form: now[form] for form in stored["seen"]}, stored["seen"])
 
 
 if __name__ == "__main__":
