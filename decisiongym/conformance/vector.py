@@ -57,7 +57,8 @@ def our_sb3_env_equals_dummy_vec_env(case: Case) -> None:
 
 def gymnasium_picks_our_vector_env_with_its_own_mode(case: Case) -> None:
     for mode, given in ((AutoresetMode.NEXT_STEP, {}), (AutoresetMode.SAME_STEP, {"autoreset_mode": "same-step"})):
-        env = gymnasium.make_vec(case.need_id(), 3, **case.options | given)
+        options: dict[str, Any] = case.options | given
+        env = gymnasium.make_vec(case.need_id(), 3, **options)
         expect(hasattr(env.unwrapped, "simulator") and env.metadata["autoreset_mode"] == mode, f"not ours in {mode}")
 
 
