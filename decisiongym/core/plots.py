@@ -15,8 +15,20 @@ from decisiongym.core.files import write_file
 from decisiongym.core.text import FilePath
 
 INK, MUTED, FAINT = "#21252e", "#6c7380", "#e5e7eb"
-# Okabe and Ito's colours for colour-blind readers, then three of Paul Tol's.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#882255", "#999933", "#332288")
+# Okabe and Ito's colours for colour-blind readers, then five of Paul Tol's.
+PALETTE = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#d55e00",
+    "#56b4e9",
+    "#882255",
+    "#999933",
+    "#332288",
+    "#44aa99",
+    "#661100",
+)
 _MARKERS = "osD^vPX<>*h"
 _FORMATS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 _SAVING: Any = {"pdf.fonttype": 42, "svg.hashsalt": "decisiongym"}  # Journals refuse Type 3 fonts.
