@@ -25,7 +25,7 @@ _HELD_OUT, _TRAINING, _BY_COUNT = "with ", "trained with ", "return_n"
 class AdHocReturn(Evaluation):
     """Every partner and every number of controlled seats gets the same number of episodes. Policies sample."""
 
-    score_name = "Team return with held-out partners"
+    score_name = "Held-out team return"
     task: Teamwork
 
     def __init__(self, task: Task, split: str = "test", /, **settings: Any) -> None:
@@ -98,7 +98,7 @@ def _by_count(agents: Mapping[str, Sequence[Metrics]]) -> "Figure":
 
     names = [name for name in next(runs for runs in agents.values() if runs)[0] if name.startswith(_BY_COUNT)]
     counts, figure = [int(name.removeprefix(_BY_COUNT)) for name in names], new_figure(5.6, 3.2 + 0.09 * len(agents))
-    axes = new_axes(figure, "Controlled seats, N", "Team return with held-out partners")
+    axes = new_axes(figure, "Controlled seats, N", "Held-out team return")
     axes.set(xticks=counts, xlim=(counts[0] - 0.5, counts[-1] + 0.5))
     axes.grid(visible=False, axis="x")
     legend = [

@@ -56,7 +56,7 @@ def matrix_figure(values: np.ndarray, rows: list[str], columns: list[str], title
 
 def learning_curves(env: EnvResults) -> Figure | None:
     """Each learner's mean score over the seeds, with its interval."""
-    figure, legend = new_figure(), []
+    figure, legend = new_figure(height=3.4 + 0.12 * max(len(env.agents) - 5, 0)), []
     axes = new_axes(figure, "Environment steps", env.about["score_name"])
     axes.set_title("Learning curves", loc="left", size=10.5)
     means = []
