@@ -6,7 +6,8 @@ from decisiongym.core import registry
 def register() -> None:
     """Fill the registries."""
     envs, agents = "decisiongym.envs.teamwork", "decisiongym.agents.teamwork"
-    registry.register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game:BitGame", team=True)
+    zeros = {"is all zeros": "Seat 0 observes that, after a step in which nobody picked 1."}
+    registry.register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game:BitGame", zeros, team=True)
     unlike = {"(different observation space|are different shapes)": "As a seat, the prey observes two numbers fewer."}
     registry.register_environment(
         "decisiongym/PredatorPrey-v0", f"{envs}.predator_prey:PredatorPrey", unlike, team=True

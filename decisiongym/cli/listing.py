@@ -20,13 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
     """Everything that is registered or bundled, with its options."""
+    from decisiongym.core.agent import NoSettings
     from decisiongym.core.options import describe
     from decisiongym.experiments.experiment import read_toml, suites
 
     def entry(name: str, path: str, schema: str) -> dict[str, Any]:
         kind = load_object(path)
         about = (inspect.getdoc(kind) or "").partition("\n")[0]
-        return {"name": name, "about": about, "options": describe(getattr(kind, schema))}
+        return {"name": name, "about": about, "options": describe(getattr(kind, schema, NoSettings))}
 
     agents: dict[str, str] = {}
     for env_id in registry.environments:
@@ -36,7 +37,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
             entry(env_id, found.task, "Options") | {"agents": registry.list_agents(env_id)}
             for env_id, found in registry.environments.items()
         ],
-        "agents": [entry(name, path, "Settings") for name, path in agents.items()],
+        "agents": [entry(name, agents[name], "Settings") for name in registry.list_agents() if name in agents],
         "wrappers": [entry(name, path, "Settings") for name, path in registry.wrappers.items()],
         "suites": [{"name": name, "about": read_toml(path)["title"], "options": []} for name, path in suites().items()],
     }

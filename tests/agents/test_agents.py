@@ -26,6 +26,7 @@ every_agent = pytest.mark.parametrize("name", dg.list_agents("decisiongym/Bird-v
 
 def briefly_trained(name, task=BIRD, seed=0):
     settings = {"lanes": 8} | ({"learning_starts": 64} if name == "dqn" else {}) if name in LEARNERS else {}
+    settings |= {"demonstrators": "qmdp"} if name.startswith("bc") else {}
     return dg.make_agent(name, task, seed, **settings).learn(256)
 
 

@@ -83,10 +83,10 @@ def test_two_people_share_the_keyboard(play):
     ids=["Ctrl-C", "closing"],
 )
 def test_stopping_in_an_episode_keeps_those_before(play, end, code):
-    script = ["up", "", ""] * 2 + ["up", end]
+    script, before = ["up", "", ""] * 2 + ["up", end], signal.getsignal(signal.SIGINT)
     assert len(play(f"{KITCHEN} --set horizon=2 --out games --json", script, code)["returns"]) == 2
     assert dg.read_demonstrations("games").steps == 4
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is before
 
 
 def test_a_saved_coot_brings_its_layout_and_keeps_its_context_between_episodes(play, monkeypatch):

@@ -24,13 +24,13 @@ class EveryId(gym.Wrapper):
 
 
 def make_every_id():
-    return EveryId(gym.make("decisiongym:decisiongym/Foraging-v0"))
+    return EveryId(gym.make("decisiongym:decisiongym/BitGame-v0"))
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")  # The test runner has threads.
 @pytest.mark.parametrize("method", [m for m in ("spawn", "fork") if m in multiprocessing.get_all_start_methods()])
 def test_other_processes_know_the_ids_and_agree(method):
-    ours, expected = dg.make_vec("Foraging-v0"), make_every_id().playthroughs()
+    ours, expected = dg.make_vec("BitGame-v0"), make_every_id().playthroughs()
     actions = actions_for(ours, 60)
     remote = AsyncVectorEnv([make_every_id], context=method)
     try:
@@ -39,8 +39,8 @@ def test_other_processes_know_the_ids_and_agree(method):
     finally:
         remote.close()
     # This worker has imported nothing of ours before it is given the id.
-    remote = SubprocVecEnv([functools.partial(gym.make, "decisiongym:decisiongym/Foraging-v0")], start_method=method)
+    remote = SubprocVecEnv([functools.partial(gym.make, "decisiongym:decisiongym/BitGame-v0")], start_method=method)
     try:
-        assert plain(run_sb3(remote, actions)) == plain(run_sb3(dg.make_sb3("Foraging-v0"), actions))
+        assert plain(run_sb3(remote, actions)) == plain(run_sb3(dg.make_sb3("BitGame-v0"), actions))
     finally:
         remote.close()

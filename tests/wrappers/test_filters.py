@@ -4,8 +4,9 @@ import pytest
 from stable_baselines3.common.vec_env import VecMonitor
 
 import decisiongym as dg
+from decisiongym.conformance.case import actions_for
 from decisiongym.envs.mepomdp import Model
-from tests.conformance.cases import TOY, actions_for
+from tests.conformance.cases import TOY
 from tests.oracles import posterior, random_dense
 
 
