@@ -18,8 +18,11 @@ import decisiongym as dg
 CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
 
 COMPARISON = """
-import resource, sys, tempfile, time
+import sys, tempfile, time
 import decisiongym as dg
+
+def peak_megabytes():  # getrusage would start from the parent's peak.
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
 
 def compare(seeds):
     arena = {"id": "Tiger-v0", "agents": ["random"], "evaluation": {"episodes": 1}}
@@ -29,10 +32,10 @@ def compare(seeds):
         return time.process_time() - began
 
 compare(2)  # Loads the libraries.
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak_megabytes()
 seconds = compare(int(sys.argv[1]) - 1)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(f"{sys.argv[1]} jobs: {seconds:.2f} s; peak {peak / 1024:.0f} MB, {(peak - before) / 1024:.1f} MB above 3 jobs")
+peak = peak_megabytes()
+print(f"{sys.argv[1]} jobs: {seconds:.2f} s; peak {peak:.0f} MB, {peak - before:.1f} MB above 3 jobs")
 """
 
 

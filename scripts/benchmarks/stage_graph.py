@@ -17,7 +17,7 @@ import decisiongym as dg
 ID, LANES = "decisiongym/StageGraph-v0", 4096
 
 LARGE = """
-import resource, time
+import time
 import decisiongym as dg
 began = time.process_time()
 envs = dg.make_vec("StageGraph-v0", 4096, stages=10, nodes_per_stage=10_000, edge_probability=1 / 1400)
@@ -25,7 +25,7 @@ envs.reset(seed=0)
 built = time.process_time() - began
 for _ in range(1000):
     envs.step(envs.action_space.sample())
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
 print(f"{envs.task.graph}: built in {built:.1f} s; the whole process peaked at {peak:.0f} MB (target 1,000)")
 """
 
