@@ -76,7 +76,7 @@ def parallel_copies_and_snapshots_continue_identically(case: Case) -> None:
 def a_missing_or_wrong_action_names_its_agent_and_changes_nothing(case: Case) -> None:
     env = _maker(case)()
     env.reset(seed=2)
-    before, last = pickle.dumps(env.snapshot()), env.agents[-1]
+    before, last = plain(env.snapshot()), env.agents[-1]
     actions = {agent: env.action_space(agent).sample() for agent in env.agents}
     for wrong in (2**30, -(2**30), actions[last] * np.nan, None, "up", [[0], [0, 1]], actions[last] + 2**30):
         with refused(f"the action {wrong!r}", last):
@@ -85,7 +85,7 @@ def a_missing_or_wrong_action_names_its_agent_and_changes_nothing(case: Case) ->
         env.step({agent: actions[agent] for agent in env.agents[:-1]})
     with refused("an action for nobody", "agent_777"):
         env.step(actions | {"agent_777": 0})
-    expect(pickle.dumps(env.snapshot()) == before, "a refused step changed the state")
+    expect(plain(env.snapshot()) == before, "a refused step changed the state")
 
 
 CHECKS = (

@@ -81,13 +81,13 @@ def vector_copies_continue_identically_from_an_episodes_end(case: Case) -> None:
 def one_wrong_action_leaves_every_lane_as_it_was(case: Case) -> None:
     env = case.make_vec(_LANES)
     env.reset(seed=0)
-    before, (action,) = pickle.dumps(env.snapshot()), actions_for(env, 1)
+    before, (action,) = plain(env.snapshot()), actions_for(env, 1)
     spoiled = action.copy()
     spoiled[-1] = 2**30
     for wrong, cause in ((spoiled, f"lane {_LANES - 1}"), (action[1:], "shape"), (action * np.nan, "action")):
         with refused(f"the actions {wrong!r:.60}", cause):
             env.step(wrong)
-    expect(pickle.dumps(env.snapshot()) == before, "a refused step changed a lane")
+    expect(plain(env.snapshot()) == before, "a refused step changed a lane")
 
 
 CHECKS = (
