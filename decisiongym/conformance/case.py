@@ -116,7 +116,8 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.names:  # By field, since the padding between fields differs from copy to copy.
-            return {name: plain(value[name]) for name in value.dtype.names}
+            record: Any = value
+            return {name: plain(record[name]) for name in value.dtype.names}
         unusual = value.dtype == object or (value.dtype.kind == "f" and np.isnan(value).any())
         return plain(value.tolist()) if unusual else value.tolist()
     return None if value != value else value
