@@ -33,7 +33,7 @@ nav:
       - moving-out.md
   - Evidence:
       - findings.md
-      - benchmarks.md
+      - speed.md
   - Reference:
       - reference/agents.md
       - formats.md

@@ -6,21 +6,22 @@ Importing the package registers its ids with Gymnasium. Everything else loads on
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from decisiongym import catalogue as _catalogue
+from decisiongym import benchmarks as _benchmarks
 from decisiongym.core.errors import InputError
-from decisiongym.core.registry import list_agents, list_environments, make_task
+from decisiongym.core.lookup import list_agents, make_task
+from decisiongym.core.registry import list_environments
 from decisiongym.core.version import __version__
 
 if TYPE_CHECKING:
-    from decisiongym.agents.factory import load_agent, make_agent
     from decisiongym.core.agent import Agent
     from decisiongym.core.demonstrations import read_demonstrations
+    from decisiongym.evaluation.cross_play import cross_play
+    from decisiongym.evaluation.rollouts import rollout
+    from decisiongym.evaluation.scoring import evaluate
     from decisiongym.experiments.comparison import compare
-    from decisiongym.experiments.cross_play import cross_play
-    from decisiongym.experiments.evaluation import evaluate
-    from decisiongym.experiments.rollouts import rollout
     from decisiongym.experiments.training import train
-    from decisiongym.wrappers.constructors import aec_env, make, make_sb3, make_vec, parallel_env
+    from decisiongym.loading.agents import load_agent, make_agent
+    from decisiongym.wrappers.adapters.constructors import aec_env, make, make_sb3, make_vec, parallel_env
     from decisiongym.wrappers.stack import make_simulator
 
 __all__ = [
@@ -48,23 +49,23 @@ __all__ = [
 
 _HOMES = {
     "Agent": "core.agent",
-    "aec_env": "wrappers.constructors",
+    "aec_env": "wrappers.adapters.constructors",
     "compare": "experiments.comparison",
-    "cross_play": "experiments.cross_play",
-    "evaluate": "experiments.evaluation",
-    "load_agent": "agents.factory",
-    "make": "wrappers.constructors",
-    "make_agent": "agents.factory",
-    "make_sb3": "wrappers.constructors",
+    "cross_play": "evaluation.cross_play",
+    "evaluate": "evaluation.scoring",
+    "load_agent": "loading.agents",
+    "make": "wrappers.adapters.constructors",
+    "make_agent": "loading.agents",
+    "make_sb3": "wrappers.adapters.constructors",
     "make_simulator": "wrappers.stack",
-    "make_vec": "wrappers.constructors",
-    "parallel_env": "wrappers.constructors",
+    "make_vec": "wrappers.adapters.constructors",
+    "parallel_env": "wrappers.adapters.constructors",
     "read_demonstrations": "core.demonstrations",
-    "rollout": "experiments.rollouts",
+    "rollout": "evaluation.rollouts",
     "train": "experiments.training",
 }
 
-_catalogue.register()
+_benchmarks.register()
 
 
 def __getattr__(name: str) -> Any:

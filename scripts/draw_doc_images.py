@@ -7,7 +7,7 @@ from PIL import Image
 import decisiongym as dg
 from decisiongym.agents.mepomdp import solve
 from decisiongym.agents.mepomdp.policy_graph import draw_policy
-from decisiongym.core.plots import save_figure
+from decisiongym.viz.charts import save_figure
 
 FOLDER = Path(__file__).parent.parent / "docs" / "images"
 # For each id: its options, an agent, and the steps to take before the picture.

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 import decisiongym as dg
-from decisiongym.core.drawing import Canvas
 from decisiongym.envs.moving_out import MODES
+from decisiongym.viz.canvas import Canvas
 
 FOLDER, ID = Path(__file__).parent.parent / "docs" / "images", "decisiongym/MovingOut-v0"
 

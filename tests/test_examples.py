@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 from decisiongym.cli.listing import catalogue
-from decisiongym.experiments.experiment import load_experiment
+from decisiongym.experiments.config.experiment import load_experiment
 from tests.processes import python
 from tests.public_data import ROOT
 

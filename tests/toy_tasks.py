@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
 from decisiongym.core.options import option
 from decisiongym.core.streams import uniform
-from decisiongym.core.task import RUNNING, TERMINATED, Form, Rules, Task, TaskOptions, lane_type
+from decisiongym.core.task import Form, Rules, Task, TaskOptions
 
 EDGE = 2.0
 

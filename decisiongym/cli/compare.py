@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from decisiongym.cli.arguments import add_env_options, parse_assignments
-from decisiongym.cli.output import Outcome, table
+from decisiongym.console.arguments import add_env_options, parse_assignments
+from decisiongym.console.output import Outcome, table
 from decisiongym.core.errors import InputError
 
 if TYPE_CHECKING:
-    from decisiongym.experiments.summary import Summary
+    from decisiongym.experiments.report.summary import Summary
 
 _MOST_FAILURES_SHOWN = 10
 
@@ -40,7 +40,7 @@ def compare(arguments: argparse.Namespace) -> Outcome:
     """Run agents × environments × seeds, to a table and a report."""
     from decisiongym.core.partner import is_saved_agent
     from decisiongym.experiments.comparison import Execution, run_comparison
-    from decisiongym.experiments.schedule import slug
+    from decisiongym.experiments.execution.schedule import slug
 
     source: Any = arguments.experiment or "tour"
     if arguments.env or arguments.agents or arguments.set or arguments.steps is not None:
@@ -66,7 +66,7 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
 def report(arguments: argparse.Namespace) -> Outcome:
     """Rebuild the report from stored results."""
     from decisiongym.experiments.comparison import rebuild_report
-    from decisiongym.experiments.store import Store
+    from decisiongym.experiments.execution.store import Store
 
     return _outcome(rebuild_report(Store(arguments.folder)), Path(arguments.folder))
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.text import Text
 
-from decisiongym.cli.output import Outcome, table
-from decisiongym.core import registry
+from decisiongym.console.output import Outcome, table
+from decisiongym.core import lookup, registry
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
 
@@ -22,7 +22,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
     """Everything that is registered or bundled, with its options."""
     from decisiongym.core.agent import NoSettings
     from decisiongym.core.options import describe
-    from decisiongym.experiments.experiment import read_toml, suites
+    from decisiongym.experiments.config.experiment import read_toml, suites
 
     def entry(name: str, path: str, schema: str) -> dict[str, Any]:
         kind = load_object(path)
@@ -31,13 +31,13 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
 
     agents: dict[str, str] = {}
     for env_id in registry.environments:
-        agents |= registry.agents_of(registry.task_class(env_id))
+        agents |= lookup.agents_of(lookup.task_class(env_id))
     return {
         "environments": [
-            entry(env_id, found.task, "Options") | {"agents": registry.list_agents(env_id)}
+            entry(env_id, found.task, "Options") | {"agents": lookup.list_agents(env_id)}
             for env_id, found in registry.environments.items()
         ],
-        "agents": [entry(name, agents[name], "Settings") for name in registry.list_agents() if name in agents],
+        "agents": [entry(name, agents[name], "Settings") for name in lookup.list_agents() if name in agents],
         "wrappers": [entry(name, path, "Settings") for name, path in registry.wrappers.items()],
         "suites": [{"name": name, "about": read_toml(path)["title"], "options": []} for name, path in suites().items()],
     }

@@ -1,14 +1,16 @@
 """The program: it hands the arguments to a command, and turns errors into exit codes."""
 
 import argparse
+import importlib
 import json
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from decisiongym.cli import arms, compare, listing, llm, play, rollout, solve, train
-from decisiongym.cli.output import Outcome, terminal
+from decisiongym.cli import compare, listing, play, rollout, train
+from decisiongym.console.output import Outcome, terminal
+from decisiongym.core import registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.version import __version__
 
@@ -22,16 +24,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"decisiongym {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    of_settings = {name: importlib.import_module(path) for name, path in registry.commands.items()}
     for name, add_arguments, run in (
         ("compare", compare.add_compare_arguments, compare.compare),
         ("report", compare.add_report_arguments, compare.report),
-        ("solve", solve.add_arguments, solve.solve),
-        ("arms", arms.add_arguments, arms.arms),
         ("train", train.add_arguments, train.train),
         ("rollout", rollout.add_arguments, rollout.rollout),
         ("play", play.add_arguments, play.play),
-        ("llm", llm.add_arguments, llm.llm),
         ("list", listing.add_arguments, listing.list_all),
+        *((name, module.add_arguments, module.run) for name, module in of_settings.items()),
     ):
         command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
         add_arguments(command)

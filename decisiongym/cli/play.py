@@ -6,9 +6,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from decisiongym.cli.arguments import add_env_options, parse_assignments
-from decisiongym.cli.output import Outcome
 from decisiongym.cli.train import trained
+from decisiongym.console.arguments import add_env_options, parse_assignments
+from decisiongym.console.output import Outcome
 
 _INTERRUPTED = 130
 
@@ -33,14 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def play(arguments: argparse.Namespace) -> Outcome:
     """Take a seat by keyboard, and record demonstrations."""
-    from decisiongym.agents.factory import load_agent
     from decisiongym.core.demonstrations import conditions_of
+    from decisiongym.core.lookup import make_task, task_class
     from decisiongym.core.options import Count, Natural, Positive, checked
     from decisiongym.core.partner import is_saved_agent
     from decisiongym.core.records import digest
-    from decisiongym.core.registry import make_task, task_class
     from decisiongym.experiments import play as sittings
-    from decisiongym.experiments.schedule import slug
+    from decisiongym.experiments.execution.schedule import slug
+    from decisiongym.loading.agents import load_agent
 
     episodes, fps = (
         checked(Count | None, arguments.episodes, "--episodes"),

@@ -2,9 +2,9 @@
 
 import argparse
 
-from decisiongym.cli.arguments import add_assignments, add_env_options, parse_assignments
-from decisiongym.cli.output import Outcome
 from decisiongym.cli.train import trained
+from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
+from decisiongym.console.output import Outcome
 from decisiongym.core.errors import InputError
 
 
@@ -25,11 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def rollout(arguments: argparse.Namespace) -> Outcome:
     """Render an agent's episodes to a GIF, an MP4 or a window."""
-    from decisiongym.agents.factory import load_agent
+    from decisiongym.console.progress import progress_bar
+    from decisiongym.core.lookup import make_task
     from decisiongym.core.partner import is_saved_agent
-    from decisiongym.core.registry import make_task
-    from decisiongym.experiments import rollouts
-    from decisiongym.experiments.progress import progress_bar
+    from decisiongym.evaluation import rollouts
+    from decisiongym.loading.agents import load_agent
 
     agent = load_agent(arguments.agent) if is_saved_agent(arguments.agent) else None
     if not (env := arguments.env or getattr(agent, "task", None)):

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from decisiongym.cli.arguments import add_assignments, add_env_options, parse_assignments
-from decisiongym.cli.output import Outcome, finite
+from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
+from decisiongym.console.output import Outcome, finite
 from decisiongym.core.errors import InputError
-from decisiongym.core.files import check_writable
+from decisiongym.core.io.files import check_writable
 
 if TYPE_CHECKING:
-    from decisiongym.experiments.training import Logbook, Training
+    from decisiongym.experiments.training import RunOutputs, Training
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,21 +28,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def trained(
-    name: str, task: Any, seed: int, steps: int | None, settings: dict[str, Any], logbook: "Logbook | None" = None
+    name: str, task: Any, seed: int, steps: int | None, settings: dict[str, Any], logbook: "RunOutputs | None" = None
 ) -> "Training":
     """A new agent that has learned, behind a progress bar. With a ``logbook`` it is meant to be saved."""
-    from decisiongym.agents import factory
+    from decisiongym.console.progress import progress_bar
     from decisiongym.core.global_generators import seeded_globals
     from decisiongym.core.options import Natural, checked
     from decisiongym.core.streams import derive_seed
-    from decisiongym.experiments.progress import progress_bar
-    from decisiongym.experiments.training import Logbook, watched
+    from decisiongym.experiments.training import RunOutputs, watched
+    from decisiongym.loading import agents as factory
 
     kind, steps = factory.agent_class(name, task), checked(Natural | None, steps, "--steps")
     if logbook and not hasattr(kind, "save"):
         raise InputError(f"{name} has no save method, so its training would be lost")
     with seeded_globals(derive_seed(seed, "globals")):
-        training = watched(factory.make_agent(kind, task, seed, **settings), steps, logbook or Logbook())
+        training = watched(factory.make_agent(kind, task, seed, **settings), steps, logbook or RunOutputs())
         if training.resumed_from:
             print(f"Going on from step {training.resumed_from:,} of a checkpoint", file=sys.stderr)
         with progress_bar("Learning", getattr(training.agent, "default_steps", 0) if steps is None else steps) as show:
@@ -52,16 +52,16 @@ def trained(
 
 def train(arguments: argparse.Namespace) -> Outcome:
     """Train one agent, save it, and score it against the reference."""
-    from decisiongym.core.registry import make_task
-    from decisiongym.experiments.evaluation import evaluate, evaluation_class
-    from decisiongym.experiments.progress import progress_bar
-    from decisiongym.experiments.schedule import slug
-    from decisiongym.experiments.training import Logbook
+    from decisiongym.console.progress import progress_bar
+    from decisiongym.core.lookup import make_task
+    from decisiongym.evaluation.scoring import evaluate, evaluation_class
+    from decisiongym.experiments.execution.schedule import slug
+    from decisiongym.experiments.training import RunOutputs
 
     task = make_task(arguments.env, **parse_assignments(arguments.set))
     out = arguments.out or str(Path("runs", f"{slug(task.name)}-{slug(arguments.agent)}-{arguments.seed}.zip"))
     check_writable(out)
-    logbook = Logbook(Path(f"{out}.checkpoint"), arguments.checkpoint_every, arguments.tensorboard)
+    logbook = RunOutputs(Path(f"{out}.checkpoint"), arguments.checkpoint_every, arguments.tensorboard)
     training = trained(
         arguments.agent, task, arguments.seed, arguments.steps, parse_assignments(arguments.setting), logbook
     )

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core import registry
+from decisiongym.core import lookup, registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
-from decisiongym.wrappers import constructors
+from decisiongym.wrappers.adapters import constructors
 
 
 class NotApplicableError(Exception):
@@ -25,7 +25,7 @@ class Case:
     def __init__(self, env_id: str | Task, options: dict[str, Any]) -> None:
         self.wrap = options.get("wrap", ())
         self.options = {name: value for name, value in options.items() if name != "wrap"}
-        self.task = registry.make_task(env_id, **self.options)
+        self.task = lookup.make_task(env_id, **self.options)
 
     def make(self, **more: Any) -> Any:
         """A Gymnasium environment."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from decisiongym.conformance.case import Case, NotApplicableError, expect, need_unseen_windows, plain, refused
 from decisiongym.core.team import TeamTask
-from decisiongym.wrappers.constructors import aec_env, parallel_env
+from decisiongym.wrappers.adapters.constructors import aec_env, parallel_env
 
 _CYCLES = 30
 

@@ -3,20 +3,23 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Generic, Protocol, Self
 
 import numpy as np
 from gymnasium import spaces
+from typing_extensions import TypeVar
 
-from decisiongym.core.archive import pack
-from decisiongym.core.errors import InputError
-from decisiongym.core.files import write_file
-from decisiongym.core.options import parse, values_of
-from decisiongym.core.registry import make_task, name_of_agent
+from decisiongym.core import hyperparameters
+from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.io.archive import pack
+from decisiongym.core.io.files import write_file
+from decisiongym.core.io.text import FilePath
+from decisiongym.core.lookup import make_task
+from decisiongym.core.options import declared_schema, values_of
+from decisiongym.core.registry import name_of_agent
 from decisiongym.core.spaces import as_batch
 from decisiongym.core.streams import check_seed, derive_seed, new_streams
 from decisiongym.core.task import Task
-from decisiongym.core.text import FilePath
 from decisiongym.core.version import __version__
 
 FORMAT, FORMAT_VERSION = "decisiongym agent", 1
@@ -40,15 +43,24 @@ class NoSettings:
     """For an agent that has none."""
 
 
-class Agent:
+SettingsT = TypeVar("SettingsT", default=Any, covariant=True)
+
+
+class Agent(Generic[SettingsT]):
     """Acts, may learn, and is saved.
 
     A subclass defines ``act`` (or ``predict`` itself). To learn it defines ``learn``, and to be saved
-    with what it learned, ``parameters`` and ``set_parameters``.
+    with what it learned, ``parameters`` and ``set_parameters``. It names the class of its settings as
+    ``Agent[MySettings]``, which lets mypy check their names.
     """
 
     Settings: ClassVar[type[Any]] = NoSettings
     """A frozen dataclass, which the keyword arguments are checked against."""
+    settings: SettingsT
+    recipes: ClassVar[Mapping[str, Mapping[str, Any]]] = MappingProxyType({})
+    """Named groups of defaults, among which its setting ``recipe`` chooses."""
+    observation: str = ""
+    """The observation form that it must be given. Unless the class names one, it is the task's."""
     privileged: bool = False
     """Whether it uses what the problem hides from a policy. Reports say so."""
     uses_model: ClassVar[bool] = False
@@ -66,18 +78,25 @@ class Agent:
     note: str = ""
     """What a reader of its score should know, such as a limit that cut its learning short. Reports show it."""
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.Settings = declared_schema(cls, "Settings")
+
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         self.task, self.seed = make_task(task).for_agents(), check_seed(seed)
         self.settings = self.resolve_settings(self.task, settings)
-        self.observation: str = self.task.options.observation
-        """The form that it must be given."""
+        if not self.observation:
+            self.observation = self.task.options.observation
+        elif self.observation not in self.task.forms:
+            raise InputError(
+                f"{type(self).__name__}: {unknown_name('observation form', self.observation, self.task.forms)}"
+            )
         self._keys = np.random.default_rng(derive_seed(self.seed, "memory"))
 
     @classmethod
     def resolve_settings(cls, task: Task, settings: Mapping[str, Any]) -> Any:
-        """The given settings over the task's defaults for this agent, over the class's own."""
-        name = name_of_agent(cls)
-        return parse(cls.Settings, {**task.agent_defaults(name), **settings}, f"agent {name!r}")
+        """The given settings over the recipe's, the task's and the class's own, as a checked ``Settings``."""
+        return hyperparameters.resolve_settings(cls, task, settings)
 
     @property
     def observation_space(self) -> spaces.Space:

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from decisiongym.core import archive
 from decisiongym.core.engine import Engine
 from decisiongym.core.errors import InputError, listed
-from decisiongym.core.files import write_file
+from decisiongym.core.io import archive
+from decisiongym.core.io.files import write_file
+from decisiongym.core.io.text import FilePath, locate
+from decisiongym.core.lanes import TERMINATED
 from decisiongym.core.records import check_format, digest, to_json
 from decisiongym.core.spaces import bounds, shape_of
-from decisiongym.core.task import TERMINATED, Task
+from decisiongym.core.task import Task
 from decisiongym.core.team import TeamOptions
-from decisiongym.core.text import FilePath, locate
 from decisiongym.core.version import __version__
 
 FORMAT, FORMAT_VERSION = "decisiongym demonstrations", 1

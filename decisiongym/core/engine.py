@@ -11,10 +11,11 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED, UNSTARTED
 from decisiongym.core.options import Count, checked
 from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, bounds, shape_of
-from decisiongym.core.task import RUNNING, TERMINATED, TRUNCATED, UNSTARTED, Task
+from decisiongym.core.task import Task
 
 _LOOK = 3  # Observe a restored lane without changing it.
 _NO_LANE = -1
@@ -99,7 +100,7 @@ class Engine(Simulator):
         self._allocate()
 
     def _allocate(self) -> None:
-        from decisiongym.core.compilation import specialise
+        from decisiongym.core.jit.compilation import specialise
 
         task, lanes = self.task, self.lanes
         self.observation_space, self.action_space = task.observation_space, task.action_space
@@ -157,7 +158,7 @@ class Engine(Simulator):
         if form == self.task.options.observation:
             return self._buffers.observation
         if form not in self._observers:
-            from decisiongym.core.compilation import specialise
+            from decisiongym.core.jit.compilation import specialise
 
             if form not in self.task.forms:
                 raise InputError(unknown_name("observation form", form, self.task.forms))

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from decisiongym.core.aliases import current_path
 from decisiongym.core.errors import InputError
-from decisiongym.core.text import locate
+from decisiongym.core.io.text import locate
 
 
 def path_of(kind: Any) -> str:
@@ -20,7 +21,7 @@ def load_object(path: str) -> Any:
 
     A user's module may also lie in the current folder, or beside the experiment file being read.
     """
-    origin, _, name = path.rpartition(":")
+    origin, _, name = current_path(path).rpartition(":")
     file = locate(origin).absolute() if origin.endswith(".py") else None
     if file is not None and not file.is_file():
         raise InputError(f"{file}: no such file")

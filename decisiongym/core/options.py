@@ -35,6 +35,20 @@ def parse(schema: type[T], values: Mapping[str, Any], owner: str) -> T:
     return schema(**{name: checked(annotations[name], value, f"{owner}: {name}") for name, value in values.items()})
 
 
+def declared_schema(owner: type, attribute: str) -> Any:
+    """The dataclass of a task's options or an agent's settings.
+
+    It is the class's own ``attribute``; or else the type argument of its base, as in ``Task[MyOptions]``; or else
+    the inherited attribute.
+    """
+    if attribute not in vars(owner):
+        for base in vars(owner).get("__orig_bases__", ()):
+            for argument in typing.get_args(base):
+                if hasattr(base, attribute) and dataclasses.is_dataclass(argument):
+                    return argument
+    return getattr(owner, attribute)
+
+
 def checked(annotation: Any, value: Any, name: str) -> Any:
     """``value`` as the annotated type, or an error that calls it ``name``."""
     if annotation is Any:

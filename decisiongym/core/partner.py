@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from decisiongym.core import pickling, registry
-from decisiongym.core.archive import read_archive
+from decisiongym.core import lookup, pickling
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.io.archive import read_archive
+from decisiongym.core.io.text import locate
 from decisiongym.core.options import Natural, checked
 from decisiongym.core.records import digest
-from decisiongym.core.text import locate
 
 SPLITS = ("train", "validation", "test")
 DEFAULT = "default"
@@ -57,7 +57,7 @@ class Partner:
 
 def is_saved_agent(name: str) -> bool:
     """Whether this names a file, rather than a registered agent or a class."""
-    if name.lower() in registry.list_agents():
+    if name.lower() in lookup.list_agents():
         return False
     return name.lower().endswith(".zip") or os.path.isfile(locate(name)) or os.path.isfile(locate(f"{name}.zip"))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.options import is_integer
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

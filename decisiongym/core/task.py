@@ -5,27 +5,21 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from gymnasium import spaces
+from typing_extensions import TypeVar
 
+from decisiongym.core import registry
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.options import option, parse, values_of
+from decisiongym.core.importing import load_object
+from decisiongym.core.options import declared_schema, option, parse, values_of
 from decisiongym.core.records import digest
+from decisiongym.core.reference import Reference
 
 if TYPE_CHECKING:
     from decisiongym.core.simulator import Simulator
-
-# What a ``step`` kernel returns. Zeroed memory is a lane that has not begun.
-UNSTARTED, RUNNING, TERMINATED, TRUNCATED = 0, 1, 2, 3
-
-_COMMON_FIELDS = [("key", np.uint64), ("counter", np.uint64), ("steps", np.int32), ("status", np.int32)]
-
-
-def lane_type(*fields: tuple[Any, ...]) -> np.dtype:
-    """The state of a lane: the given fields, after a random stream, ``steps`` and ``status``."""
-    return np.dtype([*_COMMON_FIELDS, *fields], align=True)
 
 
 class Rules(NamedTuple):
@@ -67,10 +61,18 @@ class TaskOptions:
     observation: str = option("state", "The observation form.")
 
 
-class Task(ABC):
-    """One decision problem. It never changes; ``replace`` gives another."""
+OptionsT = TypeVar("OptionsT", bound=TaskOptions, default=TaskOptions, covariant=True)
+
+
+class Task(ABC, Generic[OptionsT]):
+    """One decision problem. It never changes; ``replace`` gives another.
+
+    A subclass names the class of its options as ``Task[MyOptions]``, which lets mypy check their names.
+    """
 
     Options: ClassVar[type[TaskOptions]] = TaskOptions
+    """A frozen dataclass, which the keyword arguments are checked against."""
+    options: OptionsT
     setting: ClassVar[str | None] = None
     """The name under which its Evaluation and its own agents are registered."""
     family: ClassVar[str | None] = None
@@ -88,8 +90,12 @@ class Task(ABC):
     horizon: int
     """No episode is longer."""
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.Options = declared_schema(cls, "Options")
+
     def __init__(self, **options: Any) -> None:
-        self.options: Any = parse(self.Options, options, self.name)
+        self.options = cast(OptionsT, parse(self.Options, options, self.name))
         self.loaded: dict[str, Any] = {}
         """What options that name files held, so that copies and archives need the files no more."""
         self.prepare()
@@ -157,15 +163,20 @@ class Task(ABC):
         return None
 
     def agent_defaults(self, agent: str) -> dict[str, Any]:
-        """Settings that suit the named shared agent to this task."""
-        return {}
+        """Settings that suit the named agent, and its subclasses, to this task. By default, its benchmark's."""
+        if self.setting not in registry.hyperparameters:
+            return {}
+        tuned = load_object(registry.hyperparameters[self.setting])
+        return dict(tuned(self).get(agent, {}))
+
+    def reference(self) -> Reference | None:
+        """The optimum of the mean return, a bound on it, or the best one known. Reports show it beside each score."""
+        return None
 
     @property
     def name(self) -> str:
         """Its id if it has one, else its import path."""
-        from decisiongym.core.registry import name_of_task
-
-        return name_of_task(type(self))
+        return registry.name_of_task(type(self))
 
     @property
     def seat_names(self) -> list[str]:

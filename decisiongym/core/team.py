@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 from gymnasium import spaces
+from typing_extensions import TypeVar
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Natural, option
@@ -47,7 +48,10 @@ class Keys(NamedTuple):
     """Whether the button went down since the last step."""
 
 
-class TeamTask(Task):
+TeamOptionsT = TypeVar("TeamOptionsT", bound=TeamOptions, default=TeamOptions, covariant=True)
+
+
+class TeamTask(Task[TeamOptionsT]):
     """Every teammate gets the team's reward.
 
     If the lane has a field ``controlled``, a ``uint8`` for each seat, the partners wrapper keeps it 1 for the seats

@@ -6,21 +6,21 @@ from concurrent.futures import Executor
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+from decisiongym.console.progress import progress_bar
 from decisiongym.core.errors import InputError, require_extra
+from decisiongym.core.io.text import FilePath
 from decisiongym.core.options import Count, NonNegative, checked
-from decisiongym.core.text import FilePath
-from decisiongym.experiments.cluster import dask_executor
-from decisiongym.experiments.experiment import load_experiment
-from decisiongym.experiments.jobs import RunJob
-from decisiongym.experiments.parcels import users_modules
-from decisiongym.experiments.progress import progress_bar
+from decisiongym.experiments.config.experiment import load_experiment
+from decisiongym.experiments.config.file_bundles import users_modules
+from decisiongym.experiments.execution.cluster import dask_executor
+from decisiongym.experiments.execution.jobs import RunJob
+from decisiongym.experiments.execution.runner import WorkerPool, check_force, due_jobs, run_jobs
+from decisiongym.experiments.execution.schedule import Entry, schedule, slug
+from decisiongym.experiments.execution.store import Store
+from decisiongym.experiments.execution.workers import LocalWorkers, available_cores
 from decisiongym.experiments.report.files import write_report
-from decisiongym.experiments.runner import Workforce, check_force, due_jobs, run_jobs
-from decisiongym.experiments.schedule import Entry, schedule, slug
-from decisiongym.experiments.store import Store
-from decisiongym.experiments.summary import Summary, summarise
-from decisiongym.experiments.training import Logbook
-from decisiongym.experiments.workers import LocalWorkers, available_cores
+from decisiongym.experiments.report.summary import Summary, summarise
+from decisiongym.experiments.training import RunOutputs
 
 _JOBS_WITH_AN_OUTSIDE_EXECUTOR = 256
 
@@ -95,7 +95,7 @@ def run_comparison(
                 executor = LocalWorkers(width)
                 while_running.callback(executor.shutdown, cancel_futures=True)
                 _give_logbooks(due, store, how)
-            workforce = Workforce(executor, width, experiment.folder, None if how.is_local else users_modules())
+            workforce = WorkerPool(executor, width, experiment.folder, None if how.is_local else users_modules())
             with while_running, store.room_reserved(), progress_bar("Jobs", len(entries), progress) as show:
                 run_jobs(due, store, workforce, lambda done, titles: show(kept + done, "; ".join(titles[:4])))
             return rebuild_report(store)
@@ -117,7 +117,7 @@ def _give_logbooks(due: list[Entry], store: Store, how: Execution) -> None:
     for entry in due:
         if isinstance(entry.job, RunJob):
             logs = store.folder.absolute() / "tensorboard" / f"{slug(entry.title)}-{entry.name[-6:]}"
-            logbook = Logbook(store.checkpoint(entry.name), how.checkpoint_every, logs if how.tensorboard else None)
+            logbook = RunOutputs(store.checkpoint(entry.name), how.checkpoint_every, logs if how.tensorboard else None)
             entry.job = dataclasses.replace(entry.job, logbook=logbook)
 
 

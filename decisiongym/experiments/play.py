@@ -28,7 +28,7 @@ _PAUSED_SECONDS = 0.1  # Between redraws of a paused game.
 
 
 @dataclass
-class Sitting:
+class PlaySession:
     """What came of it."""
 
     returns: list[float] = field(default_factory=list)
@@ -39,7 +39,7 @@ class Sitting:
 
 def check_playable(task: Task, people: int, with_partner: bool, folder: Path | None) -> None:
     """Refuse what would fail later, before anyone has played or a partner has learned."""
-    from decisiongym.core.drawing import has_screen
+    from decisiongym.viz.canvas import has_screen
 
     if not isinstance(task, TeamTask) or type(task).action_for_keys is TeamTask.action_for_keys:
         raise InputError(f"{task.name} cannot be played by keyboard")
@@ -64,7 +64,7 @@ def play(
     episodes: int | None = None,
     fps: float | None = None,
     seed: int | None = None,
-) -> Sitting:
+) -> PlaySession:
     """Play until the window is closed or ``episodes`` are over. Each is written to ``folder`` as it ends.
 
     The partner is kept throughout, with its memory. Without one, the task's own fill the other seats.
@@ -72,7 +72,7 @@ def play(
     from decisiongym.experiments.play_window import PlayWindow
 
     check_playable(task, people, partner is not None, folder)
-    simulator, sitting = make_simulator(_seated(task, people, partner)), Sitting()
+    simulator, sitting = make_simulator(_seated(task, people, partner)), PlaySession()
     if folder is not None:
         simulator = Record(simulator, RecordSettings(folder, origin="people, through decisiongym play"))
         sitting.files = simulator.files
@@ -101,7 +101,7 @@ def _seats(screen: Rendered) -> list[int]:
     return screen.seating.order[0, : screen.controlled[0].sum()].tolist()
 
 
-def _episode(screen: Rendered, window: "PlayWindow", period: float, sitting: Sitting) -> float | None:
+def _episode(screen: Rendered, window: "PlayWindow", period: float, sitting: PlaySession) -> float | None:
     """The first person's return, or None if the window was closed before the end."""
     task, seats, earned, due = screen.task, _seats(screen), 0.0, time.monotonic()
     assert isinstance(task, TeamTask)
@@ -128,7 +128,7 @@ def _episode(screen: Rendered, window: "PlayWindow", period: float, sitting: Sit
 
 
 @contextmanager
-def _closing_on_interrupt(window: "PlayWindow", sitting: Sitting) -> Iterator[None]:
+def _closing_on_interrupt(window: "PlayWindow", sitting: PlaySession) -> Iterator[None]:
     """Ctrl-C only asks the loop to stop, so that it cannot fall between an episode's end and its file."""
 
     def stop(*_: Any) -> None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, FAINT, INK, MUTED, Canvas, pygame
 from decisiongym.core.team import Keys
+from decisiongym.viz.canvas import BLUE, FAINT, INK, MUTED, Canvas, pygame
 
 _LINE_HEIGHT, _MARGIN = 22, 20
 _POLL_MILLISECONDS = 5

@@ -7,22 +7,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from decisiongym.agents import factory
-from decisiongym.core import archive
 from decisiongym.core.agent import CHECKPOINT_FORMAT, CHECKPOINT_VERSION, Callback
 from decisiongym.core.errors import InputError, require_extra
-from decisiongym.core.files import check_writable, write_file
+from decisiongym.core.io import archive
+from decisiongym.core.io.files import check_writable, write_file
+from decisiongym.core.io.text import FilePath
 from decisiongym.core.options import Natural, NonNegative, checked, values_of
 from decisiongym.core.records import check_format, digest
 from decisiongym.core.registry import name_of_agent
 from decisiongym.core.streams import derive_seed
-from decisiongym.core.text import FilePath
-from decisiongym.experiments.evaluation import Evaluation, evaluation_class
+from decisiongym.evaluation.scoring import Evaluation, evaluation_class
+from decisiongym.loading import agents as factory
 
 _CURVE_POINTS, _CURVE_SHARE_OF_EPISODES, _MOST_LOGGED_POINTS = 12, 0.1, 500
 
 
-class Logbook(NamedTuple):
+class RunOutputs(NamedTuple):
     """Where a run keeps what it writes while it learns."""
 
     checkpoint: FilePath | None = None
@@ -124,7 +124,7 @@ class Training:
     def _score(self) -> None:
         assert self._scorer is not None
         episodes = max(round(self._scorer.episodes * _CURVE_SHARE_OF_EPISODES), 1)
-        score = self._scorer.score(self._scorer.player(self.agent), derive_seed(self._seed, "curve"), episodes)["score"]
+        score = self._scorer.score(self._scorer.runner(self.agent), derive_seed(self._seed, "curve"), episodes)["score"]
         self.curve.append((self.steps, score))
         if self._writer is not None:
             self._writer.add_scalar("score", score, self.steps)
@@ -145,7 +145,7 @@ class Training:
             self._checkpoint.unlink(missing_ok=True)
 
 
-def watched(agent: Any, steps: int | None, logbook: Logbook) -> Training:
+def watched(agent: Any, steps: int | None, logbook: RunOutputs) -> Training:
     """A training that is ready to run. Its logs' scores are on the validation split."""
     scorer, (checkpoint, every, tensorboard) = None, logbook
     if tensorboard is not None and (task := getattr(agent, "task", None)):
@@ -172,7 +172,7 @@ def train(
 
     If the file is there, the run goes on from it; it is deleted when the run ends. Returns the agent.
     """
-    training = watched(agent, steps, Logbook(checkpoint, every, tensorboard))
+    training = watched(agent, steps, RunOutputs(checkpoint, every, tensorboard))
     training.run(callback)
     training.finish()
     return agent

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.kernels import compiled
+from decisiongym.core.jit.kernels import compiled
+from decisiongym.core.lanes import RUNNING
 from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot, Wrapper
 from decisiongym.core.streams import below, derive_keys, uniform
-from decisiongym.core.task import RUNNING
 from decisiongym.core.team import PartnerOptions, TeamTask
-from decisiongym.wrappers.seated import Looks, Seated
+from decisiongym.wrappers.partner_slot import ObservationCache, PartnerSlot
 
 _SALT = derive_keys(0, "partners", 1)[0]  # Sets the draws apart from the episode's own stream.
 _DRAWS = np.dtype([("key", np.uint64), ("counter", np.uint64), ("episodes_left", np.int64)], align=True)
@@ -69,7 +69,7 @@ class Partners(Wrapper):
         task, lanes = self.task, self.lanes
         self.seating = Seating(*(array.copy() for array in inner.seating))
         free = [name for seat, name in enumerate(task.seat_names[: task.team_size]) if seat != task.options.seat]
-        self.members = [Seated(partner, task, " or ".join(free)) for partner in task.pool]
+        self.members = [PartnerSlot(partner, task, " or ".join(free)) for partner in task.pool]
         self._draws, self._chosen = np.zeros(lanes, _DRAWS), np.zeros_like(self.actions)
         self._draws["key"] = self.states["key"] ^ _SALT
         self.memory = (self._draws, self._chosen, *self.seating)
@@ -119,7 +119,7 @@ class Partners(Wrapper):
                 member.tell(after.reward, operations == STEP)
         if resets:
             self._seat(forced)
-        looks, due = Looks(self.inner), None if waiting == self.lanes else self._due
+        looks, due = ObservationCache(self.inner), None if waiting == self.lanes else self._due
         for member in self._present if waiting else ():
             member.choose(looks[member.form], due, self._began, self._chosen)
         return after
@@ -147,7 +147,9 @@ class Partners(Wrapper):
 
     def snapshot(self) -> Snapshot:
         labels = [partner.label for partner in self.task.pool]
-        return super().snapshot() | {"partners": dict(zip(labels, map(Seated.snapshot, self.members), strict=True))}
+        return super().snapshot() | {
+            "partners": dict(zip(labels, map(PartnerSlot.snapshot, self.members), strict=True))
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
         stored = snapshot.get("partners", {}) if isinstance(snapshot, dict) else {}

@@ -11,7 +11,7 @@ import numpy as np
 
 from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, episode_from_states
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.files import check_writable
+from decisiongym.core.io.files import check_writable
 from decisiongym.core.options import option
 from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot, Wrapper
 

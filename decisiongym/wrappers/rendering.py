@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.lanes import UNSTARTED
 from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot, Wrapper
-from decisiongym.core.task import UNSTARTED, View
+from decisiongym.core.task import View
 
 RENDER_MODES = ["rgb_array", "human"]
 
@@ -45,7 +46,7 @@ class Rendered(Wrapper):
 
     def show(self) -> None:
         """Put the first lane in the window."""
-        from decisiongym.core.drawing import Window
+        from decisiongym.viz.canvas import Window
 
         self._window = self._window or Window(self.task.name, self.task.frames_per_second)
         self._window.show(self.frame())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from decisiongym.core import registry
+from decisiongym.core import lookup, registry
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
 from decisiongym.core.options import parse, values_of
@@ -47,7 +47,7 @@ def parse_wrap(wrap: Wrap) -> list[Layer]:
 
 def task_of(env_id: str | Task, wrap: Wrap, options: Mapping[str, Any]) -> Task:
     """The task with these options, and with those that a ``partners`` entry of ``wrap`` stands for."""
-    task = registry.make_task(env_id, **options)
+    task = lookup.make_task(env_id, **options)
     for layer in parse_wrap(wrap):
         if layer.kind is Partners:
             if not isinstance(task, TeamTask):

@@ -11,9 +11,10 @@ import torch
 
 import decisiongym as dg
 from decisiongym.agents.mepomdp import solve
-from decisiongym.core import archive, errors
+from decisiongym.core import errors
+from decisiongym.core.io import archive
 from decisiongym.envs.mepomdp import Model, write_model
-from decisiongym.experiments.episodes import Player, episode_keys
+from decisiongym.episodes.runner import EpisodeRunner, episode_keys
 from tests.conformance.cases import TOY
 from tests.oracles import all_payoffs, random_dense
 
@@ -31,9 +32,9 @@ def briefly_trained(name, task=BIRD, seed=0):
 
 
 def actions_of(agent, task=BIRD, lanes=slice(0, 16)):
-    player, keys = Player(agent, task), episode_keys(0, "test", 16)[lanes]
-    simulator = player.simulator(len(keys))
-    return np.array([simulator.actions[:, 0].copy() for _ in player.play(simulator, keys)])[1:]
+    runner, keys = EpisodeRunner(agent, task), episode_keys(0, "test", 16)[lanes]
+    simulator = runner.simulator(len(keys))
+    return np.array([simulator.actions[:, 0].copy() for _ in runner.play(simulator, keys)])[1:]
 
 
 @every_agent

@@ -5,8 +5,8 @@ import pytest
 from scipy import optimize, stats
 
 import decisiongym as dg
-from decisiongym.agents.causal import mind
-from decisiongym.core.kernels import compiled
+from decisiongym.agents.bandits import state as mind
+from decisiongym.core.jit.kernels import compiled
 from tests.oracles import game_value
 
 BANDIT, QUERIES = "decisiongym/CausalBandit-v0", "decisiongym/QueryBandit-v0"

@@ -6,7 +6,7 @@ import pytest
 import decisiongym as dg
 from decisiongym.core.demonstrations import Demonstrations, Episode
 from decisiongym.core.records import digest
-from decisiongym.experiments.experiment import load_experiment
+from decisiongym.experiments.config.experiment import load_experiment
 
 KITCHEN, WALK = "decisiongym/Kitchen-v0", "tests.toy_tasks:Walk"
 SMALL = {"width": 32, "batch_size": 128, "learning_rate": 0.01}

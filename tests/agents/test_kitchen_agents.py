@@ -8,15 +8,15 @@ import torch
 
 import decisiongym as dg
 from decisiongym.agents.kitchen import event_reward_partners
-from decisiongym.agents.kitchen.lessons import gather_lessons, step_rows
+from decisiongym.agents.kitchen.dataset import gather_lessons, step_rows
 from decisiongym.agents.kitchen.responses import best_responses, mean_returns
-from decisiongym.core.plots import figure_bytes
+from decisiongym.benchmarks.kitchen.evaluation import Adaptation
 from decisiongym.core.records import digest
 from decisiongym.envs.kitchen import EVENTS, human_demonstrations
 from decisiongym.envs.kitchen.layout import CLASSICS
-from decisiongym.experiments.episodes import Player, sample_returns
-from decisiongym.experiments.evaluations.kitchen import Adaptation
-from decisiongym.experiments.experiment import load_experiment
+from decisiongym.episodes.runner import EpisodeRunner, sample_returns
+from decisiongym.experiments.config.experiment import load_experiment
+from decisiongym.viz.charts import figure_bytes
 from tests.public_data import DATA, needs_data
 
 KITCHEN = "decisiongym/Kitchen-v0"
@@ -40,14 +40,14 @@ def trail(steps, partner="cook", layout="coordination_ring", **style):
 @pytest.mark.parametrize(("layout", "cooking"), list(itertools.product(CLASSICS, ["auto", "manual"])))
 def test_two_plain_cooks_serve_steadily_on_every_layout(layout, cooking):
     task = dg.make_task(KITCHEN, layout=layout, cooking=cooking, num_controlled=2, partners="cook")
-    assert sample_returns(Player(dg.make_agent("cook", task), task), 0, 8).min() >= 120
+    assert sample_returns(EpisodeRunner(dg.make_agent("cook", task), task), 0, 8).min() >= 120
 
 
 def test_cooks_make_the_best_paid_soup():
     orders = [{"ingredients": ["onion"] * 3}, {"ingredients": ["onion", "tomato"]}]
     layout = {"grid": ["XXPXX", "O1 2T", "X   X", "XDXSX"], "start_all_orders": orders, "recipe_values": [20, 1000]}
     task = dg.make_task(KITCHEN, layout=layout, cooking="manual", horizon=100, num_controlled=2, partners="cook")
-    assert set(sample_returns(Player(dg.make_agent("cook", task), task), 0, 8)) <= {2000, 3000}
+    assert set(sample_returns(EpisodeRunner(dg.make_agent("cook", task), task), 0, 8)) <= {2000, 3000}
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_the_score_is_one_for_the_best_response_and_counts_no_added_rewards():
     assert (right["score"], right["mean_return"], right["gain"], wrong["score"]) == (1, 20, 0, 0)
     assert "ratio_episode_2" in right and "ratio_episode_3" not in right
     short = Adaptation(task.replace(horizon=9), episodes=1)
-    assert short.score(short.player(dg.make_agent("cook", task)), 0, 1)["score"] == short.reference().value == 0
+    assert short.score(short.runner(dg.make_agent("cook", task)), 0, 1)["score"] == short.reference().value == 0
 
 
 def test_fcp_trains_beside_its_populations_checkpoints_within_one_budget():
@@ -206,4 +206,4 @@ def test_a_clone_of_the_test_games_serves_soup_and_is_a_held_out_partner(layout)
         "bc", dg.make_task(KITCHEN, layout=layout), demonstrations=games, width=64, learning_rate=0.01
     ).learn(80_000)
     task = clone.task.replace(partners={"test": clone}, split="test")
-    assert sample_returns(Player(clone, task), 0, 32).mean() > 5
+    assert sample_returns(EpisodeRunner(clone, task), 0, 32).mean() > 5

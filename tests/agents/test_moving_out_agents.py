@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
-from decisiongym.agents.cloning.scripted import demonstrate
+from decisiongym.agents.imitation.demonstrators import demonstrate
 from decisiongym.agents.moving_out import fitting
 from decisiongym.agents.moving_out.augmentation import Augmenter
 from decisiongym.agents.moving_out.chunks import decode, encode, windows_of
 from decisiongym.agents.moving_out.futures import restore
-from decisiongym.core.plots import figure_bytes
+from decisiongym.benchmarks.moving_out.evaluation import Completion
 from decisiongym.envs.moving_out import MODES
 from decisiongym.envs.moving_out import observations as columns
-from decisiongym.experiments.evaluations.moving_out import Completion
+from decisiongym.viz.charts import figure_bytes
 from tests.public_data import DATA, needs_data
 
 ID = "decisiongym/MovingOut-v0"
@@ -151,7 +151,7 @@ def test_selection_runs_the_chunk_that_brings_the_item_nearest(monkeypatch):
 def test_the_evaluation_gives_every_metric_a_reference_and_its_plots():
     scorer = Completion(dg.make_task(ID, map="corner", horizon=200), episodes=4, seen=True)
     runs = {
-        name: [scorer.score(scorer.player(dg.make_agent(name, scorer.task)), 0, 4)] for name in ("random", "planner")
+        name: [scorer.score(scorer.runner(dg.make_agent(name, scorer.task)), 0, 4)] for name in ("random", "planner")
     }
     good, bad, reference = runs["planner"][0], runs["random"][0], scorer.reference()
     assert good["score"] == good["normalised_distance"] == good["completion_seen"] == good["completion_with_slow"] == 1

@@ -9,9 +9,9 @@ from decisiongym.agents.mepomdp import solve
 from decisiongym.agents.mepomdp.solvers import budget, column_generation, memo
 from decisiongym.agents.mepomdp.solvers.search import Search
 from decisiongym.agents.mepomdp.solvers.successors import ENTRY
-from decisiongym.core.kernels import compiled
+from decisiongym.core.jit.kernels import compiled
 from decisiongym.envs.mepomdp import Model, read_model, rock_sample
-from decisiongym.experiments.episodes import Player, sample_returns
+from decisiongym.episodes.runner import EpisodeRunner, sample_returns
 from tests.oracles import all_payoffs, game_value, random_dense
 from tests.public_data import POMDP, needs_data, records
 
@@ -57,7 +57,9 @@ def test_the_policy_earns_its_values_in_the_environment(method, seed):
     model, episodes = random_dense(200 + seed, states=4, symbols=2, starts=3).model(), 20_000
     found = solve(model, 4, 0.9, method)
     starts = {"start": np.arange(3 * episodes) % 3}
-    returns = sample_returns(Player(found.policy, found.policy.task), seed, 3 * episodes, 0.9, starts).reshape(-1, 3)
+    returns = sample_returns(EpisodeRunner(found.policy, found.policy.task), seed, 3 * episodes, 0.9, starts).reshape(
+        -1, 3
+    )
     assert (np.abs(returns.mean(axis=0) - found.values) <= 4.5 * returns.std(axis=0) / episodes**0.5 + 1e-9).all()
 
 

@@ -7,7 +7,7 @@ import torch
 
 import decisiongym as dg
 from decisiongym.agents.stage_graph import losses
-from decisiongym.agents.stage_graph.lessons import PathLesson, with_stop
+from decisiongym.agents.stage_graph.dataset import PathLesson, with_stop
 from decisiongym.agents.stage_graph.network import PathNetwork, Paths
 from decisiongym.cli.main import main
 from decisiongym.envs.stage_graph.text import prompt

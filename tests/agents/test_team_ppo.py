@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import decisiongym as dg
-from decisiongym.agents.team_ppo import losses, returns
-from decisiongym.agents.team_ppo.rollouts import Collector
+from decisiongym.agents.ppo import losses, returns
+from decisiongym.agents.ppo.rollouts import Collector
 
 BITS, CHASE, FORAGING = (f"decisiongym/{name}-v0" for name in ("BitGame", "PredatorPrey", "Foraging"))
 TINY = {"lanes": 8, "n_steps": 12, "width": 16, "embedding": 8}

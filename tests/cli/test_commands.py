@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import decisiongym as dg
-from decisiongym.cli.arguments import parse_assignments
 from decisiongym.cli.main import main
+from decisiongym.console.arguments import parse_assignments
 from decisiongym.envs.mepomdp import write_model
 from tests.processes import python
 from tests.public_data import CAUSAL, POMDP, ROOT, needs_data

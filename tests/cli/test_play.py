@@ -10,10 +10,10 @@ import pytest
 import decisiongym as dg
 from decisiongym.agents.kitchen.coot import Coot
 from decisiongym.cli.main import main
-from decisiongym.core.drawing import pygame
 from decisiongym.envs.kitchen.codes import EAST, INTERACT, NORTH, STAY, WEST
 from decisiongym.experiments import play as sittings
 from decisiongym.experiments.play_window import PlayWindow
+from decisiongym.viz.canvas import pygame
 
 KITCHEN = "decisiongym/Kitchen-v0"
 

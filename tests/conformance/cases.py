@@ -3,11 +3,11 @@
 import pytest
 
 import decisiongym as dg
-from decisiongym.core import registry
+from decisiongym.core import lookup
 from decisiongym.core.team import TeamTask
 
 IDS = dg.list_environments()
-TEAM_IDS = [env_id for env_id in IDS if issubclass(registry.task_class(env_id), TeamTask)]
+TEAM_IDS = [env_id for env_id in IDS if issubclass(lookup.task_class(env_id), TeamTask)]
 TOY = "tests.toy_tasks:Walk"
 
 every_id = pytest.mark.parametrize("env_id", IDS)
@@ -15,7 +15,7 @@ every_id = pytest.mark.parametrize("env_id", IDS)
 
 def short(env_id):
     """Options under which episodes end within a test's few steps."""
-    options = registry.task_class(env_id).Options
+    options = lookup.task_class(env_id).Options
     limits = [("rounds", 9), ("queries", 2), *[("horizon", 11)] * (env_id in TEAM_IDS)]
     return {name: value for name, value in limits if hasattr(options, name)}
 

@@ -5,13 +5,13 @@ import numba
 import numpy as np
 import pytest
 
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, kernel
 from tests.processes import python
 
 CONSTANTS = "GAIN = {gain}\n"
 INNER = """
 import constants
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 
 @kernel
 def scaled(x):
@@ -19,7 +19,7 @@ def scaled(x):
 """
 OUTER = """
 from typing import NamedTuple
-from decisiongym.core.kernels import compiled
+from decisiongym.core.jit.kernels import compiled
 from inner import scaled
 
 Pair = NamedTuple("Pair", {fields})
@@ -78,7 +78,7 @@ def test_an_unwritable_cache_costs_only_time(program, write):
 
 
 def test_kernels_from_main_are_not_cached(tmp_path):
-    script = "from decisiongym.core.kernels import compiled\nprint(compiled(lambda x: x + 1)(1))"
+    script = "from decisiongym.core.jit.kernels import compiled\nprint(compiled(lambda x: x + 1)(1))"
     assert python("-c", script, NUMBA_CACHE_DIR=tmp_path).stdout.split() == ["2"]
     assert not list(tmp_path.rglob("*.kernel"))
 

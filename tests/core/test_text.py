@@ -4,8 +4,8 @@ import gzip
 import pytest
 
 import decisiongym as dg
-from decisiongym.core.files import replacing
-from decisiongym.core.text import read_text
+from decisiongym.core.io.files import replacing
+from decisiongym.core.io.text import read_text
 
 TEXT = "# café\nstates: é b\n"
 SAVED = {

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
-from decisiongym.envs.causal import CausalGraph, hull, intervention_sets, random_model
+from decisiongym.envs.causal import CausalGraph, intervention_sets, random_model
+from decisiongym.envs.common import hull
 from tests.oracles import game_value
 from tests.public_data import CAUSAL, needs_data, records
 

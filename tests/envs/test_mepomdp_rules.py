@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pytest
 from scipy import stats
+from scripts.speed.plain_rock_sample import PlainRockSample
 
 import decisiongym as dg
 from decisiongym.envs.mepomdp import read_model, rock_sample
-from scripts.benchmarks.plain_rock_sample import PlainRockSample
 from tests.oracles import dense_of, random_dense
 from tests.public_data import POMDP, needs_data
 

@@ -5,16 +5,16 @@ import math
 
 import numpy as np
 import pytest
+from scripts.speed.pymunk_moving_out import PymunkMovingOut
 
 import decisiongym as dg
+from decisiongym.benchmarks.moving_out.evaluation import episode_metrics
 from decisiongym.core.team import Keys
 from decisiongym.envs.moving_out import MODES
 from decisiongym.envs.moving_out.actions import COMMANDS, to_discrete
 from decisiongym.envs.moving_out.maps import Item, Pose
 from decisiongym.envs.moving_out.randomisation import RANGES
 from decisiongym.envs.moving_out.shapes import SHAPES
-from decisiongym.experiments.evaluations.moving_out import episode_metrics
-from scripts.benchmarks.pymunk_moving_out import PymunkMovingOut
 
 ID = "decisiongym/MovingOut-v0"
 UP, LEFT, DOWN, RIGHT = 0.0, 0.5, 1.0, -0.5

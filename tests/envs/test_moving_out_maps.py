@@ -6,13 +6,13 @@ import json
 
 import numpy as np
 import pytest
+from scripts.speed.pymunk_moving_out import PymunkMovingOut
 
 import decisiongym as dg
 from decisiongym.envs.moving_out import MODES, read_map
 from decisiongym.envs.moving_out.maps import Box, Item, Map, Pose
 from decisiongym.envs.moving_out.overlaps import overlap, solid_of
 from decisiongym.envs.moving_out.shapes import SHAPES
-from scripts.benchmarks.pymunk_moving_out import PymunkMovingOut
 from tests.public_data import DATA, needs_data
 
 STAR = {"pos": [0.5, 0.5], "angle": 0.2, "shape": "star", "size": "middle", "mass": 0.4, "shape_scale": 0.1}

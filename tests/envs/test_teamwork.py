@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
-from decisiongym.experiments.evaluation import evaluation_class
+from decisiongym.evaluation.scoring import evaluation_class
 from tests.public_data import TEAMWORK, needs_data
 
 BITS, CHASE, FORAGING = (f"decisiongym/{name}-v0" for name in ("BitGame", "PredatorPrey", "Foraging"))

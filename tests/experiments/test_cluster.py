@@ -73,7 +73,7 @@ def test_workers_need_no_shared_disk_and_a_killed_one_changes_no_number(write, t
 
 
 def test_an_unreachable_scheduler_is_a_clear_error_and_leaves_nothing(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("decisiongym.experiments.cluster._SECONDS_TO_CONNECT", 1)
+    monkeypatch.setattr("decisiongym.experiments.execution.cluster._SECONDS_TO_CONNECT", 1)
     with socket.socket() as ours:  # Bound by this test, and not listening.
         ours.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{ours.getsockname()[1]}"

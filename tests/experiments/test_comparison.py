@@ -13,7 +13,7 @@ import pytest
 
 import decisiongym as dg
 from decisiongym.experiments.comparison import rebuild_report
-from decisiongym.experiments.store import Store
+from decisiongym.experiments.execution.store import Store
 from tests.processes import environment, python, wait_until
 
 AGENTS = """

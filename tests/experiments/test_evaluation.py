@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import decisiongym as dg
-from decisiongym.experiments.evaluations.mepomdp import WorstStart
+from decisiongym.benchmarks.mepomdp.evaluation import WorstStart
 from tests.conformance.cases import TOY
 from tests.oracles import random_dense
 

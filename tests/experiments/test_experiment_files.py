@@ -4,8 +4,8 @@ import pytest
 
 import decisiongym as dg
 from decisiongym.envs.mepomdp import write_model
-from decisiongym.experiments.experiment import load_experiment, suites
-from decisiongym.experiments.schedule import schedule
+from decisiongym.experiments.config.experiment import load_experiment, suites
+from decisiongym.experiments.execution.schedule import schedule
 from tests.oracles import random_dense
 
 CLEAN = """# Café.

@@ -7,9 +7,9 @@ import pytest
 
 import decisiongym as dg
 from decisiongym.cli.main import main
-from decisiongym.core import files
-from decisiongym.experiments import store
-from decisiongym.experiments.jobs import RunJob
+from decisiongym.core.io import files
+from decisiongym.experiments.execution import store
+from decisiongym.experiments.execution.jobs import RunJob
 from tests.executors import InProcess
 
 STORED = Path(__file__).parent.parent / "stored"

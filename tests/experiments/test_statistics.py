@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from decisiongym.experiments.statistics import across_environments, can_tell_apart, estimate
+from decisiongym.evaluation.statistics import across_environments, can_tell_apart, estimate
 
 
 def test_the_interval_is_students_and_covers_at_five_seeds():

@@ -60,7 +60,9 @@ def test_a_wrong_gymnasium_id_or_option_is_a_clear_error():
 
 
 def test_an_installed_package_offers_agents_by_entry_point(write, tmp_path, monkeypatch, request):
-    write("from decisiongym.agents.random_agent import RandomAgent\nclass Dice(RandomAgent): pass\n", "lab_dice.py")
+    write(
+        "from decisiongym.agents.common.random_agent import RandomAgent\nclass Dice(RandomAgent): pass\n", "lab_dice.py"
+    )
     write("Metadata-Version: 2.1\nName: lab\nVersion: 1\n", "lab-1.dist-info/METADATA")
     write("[decisiongym.agents]\ndice = lab_dice:Dice\nrandom = lab_dice:Dice\n", "lab-1.dist-info/entry_points.txt")
     monkeypatch.syspath_prepend(tmp_path)

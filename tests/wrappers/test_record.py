@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
-from decisiongym.core.archive import pack
+from decisiongym.core.io.archive import pack
 from tests.public_data import ROOT
 
 KITCHEN, WALK = "decisiongym/Kitchen-v0", "tests.toy_tasks:Walk"

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from decisiongym.agents.kitchen.habits import JOBS, NOTES, SCENE, STYLE, choose_actions
 from decisiongym.agents.kitchen.plan import PLACES, ROUTES, Plan, plan_for
+from decisiongym.agents.kitchen.scripted_policy import JOBS, NOTES, SCENE, STYLE, choose_actions
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Probability, option
@@ -87,7 +87,7 @@ class Cook(Agent):
         actions, starts = np.zeros(rows, np.int64), np.array(episode_start, bool)
         arguments = (plan, self.styles, seen, starts, streams, notes, self._scratch, actions)
         if not _compiled:
-            from decisiongym.core.compilation import specialise
+            from decisiongym.core.jit.compilation import specialise
 
             _compiled.append(specialise(choose_actions, *arguments))
         _compiled[0](*arguments)

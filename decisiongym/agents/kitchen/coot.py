@@ -1,16 +1,17 @@
 """``coot``: adapting to a partner in context, with no weight changed."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.agents.cloning.scripted import with_training_partners
-from decisiongym.agents.kitchen.lessons import Lessons, gather_lessons, row_length, step_rows
-from decisiongym.agents.neural.learner import NeuralAgent, NeuralSettings
+from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
+from decisiongym.agents.imitation.demonstrators import with_training_partners
+from decisiongym.agents.kitchen.dataset import Lessons, gather_lessons, row_length, step_rows
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
@@ -37,7 +38,7 @@ _PAPER: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class CootSettings(NeuralSettings):
+class CootSettings(TorchSettings):
     recipe: Literal["small", "paper"] = option("small", "`paper` changes the other defaults to the paper's sizes.")
     observation: str = option("compact", "The form that it sees.")
     layers: Count = option(2, "Of the Transformer.")
@@ -72,10 +73,11 @@ class _Mind(NamedTuple):
     cache: np.ndarray
 
 
-class Coot(NeuralAgent):
+class Coot(TorchLearner):
     """CooT: a Transformer that reads its recent episodes with a partner, and plays that partner's best response."""
 
     Settings: ClassVar[type[Any]] = CootSettings
+    recipes = MappingProxyType({"paper": _PAPER})
     task: Kitchen
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
@@ -89,10 +91,6 @@ class Coot(NeuralAgent):
         self._tokens = -(-self.task.horizon // self._stride)
         self._context = self.settings.context_episodes * self._tokens
         self._features, self._actions = spaces.flatdim(self.observation_space), spaces.flatdim(self.action_space)
-
-    @classmethod
-    def resolve_settings(cls, task: Task, settings: Mapping[str, Any]) -> Any:
-        return super().resolve_settings(task, {**(_PAPER if settings.get("recipe") == "paper" else {}), **settings})
 
     def build_network(self) -> Any:
         from decisiongym.agents.kitchen.coot_network import CoordinationTransformer
@@ -114,7 +112,7 @@ class Coot(NeuralAgent):
             progress = (done + labels.numel() / 2) / budget
             rate = min(progress / _WARM_UP, (1 + math.cos(math.pi * min(progress, 1))) / 2)
             self.set_rate(settings.learning_rate * rate, settings.weight_decay)
-            self.descend(torch.nn.functional.cross_entropy(logits.flatten(0, 2), labels.flatten()))
+            self.gradient_step(torch.nn.functional.cross_entropy(logits.flatten(0, 2), labels.flatten()))
             done = min(done + labels.numel(), budget)
             yield done
 

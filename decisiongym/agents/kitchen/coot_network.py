@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from decisiongym.agents.neural.transformer import CausalTransformer
+from decisiongym.agents.common.transformer import CausalTransformer
 
 
 class CoordinationTransformer(nn.Module):

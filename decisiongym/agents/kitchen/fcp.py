@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from decisiongym.agents.team_ppo.learner import TeamPPO
-from decisiongym.agents.team_ppo.methods import IPPO
-from decisiongym.agents.team_ppo.settings import TeamSettings
-from decisiongym.core.archive import pack
+from decisiongym.agents.ppo.learner import TeamPPO
+from decisiongym.agents.ppo.methods import IPPO
+from decisiongym.agents.ppo.settings import TeamSettings
+from decisiongym.core.io.archive import pack
 from decisiongym.core.options import Count, option
 from decisiongym.core.partner import Partner
 from decisiongym.core.streams import derive_seed

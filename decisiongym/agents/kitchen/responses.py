@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.agents.cloning.scripted import Demonstrator, with_training_partners
+from decisiongym.agents.imitation.demonstrators import Demonstrator, with_training_partners
 from decisiongym.agents.kitchen.cook import Cook, Style, style_rows
-from decisiongym.agents.kitchen.habits import JOBS
 from decisiongym.agents.kitchen.plan import PLACES, ROUTES
+from decisiongym.agents.kitchen.scripted_policy import JOBS
 from decisiongym.core.options import values_of
 from decisiongym.core.simulator import STEP, Simulator
 from decisiongym.core.streams import derive_keys

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from decisiongym.agents.mepomdp.policy import Policy
 from decisiongym.agents.mepomdp.solvers.plans import ACTION, follow
 from decisiongym.core.errors import InputError
-from decisiongym.core.plots import INK, MUTED, PALETTE, new_figure
 from decisiongym.envs.mepomdp.model import Model
+from decisiongym.viz.charts import INK, MUTED, PALETTE, new_figure
 
 _MOST_NODES, _MOST_VISITS = 150, 20_000
 _COLUMN_INCHES, _ROW_INCHES = 2.3, 0.75

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from decisiongym.agents.cloning.demonstrated import Demonstrated, DemonstratedSettings
+from decisiongym.agents.imitation.base import ImitationAgent, ImitationSettings
 from decisiongym.agents.moving_out.chunks import CODE_WIDTH, Windows, decode, windows_of
 from decisiongym.agents.moving_out.fitting import fit
 from decisiongym.core.agent import Memory
@@ -20,7 +20,7 @@ from decisiongym.envs.moving_out.task import MovingOut
 
 
 @dataclass(frozen=True)
-class DiffusionSettings(DemonstratedSettings):
+class DiffusionSettings(ImitationSettings):
     predicted: Count = option(8, "Actions in a chunk.")
     executed: Count = option(2, "How many of them it runs before it predicts again.")
     denoising_steps: Count = option(4, "DDIM steps for a sample.")
@@ -29,7 +29,7 @@ class DiffusionSettings(DemonstratedSettings):
     learning_rate: Positive = option(4e-3, "Adam's greatest step size. It falls to 0 along a cosine.")
 
 
-class Diffusion(Demonstrated):
+class Diffusion(ImitationAgent):
     """A diffusion policy over chunks of actions, cloned from demonstrations."""
 
     Settings: ClassVar[type[Any]] = DiffusionSettings

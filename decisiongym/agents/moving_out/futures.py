@@ -6,9 +6,9 @@ import numpy as np
 
 from decisiongym.agents.moving_out.chunks import decode
 from decisiongym.core.engine import Engine
-from decisiongym.core.kernels import compiled
+from decisiongym.core.jit.kernels import compiled
+from decisiongym.core.lanes import RUNNING
 from decisiongym.core.simulator import STEP
-from decisiongym.core.task import RUNNING
 from decisiongym.envs.moving_out.distances import walkable_distance
 from decisiongym.envs.moving_out.observations import load_scene, observe_scene
 from decisiongym.envs.moving_out.rules import count_deliveries

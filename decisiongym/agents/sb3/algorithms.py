@@ -8,11 +8,11 @@ from gymnasium import spaces
 from pydantic import Field
 
 from decisiongym.agents.sb3.learner import Learner, LearnerSettings
-from decisiongym.agents.sb3.sampling import recur, sample
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Natural, NonNegative, Positive, Probability, option
 from decisiongym.core.task import Task
+from decisiongym.loading.sb3_sampling import recur, sample
 
 Several = Annotated[int, Field(ge=2)]
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.agents.neural.optimiser_state import load_optimiser_arrays, optimiser_arrays
+from decisiongym.agents.common.optimiser_state import load_optimiser_arrays, optimiser_arrays
 from decisiongym.core.agent import Agent, Callback, Memory
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals

@@ -10,7 +10,7 @@ from decisiongym.core.agent import Callback
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.team import TeamTask
-from decisiongym.wrappers.sb3_vector import TaskVecEnv
+from decisiongym.wrappers.adapters.sb3_vector import TaskVecEnv
 
 if TYPE_CHECKING:
     from decisiongym.agents.sb3.learner import Learner

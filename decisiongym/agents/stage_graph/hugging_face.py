@@ -13,7 +13,7 @@ import torch
 import transformers
 import trl
 
-from decisiongym.agents.stage_graph.lessons import Lesson
+from decisiongym.agents.stage_graph.dataset import Lesson
 from decisiongym.core.errors import InputError
 from decisiongym.core.records import digest
 

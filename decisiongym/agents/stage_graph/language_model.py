@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
-from decisiongym.agents.neural.learner import NeuralAgent, NeuralSettings
-from decisiongym.agents.stage_graph.lessons import Lesson, PathLesson, with_stop
+from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
+from decisiongym.agents.stage_graph.dataset import Lesson, PathLesson, with_stop
 from decisiongym.agents.stage_graph.walkers import require_stage_graph
 from decisiongym.core.agent import Callback, Memory
 from decisiongym.core.global_generators import seeded_globals
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class LanguageModelSettings(NeuralSettings):
+class LanguageModelSettings(TorchSettings):
     model: str = option("distilbert/distilgpt2", "A Hugging Face causal model, by name or folder.")
     style: text.Style = option("bare", "The prompt: `s g s`, or a sentence that repeats the goal.")
     sft_updates: Natural = option(300, "Updates on the demonstrations.")
@@ -37,7 +37,7 @@ class LanguageModelSettings(NeuralSettings):
     kl: NonNegative = option(0.05, "The weight of the KL divergence to the model after SFT.")
 
 
-class LanguageModel(NeuralAgent):
+class LanguageModel(TorchLearner):
     """A Hugging Face model, through SFT and then GRPO with TRL. A step is one completion; it acts greedily."""
 
     Settings = LanguageModelSettings

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decisiongym.agents.neural.transformer import CausalTransformer
+from decisiongym.agents.common.transformer import CausalTransformer
 from decisiongym.core.simulator import STEP, Simulator
 from decisiongym.envs.stage_graph.task import StageGraph
 

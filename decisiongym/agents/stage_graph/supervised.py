@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from decisiongym.agents.neural.learner import NeuralAgent, NeuralSettings
+from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
 from decisiongym.agents.stage_graph.walkers import require_stage_graph
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
@@ -18,7 +18,7 @@ from decisiongym.envs.stage_graph.task import StageGraph
 
 
 @dataclass(frozen=True)
-class SupervisedSettings(NeuralSettings):
+class SupervisedSettings(TorchSettings):
     width: Count = option(32, "Of the Transformer.")
     layers: Count = option(1, "Of the Transformer.")
     heads: Count = option(1, "Of attention.")
@@ -33,7 +33,7 @@ class SupervisedSettings(NeuralSettings):
     cut: Probability = option(0.0, "The share of them that is cut at a middle node, which becomes the goal.")
 
 
-class Supervised(NeuralAgent):
+class Supervised(TorchLearner):
     """A minimal Transformer, trained on the demonstrations. A step is one demonstrated action."""
 
     Settings: ClassVar[type[Any]] = SupervisedSettings
@@ -90,7 +90,7 @@ class Supervised(NeuralAgent):
         loss = -token_mean(log_likelihood(self.network(pairs, actions), actions), taken)
         if settings.sft_loss == "sequence":
             loss = loss + self.network.prompt_surprise(pairs) / taken.sum()
-        self.descend(loss)
+        self.gradient_step(loss)
 
     def initial_state(self, keys: Any) -> Memory:
         """After the streams: how many moves each lane has seen, and where they led."""

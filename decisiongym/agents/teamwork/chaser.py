@@ -8,7 +8,7 @@ import numpy as np
 
 from decisiongym.agents.teamwork.scripted import Scripted
 from decisiongym.core.agent import Memory
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.core.options import NonNegative, Positive, Probability, option
 from decisiongym.core.streams import draw
 from decisiongym.envs.teamwork.particles import ACTIONS, OBSTACLE_RADIUS, OBSTACLES, PREDATOR_RADIUS

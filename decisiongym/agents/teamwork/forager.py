@@ -9,11 +9,11 @@ import numpy as np
 
 from decisiongym.agents.teamwork.scripted import Scripted
 from decisiongym.core.agent import Memory
-from decisiongym.core.kernels import compiled, int64, kernel
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.core.options import Probability, option
 from decisiongym.core.streams import draw
 from decisiongym.envs.teamwork.foraging import Foraging
-from decisiongym.envs.teamwork.orchard import EAST, LOAD, NORTH, offset
+from decisiongym.envs.teamwork.foraging_rules import EAST, LOAD, NORTH, offset
 
 Convention = Literal["nearest", "first", "last", "largest", "smallest", "central", "alone"]
 _CONVENTIONS = typing.get_args(Convention)
@@ -53,7 +53,7 @@ def _approach(seen: np.ndarray, food: int, item: int, stream: np.ndarray) -> int
             cost = min(cost, abs(seen[3 * item] + down - row) + abs(seen[3 * item + 1] + right - column))
         for thing in range(0, len(seen), 3):
             cost += 9 * ((seen[thing] == row) & (seen[thing + 1] == column) & (seen[thing + 2] > 0))
-        # Now and then the noise outweighs a detour, which frees two players who want the same cell.
+        # Now and then the noise outweighs a detour, which frees two runners who want the same cell.
         cost += 9 * (min(row, column) < 0) + 2.6 * draw(stream) ** 3
         if cost < least:
             best, least = move, cost

@@ -12,17 +12,18 @@ import numpy as np
 from gymnasium import spaces
 
 from decisiongym.core.errors import InputError, listed, unknown_name
+from decisiongym.core.io.text import locate
 from decisiongym.core.names import Names
 from decisiongym.core.options import NonNegative, checked, option
 from decisiongym.core.task import Form, Rules, View
-from decisiongym.core.text import locate
-from decisiongym.envs.causal import hull, rules
+from decisiongym.envs.causal import rules
 from decisiongym.envs.causal.elimination import eliminate
 from decisiongym.envs.causal.model import Model
 from decisiongym.envs.causal.presets import PRESETS, preset
 from decisiongym.envs.causal.reader import read_model
 from decisiongym.envs.causal.sets import each_set, manipulable_in
 from decisiongym.envs.causal.task import MOST_ARMS, MOST_REWARDS, BanditOptions, BanditTask
+from decisiongym.envs.common import hull
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.envs.causal.graph import CausalGraph, reached
-from decisiongym.envs.causal.hull import frontier
+from decisiongym.envs.common.hull import frontier
 
 _CURVE = np.linspace(0, 1, 41)[:, None]
 _BENDS = (0.0, 0.22, -0.22, 0.4, -0.4, 0.6, -0.6)

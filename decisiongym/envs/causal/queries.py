@@ -9,10 +9,11 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
 from decisiongym.core.options import Probability, option
 from decisiongym.core.streams import below, uniform
-from decisiongym.core.task import RUNNING, TERMINATED, Form, Rules, View, lane_type
+from decisiongym.core.task import Form, Rules, View
 from decisiongym.envs.causal.rules import observe_last_round
 from decisiongym.envs.causal.task import COMMON_FIELDS, BanditOptions, BanditTask
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.io.text import FilePath, locate, read_text
 from decisiongym.core.names import Names
-from decisiongym.core.text import FilePath, locate, read_text
 from decisiongym.envs.causal.model import Model, check_size, normalised, row_name
 from decisiongym.envs.causal.syntax import Entry, Located, Probability, Variable, parse_blocks
 

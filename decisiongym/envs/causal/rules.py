@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import int64, kernel
+from decisiongym.core.jit.kernels import int64, kernel
+from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
 from decisiongym.core.streams import uniform
-from decisiongym.core.task import RUNNING, TERMINATED, Rules, lane_type
+from decisiongym.core.task import Rules
 from decisiongym.envs.causal.model import MOST_VARIABLES, Model
 from decisiongym.envs.causal.task import COMMON_FIELDS
 

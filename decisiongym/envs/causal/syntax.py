@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.text import to_number
+from decisiongym.core.io.text import to_number
 
 # Commas and bars are optional everywhere, so they count as space.
 _SPACE = re.compile(r"(?:[\s,|]++|//[^\n]*+|/\*.*?\*/)*+", re.S)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from decisiongym.core.options import option
 from decisiongym.core.task import Task, TaskOptions
-from decisiongym.envs.causal import hull
+from decisiongym.envs.common import hull
 
 MOST_ARMS, MOST_REWARDS = 20_000, 8
 # Every bandit's lane has these. ``choice`` is the arm, or one past the last for a query.
@@ -104,12 +104,6 @@ class BanditTask(Task):
         while filmed < step:
             filmed = int(filmed * _FRAME_GROWTH)
         return step <= _FIRST_FRAMES or step in (filmed, self.horizon)
-
-    def agent_defaults(self, agent: str) -> dict[str, Any]:
-        """A round has no effect on the next, so a learner needs no discount."""
-        if agent not in ("ppo", "recurrent-ppo", "dqn"):
-            return {}
-        return {"gamma": 0.0, "steps": 100_000, "reward_scale": 1 / (float(np.abs(self.reward_range).max()) or 1)}
 
     def reward_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """Of an observed reward vector, which is 0 before the first round."""

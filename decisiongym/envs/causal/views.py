@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, blend
 from decisiongym.envs.causal.bandit import CausalBandit
 from decisiongym.envs.causal.layout import hull_outline, lay_out, padded_range
 from decisiongym.envs.causal.queries import QueryBandit
 from decisiongym.envs.causal.task import BanditTask
+from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, blend
 
 _SCENE_CORNER, _SCENE_SIZE = np.array([14.0, 64.0]), (310, 290)
 _CHART_CORNER, _CHART_SIZE = np.array([384.0, 92.0]), np.array([236.0, 226.0])

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.files import write_lines
-from decisiongym.core.text import FilePath
+from decisiongym.core.io.files import write_lines
+from decisiongym.core.io.text import FilePath
 from decisiongym.envs.causal.model import Model
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from decisiongym.core.demonstrations import Demonstrations, Episode, episode_from_states
 from decisiongym.core.engine import Engine
 from decisiongym.core.errors import InputError, listed, unknown_name
+from decisiongym.core.io.text import read_json
 from decisiongym.core.options import Count, Natural, checked
 from decisiongym.core.simulator import STEP
-from decisiongym.core.text import read_json
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.layout import Layout, classic
 from decisiongym.envs.kitchen.task import Kitchen

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.core.kernels import int64, kernel
+from decisiongym.core.jit.kernels import int64, kernel
 from decisiongym.core.task import Form
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.codes import DISH, IDLE, NOTHING, ONION, POT_SIZE, SOUP

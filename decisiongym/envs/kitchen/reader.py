@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.text import FilePath, locate, read_text
+from decisiongym.core.io.text import FilePath, locate, read_text
 from decisiongym.envs.kitchen.layout import CLASSICS, Layout, RowError, classic
 
 _MOST_FILE_BYTES = 2**20

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import int64, kernel
-from decisiongym.core.task import RUNNING, lane_type
+from decisiongym.core.jit.kernels import int64, kernel
+from decisiongym.core.lanes import RUNNING, lane_type
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.codes import DISH, IDLE, NOTHING, ONION, PER_ONION, POT_SIZE, SOUP, TOMATO
 from decisiongym.envs.kitchen.layout import MOST_CELLS, MOST_POTS, Start

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from gymnasium import spaces
@@ -16,18 +16,6 @@ from decisiongym.core.team import Keys, Pools, TeamOptions, TeamTask
 from decisiongym.envs.kitchen import codes, observations, rules
 from decisiongym.envs.kitchen.pools import default_pools
 from decisiongym.envs.kitchen.reader import as_layout
-
-_BEST_RESPONSES = "decisiongym.agents.kitchen.responses:demonstrators"
-_DEMONSTRATED_STEPS = 128_000
-_PPO = {"ent_coef": 0.007, "gae_lambda": 0.98}
-_TEAM_LEARNERS = (
-    "ippo",
-    "mappo",
-    "ippo-naht",
-    "poam",
-    "fcp",
-    *(f"{kind}-{base}" for kind in ("banzhaf", "shapley") for base in ("ippo", "poam")),
-)
 
 
 @dataclass(frozen=True)
@@ -45,10 +33,9 @@ class KitchenOptions(TeamOptions):
     task_weight: float = option(1.0, "What the value of a delivered soup is multiplied by.")
 
 
-class Kitchen(TeamTask):
+class Kitchen(TeamTask[KitchenOptions]):
     """Two cooks make soup, step for step as in Overcooked-AI."""
 
-    Options: ClassVar[type[KitchenOptions]] = KitchenOptions
     setting = "kitchen"
     info_fields = seat_info_fields = ("own_reward", "own_shaping", "events")
     frames_per_second = 6
@@ -115,27 +102,6 @@ class Kitchen(TeamTask):
 
     def default_partners(self) -> Pools:
         return default_pools()
-
-    def agent_defaults(self, agent: str) -> dict[str, Any]:
-        """Learners get the compact form. PPO trains with shaping, unless the task adds rewards of its own."""
-        if agent in ("bc", "bc-gru"):
-            episodes = max(_DEMONSTRATED_STEPS // self.horizon, 128)
-            return {
-                "observation": "compact",
-                "demonstrators": _BEST_RESPONSES,
-                "episodes": episodes,
-                "slips": 0.1,
-                "steps": 1_500_000,
-            }
-        if agent in _TEAM_LEARNERS:
-            # Paid to the cook alone, as Overcooked-AI trains: shared, it often stalls where cooks must hand over.
-            own = {
-                event: float(amount) for event, amount in zip(codes.EVENTS, self.layout.shaping, strict=True) if amount
-            }
-            extra = {} if self.options.shaping or self.options.event_rewards is not None else {"event_rewards": own}
-            steps = 2_400_000 if agent == "fcp" else 600_000
-            return {"observation": "compact", "train_options": extra, "steps": steps, **_PPO}
-        return {}
 
     def action_for_keys(self, keys: Keys, state: Any, seat: int) -> int:
         if keys.button:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, RED, WHITE, Canvas, Colour, Point, blend
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.layout import Layout
+from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, RED, WHITE, Canvas, Colour, Point, blend
 
 _WIDTH, _HEIGHT = 640, 400
 _AREA = (20, 66, 450, 320)  # The floor plan's left, top, width and height, at most.

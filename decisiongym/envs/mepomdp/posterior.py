@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.envs.mepomdp.model import Model, Tables
 
 _LEAST = 1e-200  # What is possible must not underflow to impossible.

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.io.text import FilePath, locate, read_text, to_number
 from decisiongym.core.names import Names
 from decisiongym.core.options import Probability, checked
-from decisiongym.core.text import FilePath, locate, read_text, to_number
 from decisiongym.envs.mepomdp import limits
 from decisiongym.envs.mepomdp.model import Model, Outcomes, RewardRule
 from decisiongym.envs.mepomdp.patterns import ANY, Patterns

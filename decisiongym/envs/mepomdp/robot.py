@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.io.text import locate, read_text
 from decisiongym.core.options import Probability, option
 from decisiongym.core.task import View
-from decisiongym.core.text import locate, read_text
 from decisiongym.envs.mepomdp import limits
 from decisiongym.envs.mepomdp.model import Model
 from decisiongym.envs.mepomdp.task import HORIZON_DOC, Horizon, ModelOptions, ModelTask

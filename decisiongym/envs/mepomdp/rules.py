@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
 from decisiongym.core.streams import below, uniform
-from decisiongym.core.task import RUNNING, TERMINATED, Rules, lane_type
+from decisiongym.core.task import Rules
 from decisiongym.envs.mepomdp.model import Model
 from decisiongym.envs.mepomdp.sparse import cumulative, row_of_entries
 

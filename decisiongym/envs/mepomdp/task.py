@@ -20,8 +20,6 @@ from decisiongym.envs.mepomdp.model import Model
 Horizon = Annotated[int, Field(ge=1, le=MOST_STEPS)]
 HORIZON_DOC = "Actions in an episode."
 
-_MOST_BELIEF_FEATURES = 8192
-
 
 @dataclass(frozen=True)
 class ModelOptions(TaskOptions):
@@ -75,18 +73,6 @@ class ModelTask(Task):
         from decisiongym.envs.mepomdp.views.belief import BeliefView
 
         return BeliefView(self)
-
-    def agent_defaults(self, agent: str) -> dict[str, Any]:
-        """The belief holds all that a policy may know, unless it is too wide to learn from."""
-        if agent not in ("ppo", "robust-ppo", "dqn", "recurrent-ppo"):
-            return {}
-        summary: list[Any] = ["belief"]
-        if agent == "recurrent-ppo" or self.options.observation == "state":
-            summary = [{"name": "history", "length": 1}]
-        elif np.prod(self.model.starts.shape) > _MOST_BELIEF_FEATURES:
-            summary = ["history"]
-        largest = float(np.abs(self.model.tables.reward).max())
-        return {"wrap": summary, "gamma": self.discount, "reward_scale": 1 / largest if largest else 1.0}
 
 
 def require_model_task(task: Task, user: str) -> ModelTask:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.text import to_number
+from decisiongym.core.io.text import to_number
 
 END = ""
 

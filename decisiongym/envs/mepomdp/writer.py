@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.files import write_lines
-from decisiongym.core.text import FilePath, to_number
+from decisiongym.core.io.files import write_lines
+from decisiongym.core.io.text import FilePath, to_number
 from decisiongym.envs.mepomdp.model import Model
 from decisiongym.envs.mepomdp.sparse import row_of_entries
 

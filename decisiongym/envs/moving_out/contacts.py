@@ -7,7 +7,7 @@ the gap between them. So no mover shoves the other, and the outcome does not dep
 import math
 from typing import Any
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.envs.moving_out.geometry import is_near_box, nearest_edge
 from decisiongym.envs.moving_out.shapes import STAR
 from decisiongym.envs.moving_out.state import BORDER_FRICTION, MOST_CONTACTS, NOTHING

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.envs.moving_out.maps import Box
 
 CELL = 0.02

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.envs.moving_out.shapes import CIRCLE, CORNER_COUNTS, UNIT_CORNERS, UNIT_REACH
 from decisiongym.envs.moving_out.state import FIRST_ITEM, GOAL_MARGIN, HAND_OFFSET, HAND_RANGE, NOTHING
 

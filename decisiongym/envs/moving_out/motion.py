@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.envs.moving_out.contacts import BORDER_BIT, find_contacts, resolve_contacts
 from decisiongym.envs.moving_out.geometry import length, place, wrapped
 from decisiongym.envs.moving_out.shapes import LARGE, MIDDLE, USUAL_MASS

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.envs.moving_out.geometry import give_shape, item_at_hand, place
 from decisiongym.envs.moving_out.shapes import CIRCLE, SHAPES, SIZES
 from decisiongym.envs.moving_out.state import (

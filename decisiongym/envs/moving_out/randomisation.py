@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.streams import below, uniform
 from decisiongym.envs.moving_out.geometry import gap_to, give_shape, place, room_in_goals
 from decisiongym.envs.moving_out.shapes import SHAPES, UNIT_REACH

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.text import FilePath, locate, read_json, to_number
+from decisiongym.core.io.text import FilePath, locate, read_json, to_number
 from decisiongym.envs.moving_out.maps import Box, Item, Map, Pose
 from decisiongym.envs.moving_out.overlaps import overlap, solid_of, solid_of_wall
 from decisiongym.envs.moving_out.presets import PRESETS

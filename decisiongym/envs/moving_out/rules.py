@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import kernel
-from decisiongym.core.task import RUNNING, TERMINATED
+from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.lanes import RUNNING, TERMINATED
 from decisiongym.envs.moving_out.actions import COMMANDS
 from decisiongym.envs.moving_out.distances import walkable_distance
 from decisiongym.envs.moving_out.geometry import item_at_hand, length, room_in_goals

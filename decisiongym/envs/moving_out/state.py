@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decisiongym.core.task import lane_type
+from decisiongym.core.lanes import lane_type
 from decisiongym.envs.moving_out.shapes import MOST_CORNERS
 
 MOST_ITEMS, MOST_WALLS, MOST_GOALS, MOST_CONTACTS = 8, 8, 4, 48

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from gymnasium import spaces
@@ -28,19 +28,6 @@ from decisiongym.envs.moving_out.state import FIRST_ITEM, LANE
 _BOUND = 100.0  # Above any coordinate, speed or mass that a map can give.
 
 
-_DEMONSTRATED = {"episodes": 72, "seats": "all", "steps": 400_000}
-_CLONING = _DEMONSTRATED | {"slips": 0.1, "learning_rate": 4e-3}
-# Random play almost never delivers anything, so self-play trains on shaped rewards, in shorter episodes.
-_SELF_PLAY = {"train_options": {"reward": "dense", "shaping": 1.0, "horizon": 200}}
-_AGENT_DEFAULTS: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(("diffusion", "bass", "bass-exact"), _DEMONSTRATED),
-    **dict.fromkeys(("ippo", "mappo", "ippo-naht"), _SELF_PLAY),
-    "bc": _CLONING | {"width": 192},
-    "bc-gru": _CLONING,
-    "ppo": {"lanes": 64, "n_steps": 32, "batch_size": 512, "ent_coef": 0.01, "gae_lambda": 0.95},
-}
-
-
 @dataclass(frozen=True)
 class MovingOutOptions(TeamOptions):
     observation: str = option("scene", "`scene`, the `original` 121 numbers, or the privileged `state`.")
@@ -52,10 +39,9 @@ class MovingOutOptions(TeamOptions):
     horizon: Annotated[int, Field(ge=1, le=1_000_000)] = option(500, "Steps until an episode is truncated.")
 
 
-class MovingOut(TeamTask):
+class MovingOut(TeamTask[MovingOutOptions]):
     """Two movers carry items of three sizes into goal areas."""
 
-    Options: ClassVar[type[MovingOutOptions]] = MovingOutOptions
     setting = "moving-out"
     info_fields = ("completion",)
     frames_per_second = 10
@@ -123,9 +109,6 @@ class MovingOut(TeamTask):
 
     def default_partners(self) -> Pools:
         return POOLS
-
-    def agent_defaults(self, agent: str) -> dict[str, Any]:
-        return dict(_AGENT_DEFAULTS.get(agent, {}))
 
     def action_for_keys(self, keys: Keys, state: Any, seat: int) -> Any:
         """The keys give a direction on the screen, which the mover turns to and drives along."""

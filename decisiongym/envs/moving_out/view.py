@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, Colour, Point, blend
-from decisiongym.core.task import RUNNING
+from decisiongym.core.lanes import RUNNING
 from decisiongym.envs.moving_out.maps import Box
 from decisiongym.envs.moving_out.shapes import CIRCLE, SIZES, UNIT_OUTLINES
 from decisiongym.envs.moving_out.state import FIRST_ITEM, MOVER_RADIUS, NOTHING, WALL_SKIN
+from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, Colour, Point, blend
 
 if TYPE_CHECKING:
     from decisiongym.envs.moving_out.task import MovingOut

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.kernels import compiled
-from decisiongym.core.text import to_whole
+from decisiongym.core.io.text import to_whole
+from decisiongym.core.jit.kernels import compiled
 
 _LONGEST_CYCLE_SHOWN = 12
 

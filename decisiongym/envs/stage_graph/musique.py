@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.text import FilePath, parse_json, read_text, to_whole
+from decisiongym.core.io.text import FilePath, parse_json, read_text, to_whole
 from decisiongym.envs.stage_graph.chain import chain_rates
 
 _LIMIT_BYTES = 2**31

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.text import FilePath, parse_json, read_text, to_number, to_whole
+from decisiongym.core.io.text import FilePath, parse_json, read_text, to_number, to_whole
 from decisiongym.envs.stage_graph.graph import StagedGraph
 
 _LIMIT_BYTES = 2**30

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
 from decisiongym.core.streams import below
-from decisiongym.core.task import RUNNING, TERMINATED, lane_type
 
 SUCCESS_REWARD = 1.5
 _LEGAL_MOVE, _NEW_STAGE, _ILLEGAL_MOVE, WRONG_STOP, _DETOUR = 0.1, 0.2, -0.25, -0.1, -0.2

@@ -46,10 +46,9 @@ class StageGraphOptions(TaskOptions):
     tuning: bool = option(False, "Whether the validation pairs are kept out of training.")
 
 
-class StageGraph(Task):
+class StageGraph(Task[StageGraphOptions]):
     """Find a path through a graph whose edges never skip a stage, and stop at the goal."""
 
-    Options = StageGraphOptions
     setting = "stage-graph"
     info_fields = ("is_success", "illegal")
 
@@ -165,11 +164,6 @@ class StageGraph(Task):
 
     def for_tuning(self) -> Self:
         return self.replace(tuning=True)
-
-    def agent_defaults(self, agent: str) -> dict[str, Any]:
-        if agent in ("grpo", "nfpo"):
-            return {"shaping": self.options.shaping, "stop": self.options.stop}
-        return {"ppo": {"ent_coef": 0.02, "learning_rate": 1e-2}}.get(agent, {})
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As its options, since the tables of a large graph take a hundred megabytes."""

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core import drawing
-from decisiongym.core.drawing import Canvas
-from decisiongym.core.task import RUNNING
+from decisiongym.core.lanes import RUNNING
 from decisiongym.envs.stage_graph.graph import StagedGraph
+from decisiongym.viz import canvas as drawing
+from decisiongym.viz.canvas import Canvas
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 20, 84, 600, 282
 _MOST_EDGES, _MOST_NODES, _MOST_STAGES_NAMED = 1500, 3000, 10

@@ -3,16 +3,16 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.core.kernels import kernel
+from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
 from decisiongym.core.options import Count, option
 from decisiongym.core.partner import SPLITS
-from decisiongym.core.task import RUNNING, TERMINATED, Form, Rules, View, lane_type
+from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
 from decisiongym.envs.teamwork.task import TEAM_FIELDS, Teamwork
 
@@ -69,7 +69,6 @@ class BitGame(Teamwork):
     Options = BitGameOptions
     seats = SEATS
     button = "pick 1"
-    learner_defaults = MappingProxyType({"steps": 200_000, "lanes": 64, "gamma": 0.5})
 
     def prepare(self) -> None:
         self.action_space, self.horizon = spaces.Discrete(2), self.options.horizon

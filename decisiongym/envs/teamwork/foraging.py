@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
-from decisiongym.envs.teamwork import orchard
-from decisiongym.envs.teamwork.orchard import HIGHEST_LEVEL, LEVEL, LOADERS_NEEDED, MOST_FOOD
+from decisiongym.envs.teamwork import foraging_rules as orchard
+from decisiongym.envs.teamwork.foraging_rules import HIGHEST_LEVEL, LEVEL, LOADERS_NEEDED, MOST_FOOD
 from decisiongym.envs.teamwork.task import MOST_SEATS, Teamwork, situation
 
 _STYLES: dict[str, dict[str, dict[str, Any]]] = {
@@ -50,7 +49,6 @@ class Foraging(Teamwork):
     Options = ForagingOptions
     frames_per_second = 4
     button = "load"
-    learner_defaults = MappingProxyType({"steps": 300_000, "gamma": 0.95, "observation": "relative"})
 
     def prepare(self) -> None:
         self.seats, self.horizon = self.options.players, self.options.horizon

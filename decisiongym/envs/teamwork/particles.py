@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.kernels import int64, kernel
+from decisiongym.core.jit.kernels import int64, kernel
+from decisiongym.core.lanes import RUNNING, lane_type
 from decisiongym.core.streams import below, uniform
-from decisiongym.core.task import RUNNING, lane_type
 from decisiongym.envs.teamwork.task import TEAM_FIELDS
 
 PREDATORS, PREY, BODIES, OBSTACLES = 3, 3, 4, 2

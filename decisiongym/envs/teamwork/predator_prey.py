@@ -4,7 +4,6 @@ import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -51,7 +50,6 @@ class PredatorPrey(Teamwork):
 
     Options = PredatorPreyOptions
     frames_per_second = 10
-    learner_defaults = MappingProxyType({"steps": 500_000, "gamma": 0.95})
 
     def prepare(self) -> None:
         prey = self.options.prey

@@ -22,11 +22,6 @@ class Teamwork(TeamTask):
 
     setting = "teamwork"
     info_fields = seat_info_fields = ("own_reward",)
-    learner_defaults: Mapping[str, Any] = {}
-    """For every method on the multi-agent PPO alike."""
-
-    def agent_defaults(self, agent: str) -> dict[str, Any]:
-        return dict(self.learner_defaults) if agent.endswith(("ippo", "mappo", "ippo-naht", "poam")) else {}
 
 
 def situation(options: Mapping[str, Any], name: str, shape: tuple[int, ...], chosen: np.ndarray) -> np.ndarray:

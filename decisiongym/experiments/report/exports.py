@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
+from decisiongym.experiments.report.summary import Summary
 from decisiongym.experiments.report.tables import MISSING, Table
-from decisiongym.experiments.summary import Summary
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

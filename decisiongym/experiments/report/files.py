@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from decisiongym.core.files import write_file
-from decisiongym.experiments.evaluation import evaluation_class
+from decisiongym.core.io.files import write_file
+from decisiongym.evaluation.scoring import evaluation_class
+from decisiongym.experiments.execution.schedule import slug
 from decisiongym.experiments.report import exports, tables
-from decisiongym.experiments.schedule import slug
-from decisiongym.experiments.summary import EnvResults, Summary
+from decisiongym.experiments.report.summary import EnvResults, Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,8 +21,8 @@ def write_report(summary: Summary, folder: Path) -> None:
     """``report.html``, ``results.csv``, ``curves.csv``, ``table.tex`` and ``figures/*.pdf``."""
     import jinja2
 
-    from decisiongym.core.plots import figure_bytes
     from decisiongym.experiments.report.figures import learning_curves, overall_scores
+    from decisiongym.viz.charts import figure_bytes
 
     write_file(folder / "results.csv", exports.results_csv(summary))
     write_file(folder / "curves.csv", exports.curves_csv(summary))

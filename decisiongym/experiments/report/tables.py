@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from decisiongym.core.errors import how_to_install
-from decisiongym.experiments.statistics import Estimate
-from decisiongym.experiments.summary import AgentResults, EnvResults, Summary
+from decisiongym.evaluation.statistics import Estimate
+from decisiongym.experiments.report.summary import AgentResults, EnvResults, Summary
 
 MISSING = "–"
 

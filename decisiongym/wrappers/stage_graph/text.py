@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.lanes import RUNNING
 from decisiongym.core.options import option
 from decisiongym.core.simulator import SKIP, STEP, Buffers, Simulator, Wrapper
-from decisiongym.core.task import RUNNING
 from decisiongym.envs.stage_graph import text
 from decisiongym.envs.stage_graph.task import StageGraph
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from decisiongym.core.agent import NoSettings
 from decisiongym.core.errors import InputError
+from decisiongym.core.lanes import RUNNING
 from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Simulator, Snapshot, Wrapper
 from decisiongym.core.streams import derive_keys
-from decisiongym.core.task import RUNNING
 from decisiongym.envs.teamwork.particles import ACTIONS
-from decisiongym.wrappers.seated import Seated
+from decisiongym.wrappers.partner_slot import PartnerSlot
 
 _SALT = derive_keys(0, "prey", 1)[0]
 
@@ -23,7 +23,7 @@ class Prey(Wrapper):
 
     def __init__(self, inner: Simulator, settings: NoSettings) -> None:
         super().__init__(inner)
-        self._prey = Seated(self.task.options.prey, self.task, "prey_0", "prey")
+        self._prey = PartnerSlot(self.task.options.prey, self.task, "prey_0", "prey")
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         after, began, states = self.inner.advance(operations, options), operations == RESET, self.states

@@ -25,7 +25,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     split,
     workspace,
 )
-from decisiongym.core.kernels import compiled, int64, kernel
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Tables
 
 # By steps left: the trial's belief, and the first of the step's α-vectors and points, which are chained.

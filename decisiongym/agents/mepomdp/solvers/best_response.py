@@ -26,7 +26,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     split,
     workspace,
 )
-from decisiongym.core.kernels import compiled, int64, kernel
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Tables
 
 _FRAME = np.dtype(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.budget import SLICE, Budget
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.envs.mepomdp.model import Model, Tables
 
 

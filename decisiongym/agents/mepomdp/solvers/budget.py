@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.kernels import working_clock
+from decisiongym.core.jit.kernels import working_clock
 
 DEFAULT_MEMORY_BYTES = 2_000_000_000
 OPERATIONS_PER_WORK_UNIT = 300_000_000

@@ -22,7 +22,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     start_entries,
     workspace,
 )
-from decisiongym.core.kernels import compiled, int64, kernel
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Tables
 
 # A frame's vectors lie one set after another: the finished actions' from ``union`` to ``union_end``, the sums

@@ -11,7 +11,7 @@ import numpy as np
 from decisiongym.agents.mepomdp.solvers.budget import Budget
 from decisiongym.agents.mepomdp.solvers.plans import NO_PLAN
 from decisiongym.agents.mepomdp.solvers.successors import ENTRY
-from decisiongym.core.kernels import compiled, int64, kernel
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 
 # ``value`` is exact where there is a plan, and otherwise an upper bound.
 _NOTE = np.dtype(

@@ -16,7 +16,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     start_entries,
     workspace,
 )
-from decisiongym.core.kernels import compiled, int64, kernel
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.envs.mepomdp.model import Model, Tables
 
 # Beliefs [0, width) belong to this step and are done up to ``cursor``; [width, beliefs) belong to the next.

@@ -7,7 +7,7 @@ plan has an answer to every history, and a cell refers only to cells before it.
 
 import numpy as np
 
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, kernel
 
 ACTION, SYMBOL, CHILD, REST = range(4)
 NO_PLAN = -1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.budget import Budget
-from decisiongym.core.kernels import int64, kernel
+from decisiongym.core.jit.kernels import int64, kernel
 from decisiongym.envs.mepomdp.model import Model, Tables
 from decisiongym.envs.mepomdp.sparse import row_of_entries
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from decisiongym.agents.moving_out.planner.floor import Floor
-from decisiongym.agents.moving_out.planner.mind import MIND, Style
+from decisiongym.agents.moving_out.planner.replanning import Thought
+from decisiongym.agents.moving_out.planner.state import MIND, Style
 from decisiongym.agents.moving_out.planner.steering import drive, review
 from decisiongym.agents.moving_out.planner.survey import Survey
-from decisiongym.agents.moving_out.planner.thinking import Thought
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.streams import uniforms
 from decisiongym.core.task import Task

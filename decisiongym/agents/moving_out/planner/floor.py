@@ -7,7 +7,7 @@ import numpy as np
 
 from decisiongym.agents.moving_out.planner import grid, search
 from decisiongym.agents.moving_out.planner.grid import CELL, FAR
-from decisiongym.core.kernels import compiled
+from decisiongym.core.jit.kernels import compiled
 from decisiongym.envs.moving_out.observations import load_scene
 from decisiongym.envs.moving_out.state import FIRST_ITEM, GOAL_MARGIN, LANE, MOVER_RADIUS
 

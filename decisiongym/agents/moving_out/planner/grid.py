@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.envs.moving_out.geometry import gap_to, is_near_box, length
 from decisiongym.envs.moving_out.state import FIRST_ITEM, MOVER_RADIUS
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from decisiongym.agents.moving_out.planner.grid import interpolate, node_at
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.envs.moving_out.geometry import room_in_goals
 from decisiongym.envs.moving_out.state import MOVER_RADIUS
 

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from decisiongym.agents.moving_out.planner.mind import BACK_OFF, CARRY, DRAG, FETCH, FOLLOW, IDLE, JOINT, PARK, RELEASE
-from decisiongym.core.kernels import compiled, kernel
+from decisiongym.agents.moving_out.planner.state import BACK_OFF, CARRY, DRAG, FETCH, FOLLOW, IDLE, JOINT, PARK, RELEASE
+from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.core.streams import uniform
 from decisiongym.envs.moving_out.geometry import course_of, gap_to, item_at_hand, length, wrapped
 from decisiongym.envs.moving_out.observations import (

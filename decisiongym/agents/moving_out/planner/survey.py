@@ -9,7 +9,7 @@ import numpy as np
 from decisiongym.agents.moving_out.planner import grid, search
 from decisiongym.agents.moving_out.planner.floor import Floor, load
 from decisiongym.agents.moving_out.planner.grid import FAR, SPOTS
-from decisiongym.agents.moving_out.planner.mind import MOST_WAYPOINTS, Style
+from decisiongym.agents.moving_out.planner.state import MOST_WAYPOINTS, Style
 from decisiongym.envs.moving_out.shapes import CIRCLE, SMALL, UNIT_OUTLINES
 from decisiongym.envs.moving_out.state import FIRST_ITEM, MOST_ITEMS, MOVER_RADIUS, NOTHING
 

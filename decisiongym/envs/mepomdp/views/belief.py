@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, Canvas, Point
 from decisiongym.envs.mepomdp.posterior import update_posteriors
 from decisiongym.envs.mepomdp.task import ModelTask
+from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, Canvas, Point
 
 WIDTH, HEIGHT = 640, 400
 SCENE_CORNER, SCENE_SIZE = (20, 78), (360, 272)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, INK, MUTED, ORANGE, WHITE, Canvas, blend
 from decisiongym.envs.mepomdp.views.belief import BeliefView
+from decisiongym.viz.canvas import BLUE, INK, MUTED, ORANGE, WHITE, Canvas, blend
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 50, 96, 270, 226
 

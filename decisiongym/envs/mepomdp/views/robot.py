@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, Point, blend
 from decisiongym.envs.mepomdp.robot import STEPS, RobotNavigation
 from decisiongym.envs.mepomdp.views.belief import BeliefView, fit_grid
+from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, Point, blend
 
 
 class RobotView(BeliefView):

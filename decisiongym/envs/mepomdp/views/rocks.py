@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, WHITE, Canvas, Point, blend
 from decisiongym.envs.mepomdp.rocks import FIRST_CHECK, GOOD, RockSample
 from decisiongym.envs.mepomdp.views.belief import BeliefView, fit_grid
+from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, WHITE, Canvas, Point, blend
 
 _ROCK_OUTLINE = ((-1.0, 0.55), (-0.8, -0.35), (-0.2, -0.8), (0.6, -0.6), (1.0, 0.1), (0.8, 0.55))
 

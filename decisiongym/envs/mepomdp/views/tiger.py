@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.drawing import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, WHITE, Canvas, Point
 from decisiongym.envs.mepomdp.views.belief import BeliefView
+from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, WHITE, Canvas, Point
 
 _DOOR = (214, 190, 158)
 

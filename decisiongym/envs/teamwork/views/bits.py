@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core import drawing
 from decisiongym.envs.teamwork.bit_game import SEATS
 from decisiongym.envs.teamwork.views.team import draw_key, seat_colour, team_canvas
+from decisiongym.viz import canvas as drawing
 
 _COLUMNS, _LEFT, _TOP, _CELL, _ROW = 25, 95, 110, 21, 52
 

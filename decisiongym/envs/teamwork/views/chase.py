@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core import drawing
 from decisiongym.envs.teamwork import particles
 from decisiongym.envs.teamwork.particles import PREY
 from decisiongym.envs.teamwork.views.team import draw_key, seat_colour, team_canvas
+from decisiongym.viz import canvas as drawing
 
 _CENTRE, _SCALE, _REACH, _TAIL = np.array([230, 228]), 136, 1.2, 10
 _OBSTACLE = drawing.blend(drawing.PAPER, drawing.MUTED, 0.6)

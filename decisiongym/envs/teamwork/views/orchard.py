@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core import drawing
-from decisiongym.envs.teamwork.orchard import OrchardParams
+from decisiongym.envs.teamwork.foraging_rules import OrchardParams
 from decisiongym.envs.teamwork.views.team import draw_key, seat_colour, team_canvas
+from decisiongym.viz import canvas as drawing
 
 _CORNER, _SIDE = np.array([70, 70]), 316
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from decisiongym.core import drawing
-from decisiongym.core.drawing import Canvas
-from decisiongym.core.task import RUNNING
+from decisiongym.core.lanes import RUNNING
+from decisiongym.viz import canvas as drawing
+from decisiongym.viz.canvas import Canvas
 
 
 def seat_colour(lane: Any, seat: int) -> drawing.Colour:

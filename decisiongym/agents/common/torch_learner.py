@@ -1,0 +1,104 @@
+"""The base of our own PyTorch agents: a network built on first use, and a loop over updates."""
+
+import functools
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from typing_extensions import TypeVar
+
+from decisiongym.agents.common.learner import Learner
+from decisiongym.agents.common.optimiser_state import load_optimiser_arrays, optimiser_arrays
+from decisiongym.core.errors import InputError, require_extra
+from decisiongym.core.global_generators import seeded_globals
+from decisiongym.core.options import option
+from decisiongym.core.registry import name_of_agent
+from decisiongym.core.streams import derive_seed
+from decisiongym.core.task import Task
+
+
+@dataclass(frozen=True)
+class TorchSettings:
+    device: str = option("cpu", "Torch's device.")
+
+
+TorchSettingsT = TypeVar("TorchSettingsT", bound=TorchSettings, default=Any, covariant=True)
+
+
+class TorchLearner(Learner[TorchSettingsT]):
+    """A subclass defines ``build_network``, ``train`` and ``act``, and imports torch only inside them.
+
+    Building one is cheap, since an experiment builds each of its agents to check it.
+    """
+
+    Settings: ClassVar[type[Any]] = TorchSettings
+    extra: ClassVar[str] = "train"
+
+    def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
+        super().__init__(task, seed, **settings)
+        require_extra(self.extra, f"the agent {name_of_agent(type(self))!r}")
+
+    def build_network(self) -> Any:
+        """One ``torch.nn.Module`` with everything that is learned and saved, buffers included."""
+        raise NotImplementedError
+
+    @functools.cached_property
+    def network(self) -> Any:
+        """The torch module."""
+        import torch
+
+        try:
+            torch.zeros(1, device=self.settings.device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"device = {self.settings.device!r}: {error}") from None
+        with seeded_globals(derive_seed(self.seed, "weights")):
+            return self.build_network().to(self.settings.device)
+
+    @functools.cached_property
+    def optimiser(self) -> Any:
+        """Adam over the whole network. ``train`` sets its step size with ``set_rate``."""
+        import torch
+
+        return torch.optim.AdamW(
+            [part for part in self.network.parameters() if part.requires_grad], weight_decay=0, fused=True
+        )
+
+    def set_rate(self, learning_rate: float, weight_decay: float = 0.0) -> None:
+        """Set the optimiser's step size, and its decoupled weight decay."""
+        for group in self.optimiser.param_groups:
+            group["lr"], group["weight_decay"] = learning_rate, weight_decay
+
+    def gradient_step(self, loss: Any, clip: float | None = 1.0) -> None:
+        """One step down the gradient, whose norm is clipped first."""
+        import torch
+
+        self.statistics = {**self.statistics, "loss": loss.detach()}
+        self.optimiser.zero_grad()
+        loss.backward()
+        if clip is not None:
+            torch.nn.utils.clip_grad_norm_(self.optimiser.param_groups[0]["params"], clip, foreach=True)
+        self.optimiser.step()
+
+    def training_context(self) -> AbstractContextManager[object]:
+        self.network  # noqa: B018  (Torch must be loaded before its generator can be seeded.)
+        return seeded_globals(derive_seed(self.seed, f"training from step {self.steps}"))
+
+    def training_state(self) -> dict[str, Any]:
+        return {"optimiser": optimiser_arrays(self.optimiser)}
+
+    def resume(self, state: dict[str, Any], steps: int) -> None:
+        load_optimiser_arrays(self.optimiser, state["optimiser"])
+        super().resume(state, steps)
+
+    def parameters(self) -> dict[str, Any]:
+        weights = {name: tensor.cpu().numpy().copy() for name, tensor in self.network.state_dict().items()}
+        return {"weights": weights, "steps": self.steps}
+
+    def set_parameters(self, parameters: dict[str, Any]) -> None:
+        import torch
+
+        try:
+            self.network.load_state_dict({name: torch.tensor(array) for name, array in parameters["weights"].items()})
+        except RuntimeError as error:
+            raise InputError(f"its weights do not fit its network: {error}") from None
+        self.steps = parameters["steps"]

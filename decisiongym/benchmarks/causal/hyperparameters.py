@@ -1,0 +1,13 @@
+"""The agents' settings on the bandits."""
+
+import numpy as np
+
+from decisiongym.core.hyperparameters import Tuned
+from decisiongym.envs.causal.task import BanditTask
+
+
+def tuned(task: BanditTask) -> Tuned:
+    """By agent. A round has no effect on the next, so a learner needs no discount."""
+    largest_reward = float(np.abs(task.reward_range).max()) or 1
+    learner = {"gamma": 0.0, "steps": 100_000, "reward_scale": 1 / largest_reward}
+    return {"ppo": learner, "dqn": learner}

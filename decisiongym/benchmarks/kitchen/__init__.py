@@ -1,0 +1,26 @@
+"""The kitchen."""
+
+from decisiongym.core import registry
+from decisiongym.wrappers.adapters.registration import register_environment
+
+RANK = 50
+
+_NO_IMAGE = dict.fromkeys(
+    (
+        "is an image but the upper and lower bounds",
+        "The minimal resolution for an image",
+        "Treating image space as channels-last",
+    ),
+    "The lossless encoding has three axes, but its bytes are counts and flags, not pixels.",
+)
+
+
+def register() -> None:
+    """Fill the registries."""
+    agents = "decisiongym.agents.kitchen"
+    register_environment("decisiongym/Kitchen-v0", "decisiongym.envs.kitchen.task:Kitchen", _NO_IMAGE, team=True)
+    registry.evaluations["kitchen"] = "decisiongym.benchmarks.kitchen.evaluation:Adaptation"
+    registry.register_agents(
+        {"cook": f"{agents}.cook:Cook", "fcp": f"{agents}.fcp:FCP", "coot": f"{agents}.coot:Coot"}, setting="kitchen"
+    )
+    registry.hyperparameters["kitchen"] = f"{__name__}.hyperparameters:tuned"

@@ -1,0 +1,41 @@
+"""The agents' settings in the kitchen."""
+
+from typing import Any
+
+from decisiongym.core.hyperparameters import Tuned
+from decisiongym.envs.kitchen.codes import EVENTS
+from decisiongym.envs.kitchen.task import Kitchen
+
+_DEMONSTRATED_STEPS = 128_000
+
+
+def tuned(task: Kitchen) -> Tuned:
+    """By agent. Learners get the compact form."""
+    return {
+        "bc": {
+            "observation": "compact",
+            "demonstrators": "decisiongym.agents.kitchen.responses:demonstrators",
+            "episodes": max(_DEMONSTRATED_STEPS // task.horizon, 128),
+            "slips": 0.1,
+            "steps": 1_500_000,
+        },
+        "fast-ppo": {
+            "observation": "compact",
+            "train_options": _shaping(task),
+            "steps": 600_000,
+            "ent_coef": 0.007,
+            "gae_lambda": 0.98,
+        },
+        "fcp": {"steps": 2_400_000},
+    }
+
+
+def _shaping(task: Kitchen) -> dict[str, Any]:
+    """The options that add shaped rewards in training, unless the task adds rewards of its own.
+
+    They are paid to the cook alone, as Overcooked-AI trains. Shared, they often stall where cooks must hand over.
+    """
+    if task.options.shaping or task.options.event_rewards is not None:
+        return {}
+    amounts = zip(EVENTS, task.layout.shaping, strict=True)
+    return {"event_rewards": {event: float(amount) for event, amount in amounts if amount}}

@@ -1,0 +1,32 @@
+"""Multi-environment POMDPs."""
+
+from decisiongym.core import registry
+from decisiongym.wrappers.adapters.registration import register_environment
+
+RANK = 10
+
+
+def register() -> None:
+    """Fill the registries."""
+    envs, agents = "decisiongym.envs.mepomdp", "decisiongym.agents.mepomdp"
+    register_environment("decisiongym/MEPOMDP-v0", f"{envs}.general:MEPOMDP")
+    register_environment("decisiongym/Tiger-v0", f"{envs}.tiger:Tiger")
+    register_environment("decisiongym/RockSample-v0", f"{envs}.rocks:RockSample")
+    register_environment("decisiongym/Bird-v0", f"{envs}.bird:Bird")
+    register_environment("decisiongym/RobotNavigation-v0", f"{envs}.robot:RobotNavigation")
+    registry.wrappers["belief"] = "decisiongym.wrappers.mepomdp.belief:Belief"
+    registry.wrappers["adversary"] = "decisiongym.wrappers.mepomdp.adversary:Adversary"
+    registry.evaluations["mepomdp"] = "decisiongym.benchmarks.mepomdp.evaluation:WorstStart"
+    registry.register_agents(
+        {
+            "column-generation": f"{agents}.planners:ColumnGeneration",
+            "frontier": f"{agents}.planners:Frontier",
+            "ab-hsvi": f"{agents}.planners:ABHSVI",
+            "bayes": f"{agents}.planners:Bayes",
+            "qmdp": f"{agents}.qmdp:QMDP",
+            "robust-ppo": f"{agents}.robust_ppo:RobustPPO",
+        },
+        setting="mepomdp",
+    )
+    registry.hyperparameters["mepomdp"] = f"{__name__}.hyperparameters:tuned"
+    registry.commands["solve"] = f"{__name__}.solve_command"

@@ -1,0 +1,21 @@
+"""Moving Out."""
+
+from decisiongym.core import registry
+from decisiongym.wrappers.adapters.registration import register_environment
+
+RANK = 60
+
+
+def register() -> None:
+    """Fill the registries."""
+    agents = "decisiongym.agents.moving_out"
+    register_environment("decisiongym/MovingOut-v0", "decisiongym.envs.moving_out.task:MovingOut", team=True)
+    registry.evaluations["moving-out"] = "decisiongym.benchmarks.moving_out.evaluation:Completion"
+    own = {
+        "planner": f"{agents}.planner.agent:Planner",
+        "diffusion": f"{agents}.diffusion:Diffusion",
+        "bass": f"{agents}.bass:Bass",
+        "bass-exact": f"{agents}.bass:ExactBass",
+    }
+    registry.register_agents(own, setting="moving-out")
+    registry.hyperparameters["moving-out"] = f"{__name__}.hyperparameters:tuned"

@@ -1,0 +1,37 @@
+"""What serves every setting."""
+
+from decisiongym.core import registry
+
+RANK = 0
+
+
+def register() -> None:
+    """Fill the registries."""
+    registry.wrappers["history"] = "decisiongym.wrappers.history:History"
+    registry.wrappers["record"] = "decisiongym.wrappers.record:Record"
+    registry.wrappers["partners"] = "decisiongym.wrappers.partners:Partners"
+    registry.register_agents(
+        {
+            "random": "decisiongym.agents.common.random_agent:RandomAgent",
+            "ppo": "decisiongym.agents.sb3.algorithms:PPO",
+            "recurrent-ppo": "decisiongym.agents.sb3.algorithms:RecurrentPPO",
+            "dqn": "decisiongym.agents.sb3.algorithms:DQN",
+            "bc": "decisiongym.agents.imitation.bc:BC",
+            "bc-gru": "decisiongym.agents.imitation.bc:RecurrentBC",
+        }
+    )
+    methods = "decisiongym.agents.ppo.methods"
+    registry.register_agents(
+        {
+            "fast-ppo": "decisiongym.agents.ppo.learner:TeamPPO",
+            "ippo": f"{methods}:IPPO",
+            "mappo": f"{methods}:MAPPO",
+            "ippo-naht": f"{methods}:IPPONAHT",
+            "poam": f"{methods}:POAM",
+            "banzhaf-ippo": f"{methods}:BanzhafIPPO",
+            "banzhaf-poam": f"{methods}:BanzhafPOAM",
+            "shapley-ippo": f"{methods}:ShapleyIPPO",
+            "shapley-poam": f"{methods}:ShapleyPOAM",
+        },
+        setting="any team",
+    )

@@ -1,0 +1,18 @@
+"""The agents' settings in the teamwork tasks. Every method that is built on our PPO gets the same."""
+
+from decisiongym.core.hyperparameters import Tuned
+from decisiongym.core.task import Task
+from decisiongym.envs.teamwork.bit_game import BitGame
+from decisiongym.envs.teamwork.foraging import Foraging
+from decisiongym.envs.teamwork.predator_prey import PredatorPrey
+
+
+def tuned(task: Task) -> Tuned:
+    """By agent."""
+    if isinstance(task, BitGame):
+        return {"fast-ppo": {"steps": 200_000, "lanes": 64, "gamma": 0.5}}
+    if isinstance(task, PredatorPrey):
+        return {"fast-ppo": {"steps": 500_000, "gamma": 0.95}}
+    if isinstance(task, Foraging):
+        return {"fast-ppo": {"steps": 300_000, "gamma": 0.95, "observation": "relative"}}
+    return {}

@@ -1,0 +1,20 @@
+"""Names that stored files hold, and what they are called now."""
+
+_MOVED = {
+    "decisiongym.agents.causal.": "decisiongym.agents.bandits.",
+    "decisiongym.agents.cloning.": "decisiongym.agents.imitation.",
+    "decisiongym.agents.random_agent:": "decisiongym.agents.common.random_agent:",
+    "decisiongym.agents.stage_graph.reinforced:": "decisiongym.agents.stage_graph.fine_tuning:",
+    "decisiongym.agents.team_ppo.": "decisiongym.agents.ppo.",
+    "decisiongym.wrappers.gym_env:": "decisiongym.wrappers.adapters.gym_env:",
+    "decisiongym.wrappers.gym_vector:": "decisiongym.wrappers.adapters.gym_vector:",
+}
+"""The beginnings of import paths. A longer one stands before any that it begins with."""
+
+
+def current_path(path: str) -> str:
+    """The import path under which an object is found in this release."""
+    for old, new in _MOVED.items():
+        if path.startswith(old):
+            return new + path.removeprefix(old)
+    return path

@@ -1,0 +1,1 @@
+"""Text files, archives, and writes that leave a file either whole or untouched."""

@@ -1,0 +1,1 @@
+"""Kernels: marking them, compiling them, and keeping their machine code on disk."""

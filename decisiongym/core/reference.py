@@ -1,0 +1,15 @@
+"""The value that a score is read against."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+
+class Reference(NamedTuple):
+    """An optimum, a bound on it, or the best score known. Reports show it beside each agent's score."""
+
+    value: float
+    kind: Literal["optimum", "bound", "best-known"]
+    how: str
+    """One sentence on where the value comes from."""
+    details: Mapping[str, Any] = {}
+    """JSON values for the setting's own figures."""

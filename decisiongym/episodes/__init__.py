@@ -1,0 +1,1 @@
+"""The one loop in which an agent plays a task."""

@@ -1,0 +1,1 @@
+"""Scoring agents: Evaluations, cross-play, rendered rollouts and statistics."""

@@ -1,0 +1,1 @@
+"""Reading an experiment, and checking it in full before anything runs."""

@@ -1,1 +1,0 @@
-"""One Evaluation for each setting."""

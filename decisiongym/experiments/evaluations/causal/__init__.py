@@ -1,1 +1,0 @@
-"""Scoring bandit algorithms by their regret."""

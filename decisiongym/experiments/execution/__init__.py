@@ -1,0 +1,1 @@
+"""Turning an experiment into jobs, running them, and storing their results."""

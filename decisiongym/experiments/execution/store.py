@@ -1,0 +1,122 @@
+"""A comparison's folder: one file for each finished job, and a manifest that says which belong together."""
+
+import errno
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from decisiongym.core.errors import InputError
+from decisiongym.core.io.files import PARTIAL_PREFIX, write_file
+from decisiongym.core.io.text import FilePath
+from decisiongym.core.records import check_format, digest, to_json
+
+RESULT_FORMAT, RESULT_VERSION = "decisiongym result", 1
+MANIFEST_FORMAT, MANIFEST_VERSION = "decisiongym comparison", 1
+_MANIFEST = "comparison.json"
+_RESERVE_BYTES = 16 * 2**20
+
+
+class Store:
+    """A result's name holds the digest of all that it depends on, so a changed job never overwrites an old one."""
+
+    def __init__(self, folder: FilePath) -> None:
+        self.folder = Path(os.path.expanduser(folder))
+        self._results, self._reserve = self.folder / "results", self.folder / ".reserve"
+        self.full = False
+        """Whether the disk has filled up since it was claimed."""
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the only writer. The claim ends with the process, however that ends."""
+        lock = FileLock(self.folder / ".lock", timeout=0)
+        try:
+            self._results.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"another comparison is running in {self.folder}") from None
+        except OSError as error:
+            raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
+        try:
+            for folder in (self.folder, self._results, self.folder / "figures", self.folder / "checkpoints"):
+                for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
+                    leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def room_reserved(self) -> Iterator[None]:
+        """Hold some of the disk, so that the jobs under way when it fills can still be stored."""
+        try:
+            with suppress(OSError):
+                self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # Zeros would take no room on some disks.
+            yield
+        finally:
+            self._reserve.unlink(missing_ok=True)
+
+    def checkpoint(self, name: str) -> Path:
+        """Where a job keeps its progress until its result is stored."""
+        return self.folder.absolute() / "checkpoints" / f"{name}.zip"
+
+    def write(self, name: str, result: dict[str, Any]) -> None:
+        """Store a job's result, or its failure."""
+        content = to_json(result)
+        record = {"format": RESULT_FORMAT, "version": RESULT_VERSION, "checksum": digest(content), "result": content}
+        path, text = self._path(name, failed="error" in result), json.dumps(record, indent=1)
+        try:
+            write_file(path, text)
+        except InputError as error:
+            if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self.full = True
+            self._reserve.unlink(missing_ok=True)
+            write_file(path, text)
+        if "error" not in result:
+            self.checkpoint(name).unlink(missing_ok=True)
+            self._path(name, failed=True).unlink(missing_ok=True)
+
+    def read(self, name: str) -> dict[str, Any] | None:
+        """The job's result, or failing that its last failure. None if there is neither, or the file is damaged."""
+        for failed in (False, True):
+            path = self._path(name, failed)
+            try:
+                record = json.loads(path.read_bytes())
+                intact = record["checksum"] == digest(record["result"])
+                newer = record["version"] > RESULT_VERSION
+            except (OSError, ValueError, KeyError, TypeError):
+                continue
+            if intact or newer:
+                check_format(record, RESULT_FORMAT, RESULT_VERSION, path)
+                return record["result"]
+        return None
+
+    def discard(self, name: str) -> None:
+        """Forget a result, so that the job is due again even if this process is killed."""
+        self.checkpoint(name).unlink(missing_ok=True)
+        for failed in (False, True):
+            self._path(name, failed).unlink(missing_ok=True)
+
+    def _path(self, name: str, failed: bool) -> Path:
+        return self._results / f"{name}{'.failed' * failed}.json"
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        """Say which results make up the report."""
+        record = {"format": MANIFEST_FORMAT, "version": MANIFEST_VERSION, **manifest}
+        write_file(self.folder / _MANIFEST, json.dumps(record, indent=1))
+
+    def read_manifest(self) -> dict[str, Any]:
+        """What the last comparison here consisted of."""
+        path = self.folder / _MANIFEST
+        try:
+            record = json.loads(path.read_bytes())
+        except OSError:
+            raise InputError(f"{self.folder} holds no comparison: there is no {_MANIFEST} in it") from None
+        except ValueError as error:
+            raise InputError(f"{path}: damaged ({error}). Run compare again: finished runs are kept") from None
+        check_format(record, MANIFEST_FORMAT, MANIFEST_VERSION, path)
+        return record

@@ -1,0 +1,1 @@
+"""Drawing: the canvas of the views, the look of the charts, and video."""

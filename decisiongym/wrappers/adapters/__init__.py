@@ -1,0 +1,1 @@
+"""A simulator as an environment of Gymnasium, PettingZoo or Stable-Baselines3."""

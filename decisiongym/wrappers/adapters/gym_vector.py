@@ -1,0 +1,107 @@
+"""A simulator as a Gymnasium vector environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.lanes import TERMINATED
+from decisiongym.core.simulator import STEP, Buffers, Snapshot
+from decisiongym.core.spaces import export
+from decisiongym.core.streams import check_seed
+from decisiongym.core.task import Task
+from decisiongym.wrappers.adapters.base import Adapter
+from decisiongym.wrappers.rendering import RENDER_MODES
+from decisiongym.wrappers.stack import Wrap
+
+
+def _parse_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    spelled = mode.value if isinstance(mode, AutoresetMode) else str(mode)
+    for known in AutoresetMode:
+        if known.value.lower() == spelled.lower().replace("-", "").replace("_", ""):
+            return known
+    raise InputError(unknown_name("autoreset mode", mode, [known.value for known in AutoresetMode]))
+
+
+class TaskVectorEnv(Adapter, VectorEnv):
+    """Many lanes of a task. It gives what ``SyncVectorEnv`` of as many single environments gives."""
+
+    metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012  (Gymnasium reads it from the class.)
+
+    def __init__(
+        self,
+        task: str | Task,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        wrap: Wrap = (),
+        seats: str = "one",
+        **options: Any,
+    ) -> None:
+        self.autoreset_mode = _parse_mode(autoreset_mode)
+        self.attach_rows(task, num_envs, wrap, render_mode, seats, options)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.num_envs = self.simulator.lanes
+        self.single_observation_space = self.simulator.observation_space
+        self.single_action_space = self.simulator.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._ended = np.zeros(self.num_envs, bool)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        options = dict(options or {})
+        chosen = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        if chosen.dtype != bool or chosen.shape != (self.num_envs,):
+            raise InputError(f"reset_mask is an array of {self.num_envs} booleans")
+        after = self.simulator.restart(chosen, seed, options)
+        if seed is not None and np.ndim(seed) == 0:
+            super().reset(seed=check_seed(seed))
+        self._ended = self._ended & ~chosen
+        return export(after.observation[:, 0]), self._info(after, chosen)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self.simulator.load_actions(actions)
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP:
+            operations = self._ended.view(np.uint8) + np.uint8(STEP)
+        else:
+            operations = np.full(self.num_envs, STEP, np.uint8)
+        after = self.simulator.advance(operations)
+        reward, terminated, truncated = (after.reward[:, 0].copy(), after.terminated.copy(), after.truncated.copy())
+        self._ended, final = terminated | truncated, {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
+            final = self._final_info(after, self._ended)
+            after = self.simulator.restart(self._ended)
+        return export(after.observation[:, 0]), reward, terminated, truncated, final | self._info(after)
+
+    def _info(self, after: Buffers, present: np.ndarray | None = None) -> dict[str, Any]:
+        info = {}
+        for name, values in after.info.items():
+            info[name] = values.copy()
+            info[f"_{name}"] = np.ones(self.num_envs, bool) if present is None else present.copy()
+            if present is not None:
+                info[name][~present] = 0
+        return info
+
+    def _final_info(self, after: Buffers, ended: np.ndarray) -> dict[str, Any]:
+        last = after.observation[ended, 0]
+        observations = np.full(self.num_envs, None, object)
+        observations[ended] = np.fromiter(map(export, last) if last.dtype.names else last, object, len(last))
+        return {
+            "final_obs": observations,
+            "_final_obs": ended.copy(),
+            "final_info": self._info(after, ended),
+            "_final_info": ended.copy(),
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        self._ended = self.simulator.states["status"] >= TERMINATED
+
+    def render(self) -> Any:
+        frames = self.frames()
+        return tuple(frames) if frames else None
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.close_window()

@@ -1,0 +1,106 @@
+"""Speed of the teamwork tasks and the multi-agent PPO, each beside its peer, on one core.
+
+python scripts/speed/teamwork.py [stepping] [jaxmarl] [learning] --jaxmarl PYTHON
+
+Our partners and prey act in every step. The peers' seats all play random actions that were drawn beforehand.
+"""
+
+import argparse
+import itertools
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import pettingzoo
+from harness import ROUNDS, peer_process, random_stepper, run, seconds_per_call
+
+import decisiongym as dg
+
+CHASE, FORAGING, LANES = "decisiongym/PredatorPrey-v0", "decisiongym/Foraging-v0", 1024
+TAG = "mpe/simple_tag-v4"
+
+
+def parallel_stepper(env: Any) -> Callable[[], None]:
+    """One step of a PettingZoo environment, and its reset where one is due."""
+    env.reset(seed=0)
+    actions = itertools.cycle([{agent: env.action_space(agent).sample() for agent in env.agents} for _ in range(97)])
+
+    def step() -> None:
+        env.step(next(actions))
+        if not env.agents:
+            env.reset()
+
+    step()
+    return step
+
+
+def batch_stepper(env_id: str) -> Callable[[], None]:
+    """One seat of each lane is the user's, and the default partners have the other two."""
+    return random_stepper(gymnasium.make_vec(env_id, LANES, autoreset_mode="same-step"))
+
+
+def show(name: str, ours: float, peer: float, target: float) -> None:
+    """From the seconds of one joint step."""
+    print(f"{name}: {1 / ours:,.0f} against {1 / peer:,.0f} steps/s; ratio {peer / ours:,.1f}× (target {target}×)")
+
+
+def stepping(arguments: argparse.Namespace) -> None:
+    """Joint steps, resets included."""
+    import mpe2  # noqa: F401  (It registers its ids.)
+
+    peer_foraging = gymnasium.make("lbforaging:Foraging-8x8-3p-3f-v3", disable_env_checker=True).unwrapped
+    found = seconds_per_call(
+        {
+            "chase": (batch_stepper(CHASE), 300),
+            "single": (parallel_stepper(dg.parallel_env(CHASE, partners="default")), 4000),
+            "mpe2": (parallel_stepper(pettingzoo.make("parallel", TAG, max_cycles=100)), 400),
+            "foraging": (batch_stepper(FORAGING), 300),
+            "lbforaging": (random_stepper(peer_foraging), 1000),
+        }
+    )
+    show(f"PredatorPrey-v0, {LANES:,} lanes, against mpe2", found["chase"] / LANES, found["mpe2"], 500)
+    show(f"Foraging-v0, {LANES:,} lanes, against lbforaging", found["foraging"] / LANES, found["lbforaging"], 200)
+    show("One PettingZoo environment, against mpe2's", found["single"], found["mpe2"], 10)
+
+
+def jaxmarl(arguments: argparse.Namespace) -> None:
+    """Against JaxMARL's tag, jitted and vectorised on the CPU."""
+    if not arguments.jaxmarl:
+        return print("Skipped: give --jaxmarl, a Python that has it")
+    ours, times = batch_stepper(CHASE), []
+    with peer_process(arguments.jaxmarl, "teamwork_peers.py", LANES) as peer:
+        for _ in range(ROUNDS):
+            times.append((seconds_per_call({"ours": (ours, 100)})["ours"] / LANES, peer()))
+    return show(f"PredatorPrey-v0, {LANES:,} lanes", *map(statistics.median, zip(*times, strict=True)), 3)
+
+
+def learning(arguments: argparse.Namespace) -> None:
+    """ippo against SB3's PPO, both training all three seats of PredatorPrey-v0 with the same networks and batches."""
+    import torch
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.logger import Logger
+
+    torch.set_num_threads(1)
+    ours = dg.make_agent("ippo", CHASE)
+    own, seats = ours.settings, ours.task.seats
+    theirs = PPO(
+        "MlpPolicy",
+        dg.make_sb3(CHASE, own.lanes, seats="all"),
+        n_steps=own.n_steps,
+        batch_size=own.lanes * seats * own.n_steps // own.minibatches,
+        n_epochs=own.n_epochs,
+        ent_coef=own.ent_coef,
+        policy_kwargs={"net_arch": [own.width] * 2, "activation_fn": torch.nn.ReLU},
+        device="cpu",
+    )
+    theirs.set_logger(Logger(None, []))
+    steps = 8 * own.lanes * own.n_steps
+    found = seconds_per_call({"ours": (lambda: ours.learn(steps), 1), "sb3": (lambda: theirs.learn(steps * seats), 1)})
+    show("Training", found["ours"] / steps, found["sb3"] / steps, 1.5)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jaxmarl", metavar="PYTHON", help="the interpreter of an environment that has JaxMARL")
+    run(parser, stepping, jaxmarl, learning)
