@@ -46,7 +46,7 @@ def test_the_python_in_the_docs_runs(write, tmp_path, page):
 def test_the_experiment_files_in_the_docs_are_valid(write):
     examples = [block for page in PAGES for block in blocks(page, "toml")]
     assert examples
-    assert all(load_experiment(write(block, "e.toml")).arenas for block in examples)
+    assert all(load_experiment(write(block, "e.toml")).envs for block in examples)
 
 
 def test_the_reference_pages_are_current():

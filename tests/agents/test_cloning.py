@@ -116,7 +116,7 @@ def test_a_comparison_knows_demonstrations_by_their_content(write, tmp_path):
     identities = []
     for action in (0.1, 0.1, 0.2):
         shown(np.zeros((1, 3)), np.full((1, 3), action)).save(tmp_path / "shown.zip")
-        identities.append(digest(load_experiment(file).arenas[0].contestants[0].identity))
+        identities.append(digest(load_experiment(file).envs[0].agents[0].identity))
     assert identities[0] == identities[1] != identities[2]
 
 

@@ -83,6 +83,6 @@ def test_the_whole_file_is_checked_before_anything_runs(jobs_of, write, tmp_path
 
 def test_the_bundled_suites_are_valid():
     assert {"tour", "mepomdp"} <= suites().keys()
-    assert all(load_experiment(name).arenas for name in suites())
+    assert all(load_experiment(name).envs for name in suites())
     with pytest.raises(dg.InputError, match="Did you mean 'tour'"):
         load_experiment("tours")

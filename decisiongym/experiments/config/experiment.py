@@ -38,7 +38,7 @@ class EnvConfig:
     inputs: dict[str, str]
     """The digest of each file that the task read."""
     evaluation: dict[str, Any]
-    contestants: list[AgentSpec]
+    agents: list[AgentSpec]
     per_seed: dict[int, Task]
     """Where an option follows the seed, each seed's own task."""
     varied: str | None
@@ -55,7 +55,7 @@ class Experiment:
 
     title: str
     seeds: list[int]
-    arenas: list[EnvConfig]
+    envs: list[EnvConfig]
     folder: Path
     """Where its relative paths start."""
 
@@ -63,10 +63,10 @@ class Experiment:
         """With its agents' files inside, for workers on other machines."""
         with reading_from(self.folder):
             arenas = [
-                dataclasses.replace(arena, contestants=[one.portable(arena.task) for one in arena.contestants])
-                for arena in self.arenas
+                dataclasses.replace(arena, agents=[one.portable(arena.task) for one in arena.agents])
+                for arena in self.envs
             ]
-        return dataclasses.replace(self, arenas=arenas)
+        return dataclasses.replace(self, envs=arenas)
 
 
 def suites() -> dict[str, Path]:

@@ -41,7 +41,7 @@ def slug(name: str) -> str:
 def schedule(experiment: Experiment) -> tuple[dict[str, Entry], dict[str, Any]]:
     """The jobs by name, shared ones first, and the manifest. Jobs that would give the same result are one."""
     entries: dict[str, Entry] = {}
-    arenas = [_schedule_arena(arena, experiment.seeds, entries) for arena in experiment.arenas]
+    arenas = [_schedule_arena(arena, experiment.seeds, entries) for arena in experiment.envs]
     ordered = sorted(entries.values(), key=lambda entry: isinstance(entry.job, RunJob))
     manifest = {"title": experiment.title, "seeds": experiment.seeds, "envs": arenas}
     return {entry.name: entry for entry in ordered}, manifest
@@ -100,7 +100,7 @@ def _schedule_arena(arena: EnvConfig, seeds: list[int], entries: dict[str, Entry
     adders = {seed: _Adder(arena, arena.per_seed[seed], entries) if arena.per_seed else own for seed in seeds}
     references = list(dict.fromkeys(adder.add_reference() for adder in dict.fromkeys(adders.values())))
     agents = []
-    for one in arena.contestants:
+    for one in arena.agents:
         needs = {"tuned": own.add_tuning(one)} if one.search else {}
         runs = [adders[seed].add_run(one, seed, seed == seeds[0], needs) for seed in seeds]
         settings = to_json(one.identity.get("settings", {}))
