@@ -1,20 +1,33 @@
-"""What ties each setting together: its ids, agents, Evaluation, tuned settings, suites and commands.
+"""What ties each setting together: its ids, agents, Evaluation, tuned settings, suites, commands and docs.
 
-Each folder here is found by scanning. Its ``__init__.py`` has a ``RANK``, which orders the listings, and a function
-``register``. That registers import paths only, so that ``import decisiongym`` loads no setting.
+Each folder here is found by scanning. Its ``__init__.py`` has:
+
+- ``RANK``, a number that orders the listings;
+- ``register()``, which registers import paths only, so that ``import decisiongym`` loads no setting;
+- ``MANUAL``, a ``shared.manual.Manual``, if it has pages in the docs.
+
+The experiment files in its folder ``suites`` become bundled suites.
 """
 
 import importlib
 import pkgutil
 from pathlib import Path
+from types import ModuleType
 
 from decisiongym.core import registry
 
 
+def scan() -> list[ModuleType]:
+    """The package of every benchmark, in the order of their ranks."""
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    packages = [importlib.import_module(f"{__name__}.{name}") for name in names]
+    return sorted(packages, key=lambda package: package.RANK)
+
+
 def register() -> None:
     """Fill the registries from every benchmark."""
-    benchmarks = [importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)]
-    for benchmark in sorted(benchmarks, key=lambda benchmark: benchmark.RANK):
+    for benchmark in scan():
         benchmark.register()
-        for suite in sorted(Path(benchmark.__path__[0]).glob("suites/*.toml")):
+        folder = Path(benchmark.__path__[0])
+        for suite in sorted(folder.glob("suites/*.toml")):
             registry.suites[suite.stem] = suite

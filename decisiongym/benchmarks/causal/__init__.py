@@ -1,9 +1,19 @@
 """Multi-objective causal bandits."""
 
+from decisiongym.benchmarks.shared.manual import Manual, Scene
 from decisiongym.core import registry
 from decisiongym.wrappers.adapters.registration import register_environment
 
 RANK = 30
+MANUAL = Manual(
+    title="Multi-objective causal bandits",
+    question="Which interventions are worth trying, for several rewards?",
+    pages=("causal-bandits.md", "causal-models.md"),
+    scenes=(
+        Scene("decisiongym/CausalBandit-v0", "hull-ucb", steps=3000, options={"model": "instrument", "arms": "mis"}),
+        Scene("decisiongym/QueryBandit-v0", "query-ucb", steps=600),
+    ),
+)
 
 
 def register() -> None:

@@ -1,9 +1,23 @@
 """The kitchen."""
 
+from decisiongym.benchmarks.shared.manual import Manual, Scene
 from decisiongym.core import registry
 from decisiongym.wrappers.adapters.registration import register_environment
 
 RANK = 50
+MANUAL = Manual(
+    title="The kitchen",
+    question="Can an agent adapt to an unknown partner's way of cooking?",
+    pages=("kitchen.md",),
+    scenes=(
+        Scene(
+            "decisiongym/Kitchen-v0",
+            "cook",
+            steps=201,
+            options={"layout": "coordination_ring", "partners": "cook", "seat": 0},
+        ),
+    ),
+)
 
 _NO_IMAGE = dict.fromkeys(
     (

@@ -1,9 +1,28 @@
 """Multi-environment POMDPs."""
 
+from decisiongym.benchmarks.shared.manual import Manual, Scene
 from decisiongym.core import registry
 from decisiongym.wrappers.adapters.registration import register_environment
 
 RANK = 10
+MANUAL = Manual(
+    title="Multi-environment POMDPs",
+    question="What is best when an adversary picks the start?",
+    pages=("mepomdp.md", "models.md", "solvers.md"),
+    scenes=(
+        Scene("decisiongym/Tiger-v0", "column-generation", steps=2),
+        Scene(
+            "decisiongym/RockSample-v0",
+            "column-generation",
+            steps=4,
+            options={"rocks": [(0, 1), (1, 1), (1, 2), (2, 0)], "good": 2, "horizon": 9},
+        ),
+        Scene("decisiongym/Bird-v0", "column-generation", steps=6),
+        Scene(
+            "decisiongym/RobotNavigation-v0", "column-generation", steps=2, options={"sensor_noise": 0.2, "horizon": 6}
+        ),
+    ),
+)
 
 
 def register() -> None:

@@ -1,9 +1,15 @@
 """Moving Out."""
 
+from decisiongym.benchmarks.shared.manual import Manual
 from decisiongym.core import registry
 from decisiongym.wrappers.adapters.registration import register_environment
 
 RANK = 60
+MANUAL = Manual(
+    title="Moving Out",
+    question="Can an agent carry heavy things round corners with an unknown partner?",
+    pages=("moving-out.md",),
+)
 
 
 def register() -> None:

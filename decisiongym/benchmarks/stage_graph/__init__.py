@@ -1,9 +1,16 @@
 """No-skip stage graphs."""
 
+from decisiongym.benchmarks.shared.manual import Manual, Scene
 from decisiongym.core import registry
 from decisiongym.wrappers.adapters.registration import register_environment
 
 RANK = 20
+MANUAL = Manual(
+    title="No-skip stage graphs",
+    question="Can a model compose the short paths that it has seen?",
+    pages=("stage-graphs.md",),
+    scenes=(Scene("decisiongym/StageGraph-v0", "shortest-path", steps=3, options={"horizons": 3}),),
+)
 
 
 def register() -> None:

@@ -1,9 +1,20 @@
 """Ad-hoc teamwork."""
 
+from decisiongym.benchmarks.shared.manual import Manual, Scene
 from decisiongym.core import registry
 from decisiongym.wrappers.adapters.registration import register_environment
 
 RANK = 40
+MANUAL = Manual(
+    title="Ad-hoc teamwork",
+    question="Can an agent work with partners that it has never met?",
+    pages=("ad-hoc-teamwork.md",),
+    scenes=(
+        Scene("decisiongym/BitGame-v0", "coin", steps=18),
+        Scene("decisiongym/PredatorPrey-v0", "chaser", steps=45),
+        Scene("decisiongym/Foraging-v0", "forager", steps=4),
+    ),
+)
 
 
 def register() -> None:
