@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from decisiongym.agents.mepomdp.policy import Limits, Policy
 from decisiongym.core.agent import Callback
 from decisiongym.core.options import option
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular.model import Model
 
 
 class Planner(Policy):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from decisiongym.agents.mepomdp.policy import Policy
 from decisiongym.agents.mepomdp.solvers.plans import ACTION, follow
 from decisiongym.core.errors import InputError
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.viz.charts import INK, MUTED, PALETTE, new_figure
 
 _MOST_NODES, _MOST_VISITS = 150, 20_000

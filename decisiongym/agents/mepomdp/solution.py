@@ -14,8 +14,8 @@ from decisiongym.agents.mepomdp.solvers.frontier import frontier
 from decisiongym.agents.mepomdp.solvers.search import Search
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import NonNegative, Positive, checked
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.general import MEPOMDP
-from decisiongym.envs.mepomdp.model import Model
 
 METHODS = {"column-generation": column_generation, "frontier": frontier, "ab-hsvi": ab_hsvi}
 STOPS = {

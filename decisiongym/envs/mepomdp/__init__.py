@@ -1,6 +1,6 @@
 """Multi-environment POMDPs: models, Cassandra's file format, and the presets."""
 
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.reader import read_model
 from decisiongym.envs.mepomdp.rocks import rock_sample
 from decisiongym.envs.mepomdp.writer import write_model

@@ -10,7 +10,7 @@ from pydantic import Field
 from decisiongym.core.options import Natural, option
 from decisiongym.core.streams import derive_keys, new_streams, uniforms
 from decisiongym.core.task import View
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.task import HORIZON_DOC, Horizon, ModelOptions, ModelTask
 
 _PAY_PER_LEVEL, _COST_OF_ACTING = 5.0, 5.0

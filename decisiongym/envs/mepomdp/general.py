@@ -8,7 +8,7 @@ from typing import Any
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import option
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.reader import read_model
 from decisiongym.envs.mepomdp.task import ModelOptions, ModelTask
 from decisiongym.envs.mepomdp.tiger import tiger

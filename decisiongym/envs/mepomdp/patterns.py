@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decisiongym.envs.mepomdp.limits import check_entries
-from decisiongym.envs.mepomdp.sparse import spread
+from decisiongym.envs.common.tabular.limits import check_entries
+from decisiongym.envs.common.tabular.sparse import spread
 
 ANY = -1
 

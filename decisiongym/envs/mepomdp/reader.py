@@ -10,10 +10,10 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.text import FilePath, locate, read_text, to_number
 from decisiongym.core.names import Names
 from decisiongym.core.options import Probability, checked
-from decisiongym.envs.mepomdp import limits
-from decisiongym.envs.mepomdp.model import Model, Outcomes, RewardRule
+from decisiongym.envs.common.tabular import limits
+from decisiongym.envs.common.tabular.model import Model, Outcomes, RewardRule
+from decisiongym.envs.common.tabular.sparse import stochastic
 from decisiongym.envs.mepomdp.patterns import ANY, Patterns
-from decisiongym.envs.mepomdp.sparse import stochastic
 from decisiongym.envs.mepomdp.tokens import END, Tokens
 
 _SIZES = ("states", "actions", "observations")

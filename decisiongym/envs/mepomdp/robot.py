@@ -12,8 +12,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.io.text import locate, read_text
 from decisiongym.core.options import Probability, option
 from decisiongym.core.task import View
-from decisiongym.envs.mepomdp import limits
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular import limits
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.task import HORIZON_DOC, Horizon, ModelOptions, ModelTask
 
 HEADINGS = "^>v<"

@@ -14,8 +14,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Natural, option, parse
 from decisiongym.core.streams import derive_keys
 from decisiongym.core.task import View
-from decisiongym.envs.mepomdp import limits
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular import limits
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.task import HORIZON_DOC, Horizon, ModelOptions, ModelTask
 
 MOVES = {"north": (-1, 0), "south": (1, 0), "east": (0, 1), "west": (0, -1)}

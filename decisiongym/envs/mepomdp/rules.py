@@ -8,8 +8,8 @@ from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
 from decisiongym.core.streams import below, uniform
 from decisiongym.core.task import Rules
-from decisiongym.envs.mepomdp.model import Model
-from decisiongym.envs.mepomdp.sparse import cumulative, row_of_entries
+from decisiongym.envs.common.tabular.model import Model
+from decisiongym.envs.common.tabular.sparse import cumulative, row_of_entries
 
 NO_REQUEST = 0
 
@@ -33,14 +33,14 @@ class SamplingParams(NamedTuple):
     origin_state: np.ndarray
     origin_cumulative: np.ndarray
     origin_depth: int
-    move_start: np.ndarray
-    move_state: np.ndarray
-    move_cumulative: np.ndarray
-    move_depth: int
-    sight_start: np.ndarray
-    sight_symbol: np.ndarray
-    sight_cumulative: np.ndarray
-    sight_depth: int
+    transition_start: np.ndarray
+    transition_state: np.ndarray
+    transition_cumulative: np.ndarray
+    transition_depth: int
+    emission_start: np.ndarray
+    emission_symbol: np.ndarray
+    emission_cumulative: np.ndarray
+    emission_depth: int
     rewards: np.ndarray
     reward_start: np.ndarray
     """Where each move's rewards begin, one for each observation. Empty if there is one for each move."""
@@ -80,16 +80,20 @@ def step(params: SamplingParams, lane: Any, actions: np.ndarray, rewards: np.nda
     lane.action = actions[0]
     first_row = lane.action * params.states
     move = draw_entry(
-        params.move_start, params.move_cumulative, first_row + lane.state, params.move_depth, uniform(lane)
+        params.transition_start,
+        params.transition_cumulative,
+        first_row + lane.state,
+        params.transition_depth,
+        uniform(lane),
     )
-    lane.state = params.move_state[move]
+    lane.state = params.transition_state[move]
     sight = draw_entry(
-        params.sight_start, params.sight_cumulative, first_row + lane.state, params.sight_depth, uniform(lane)
+        params.emission_start, params.emission_cumulative, first_row + lane.state, params.emission_depth, uniform(lane)
     )
-    lane.symbol = params.sight_symbol[sight]
+    lane.symbol = params.emission_symbol[sight]
     outcome = move
     if len(params.reward_start):
-        outcome = sight + np.uint64(params.reward_start[move] - params.sight_start[first_row + lane.state])
+        outcome = sight + np.uint64(params.reward_start[move] - params.emission_start[first_row + lane.state])
     lane.reward = rewards[0] = params.rewards[outcome]
     return TERMINATED if lane.steps >= params.horizon else RUNNING
 

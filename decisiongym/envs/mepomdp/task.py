@@ -13,9 +13,9 @@ from pydantic import Field
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Probability, option
 from decisiongym.core.task import Form, Rules, Task, TaskOptions, View
+from decisiongym.envs.common.tabular.limits import MOST_STEPS
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp import rules
-from decisiongym.envs.mepomdp.limits import MOST_STEPS
-from decisiongym.envs.mepomdp.model import Model
 
 Horizon = Annotated[int, Field(ge=1, le=MOST_STEPS)]
 HORIZON_DOC = "Actions in an episode."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from decisiongym.core.task import View
-from decisiongym.envs.mepomdp.model import Model
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.task import ModelTask
 
 _HEARING = 0.85

@@ -8,8 +8,8 @@ import numpy as np
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import write_lines
 from decisiongym.core.io.text import FilePath, to_number
-from decisiongym.envs.mepomdp.model import Model
-from decisiongym.envs.mepomdp.sparse import row_of_entries
+from decisiongym.envs.common.tabular.model import Model
+from decisiongym.envs.common.tabular.sparse import row_of_entries
 
 
 def write_model(model: Model, path: FilePath) -> None:

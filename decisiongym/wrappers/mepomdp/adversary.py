@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,36 @@ from decisiongym.core.simulator import RESET, STEP, Buffers, Simulator, Wrapper
 from decisiongym.core.streams import choose, new_streams, uniforms
 from decisiongym.envs.mepomdp.task import require_model_task
 
-_OWN_STREAM = np.uint64(0x5851F42D4C957F2D)  # Sets the adversary's key apart from the first lane's.
+_KEY_MASK = np.uint64(0x5851F42D4C957F2D)  # Sets the adversary's key apart from the first lane's.
+_EPISODES_PER_START = 32
+_LEAST_EPISODES = 256
+_LEAST_RELATIVE_VARIANCE = 1e-12  # Below this, the returns of a batch differ by rounding alone.
+_LOG_WEIGHT_FLOOR = -5  # No start's weight falls below e⁻⁵/k of the largest.
 
 
 @dataclass(frozen=True)
 class AdversarySettings:
-    rate: NonNegative = option(0.1, "Step size, for returns measured in their standard deviation.")
+    """The settings of the ``adversary`` wrapper."""
+
+    rate: NonNegative = option(0.1, "The step size of an update, for returns measured in their standard deviation.")
     optimism: NonNegative = option(30, "How many more times the latest update counts. It damps the cycling.")
-    episodes: Count | None = option(None, "Episodes between updates. None: 32 for each start, and 256 or more.")
-    exploration: Probability = option(0.1, "Share of starts that stay uniform.")
+    episodes: Count | None = option(
+        None, "The number of episodes between updates. None: 32 for each start, and 256 or more."
+    )
+    exploration: Probability = option(0.1, "The share of episodes whose start is drawn uniformly.")
+
+
+class AdversaryMemory(NamedTuple):
+    """The arrays that the adversary keeps, for k starts."""
+
+    stream: np.ndarray
+    """Its own random stream."""
+    log_weights: np.ndarray
+    """(2, k): the starts' log weights, and their change in the latest update."""
+    moments: np.ndarray
+    """(3, k): the count, the sum and the sum of squares of each start's returns in this batch."""
+    returns: np.ndarray
+    """(lanes,): the discounted return so far of each lane's episode."""
 
 
 class Adversary(Wrapper):
@@ -32,27 +53,29 @@ class Adversary(Wrapper):
 
     Settings = AdversarySettings
     training_only = True
+    memory: AdversaryMemory
 
     def __init__(self, inner: Simulator, settings: AdversarySettings) -> None:
         super().__init__(inner)
         task = require_model_task(self.task, "the adversary wrapper")
-        self.settings, self._discount = settings, task.discount
-        starts = task.model.starts.shape[0]
-        self._batch = settings.episodes or max(32 * starts, 256)
-        # The stream; log weights and their latest change; count, sum and sum of squares of returns by start;
-        # and each lane's running return.
-        self.memory = (
-            new_streams(self.states["key"][0] ^ _OWN_STREAM),
-            np.zeros((2, starts)),
-            np.zeros((3, starts)),
-            np.zeros(self.lanes),
+        start_count = len(task.model.start_names)
+        self.settings = settings
+        self._discount = task.discount
+        self._batch_episodes = settings.episodes or max(_EPISODES_PER_START * start_count, _LEAST_EPISODES)
+        self.memory = AdversaryMemory(
+            stream=new_streams(self.states["key"][0] ^ _KEY_MASK),
+            log_weights=np.zeros((2, start_count)),
+            moments=np.zeros((3, start_count)),
+            returns=np.zeros(self.lanes),
         )
 
     @property
     def weights(self) -> np.ndarray:
         """The distribution that the next start is drawn from."""
-        logits = self.memory[1][0] + self.settings.optimism * self.memory[1][1]
-        weights, exploration = np.exp(logits - logits.max()), self.settings.exploration
+        log_weights, change = self.memory.log_weights
+        logits = log_weights + self.settings.optimism * change
+        weights = np.exp(logits - logits.max())
+        exploration = self.settings.exploration
         return (1 - exploration) * weights / weights.sum() + exploration / len(weights)
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
@@ -60,36 +83,49 @@ class Adversary(Wrapper):
         if chosen.all():
             for array in self.memory:
                 array[...] = 0
-            self.memory[0][...] = new_streams(keys[0] ^ _OWN_STREAM)
+            self.memory.stream[...] = new_streams(keys[0] ^ _KEY_MASK)
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
-        stream, _, tally, returns = self.memory
-        stepped, reset = operations == STEP, operations == RESET
-        moved = stream.copy()  # Kept only if the step is accepted.
+        stepped = operations == STEP
+        reset = operations == RESET
+        # Starts are drawn from a copy, so that a step that is refused leaves the stream as it was.
+        stream = self.memory.stream.copy()
         if reset.any() and (options or {}).get("start") is None:
             starts = np.zeros(self.lanes, np.int64)
-            starts[reset] = choose(self.weights, uniforms(moved, int(reset.sum())))
+            starts[reset] = choose(self.weights, uniforms(stream, int(reset.sum())))
             options = {**(options or {}), "start": starts}
-        after = self.inner.advance(operations, options)
-        stream[...] = moved
-        returns[reset] = 0
-        returns[stepped] += after.reward[stepped, 0] * self._discount ** (self.states["steps"][stepped] - 1)
-        if (ended := stepped & after.terminated).any():
-            for power, row in enumerate(tally):
-                np.add.at(row, self.states["start"][ended], returns[ended] ** power)
-            if tally[0].sum() >= self._batch:
-                self._shift()
-        return after
+        buffers = self.inner.advance(operations, options)
+        self.memory.stream[...] = stream
 
-    def _shift(self) -> None:
-        _, (log_weights, change), tally, _ = self.memory
+        returns = self.memory.returns
+        returns[reset] = 0
+        returns[stepped] += buffers.reward[stepped, 0] * self._discount ** (self.states["steps"][stepped] - 1)
+        ended = stepped & buffers.terminated
+        if ended.any():
+            self._record_episodes(self.states["start"][ended], returns[ended])
+        return buffers
+
+    def _record_episodes(self, starts: np.ndarray, returns: np.ndarray) -> None:
+        """Add finished episodes to the batch, and update the weights once it is full."""
+        counts, sums, squares = self.memory.moments
+        np.add.at(counts, starts, 1.0)
+        np.add.at(sums, starts, returns)
+        np.add.at(squares, starts, returns**2)
+        if counts.sum() >= self._batch_episodes:
+            self._update_weights()
+            self.memory.moments[...] = 0
+
+    def _update_weights(self) -> None:
+        log_weights, change = self.memory.log_weights
+        counts, sums, squares = self.memory.moments
+        mean = sums.sum() / counts.sum()
+        mean_square = squares.sum() / counts.sum()
+        variance = mean_square - mean**2
         change[...] = 0
-        counts, sums, squares = tally
-        mean, square = sums.sum() / counts.sum(), squares.sum() / counts.sum()
-        if (variance := square - mean**2) > 1e-12 * square:
-            seen = counts > 0
-            change[seen] = self.settings.rate * (mean - sums[seen] / counts[seen]) / np.sqrt(variance)
+        if variance > _LEAST_RELATIVE_VARIANCE * mean_square:
+            played = counts > 0
+            change[played] = self.settings.rate * (mean - sums[played] / counts[played]) / np.sqrt(variance)
             log_weights += change
             # The floor lets a start that turns into the worst one regain its weight soon.
-            log_weights[...] = np.maximum(log_weights - log_weights.max(), -5 - np.log(len(log_weights)))
-        tally[...] = 0
+            floor = _LOG_WEIGHT_FLOOR - np.log(len(log_weights))
+            log_weights[...] = np.maximum(log_weights - log_weights.max(), floor)

@@ -1,11 +1,9 @@
 """The ``belief`` filter."""
 
-from typing import Any
-
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.core.agent import Memory
+from decisiongym.core.agent import Memory, NoSettings
 from decisiongym.core.errors import InputError
 from decisiongym.core.simulator import RESET, STEP
 from decisiongym.core.task import Task
@@ -15,23 +13,30 @@ from decisiongym.wrappers.filters import Filter
 
 
 class Belief(Filter):
-    """The posterior over (start, current state) under a uniform prior, flattened; then the time left."""
+    """The posterior over (start, current state) under a uniform prior, flattened; then the time left.
 
-    def __init__(self, task: Task, observed: spaces.Space, settings: Any) -> None:
+    Its memory is that of every filter, the features and the steps taken, and then the posterior in double precision.
+    """
+
+    def __init__(self, task: Task, observed: spaces.Space, settings: NoSettings) -> None:
         super().__init__(task, observed, settings)
         self.model = require_model_task(task, "the belief wrapper").model
         if task.options.observation != "symbol" or not isinstance(observed, spaces.Discrete):
             raise InputError("belief needs the plain 'symbol' observation: put it before other filters")
-        self.space = spaces.Box(0, 1, (self.model.starts.shape[0] * len(self.model.states) + 1,), np.float32)
+        start_count, state_count = self.model.starts.shape
+        self.space = spaces.Box(0, 1, (start_count * state_count + 1,), np.float32)
 
     def initial_state(self, rows: int) -> Memory:
-        return *super().initial_state(rows), np.zeros((rows, *self.model.starts.shape))
+        features, steps = super().initial_state(rows)
+        joint = np.zeros((rows, *self.model.starts.shape))
+        return features, steps, joint
 
     def update(
         self, memory: Memory, operations: np.ndarray, action: np.ndarray, reward: np.ndarray, observation: np.ndarray
     ) -> None:
         features, _, joint = memory
-        stepped, reset = operations == STEP, operations == RESET
+        stepped = operations == STEP
+        reset = operations == RESET
         update_posteriors(self.model, joint, stepped, action, observation)
         if reset.any():
             joint[reset] = self.model.prior()

@@ -26,7 +26,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     workspace,
 )
 from decisiongym.core.jit.kernels import compiled, int64, kernel
-from decisiongym.envs.mepomdp.model import Tables
+from decisiongym.envs.common.tabular.model import Tables
 
 # By steps left: the trial's belief, and the first of the step's α-vectors and points, which are chained.
 _LEVEL = np.dtype([(name, np.int64) for name in ("lo", "hi", "alpha", "point")])
@@ -311,10 +311,10 @@ def _add_alpha(fixed: Trials, pools: Pools, cells: np.ndarray, steps: int, actio
         plan, progress.cells = progress.cells, progress.cells + 1
     for state in range(states):
         for sight in range(
-            tables.sight_start[action * states + state], tables.sight_start[action * states + state + 1]
+            tables.emission_start[action * states + state], tables.emission_start[action * states + state + 1]
         ):
-            later = pools.alphas[fixed.by_symbol[tables.sight_symbol[sight]], state]
-            fixed.by_state[state] += tables.sight_probability[sight] * later
+            later = pools.alphas[fixed.by_symbol[tables.emission_symbol[sight]], state]
+            fixed.by_state[state] += tables.emission_probability[sight] * later
     new, previous = pools.alphas[progress.alphas], pools.labels[progress.alphas]
     back_up(tables, fixed.discount, action, fixed.by_state, new)
     for state in range(states):

@@ -27,7 +27,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     workspace,
 )
 from decisiongym.core.jit.kernels import compiled, int64, kernel
-from decisiongym.envs.mepomdp.model import Tables
+from decisiongym.envs.common.tabular.model import Tables
 
 _FRAME = np.dtype(
     [

@@ -4,7 +4,7 @@ import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.budget import SLICE, Budget
 from decisiongym.core.jit.kernels import compiled, kernel
-from decisiongym.envs.mepomdp.model import Model, Tables
+from decisiongym.envs.common.tabular.model import Model, Tables
 
 
 def informed_bounds(model: Model, horizon: int, discount: float, budget: Budget) -> np.ndarray:
@@ -39,15 +39,15 @@ def _inform(
         level, state = divmod(row, states)
         for action in range(actions):
             count, moves = 0, action * states + state
-            for move in range(tables.move_start[moves], tables.move_start[moves + 1] if level > 1 else 0):
-                target = tables.move_state[move]
+            for move in range(tables.transition_start[moves], tables.transition_start[moves + 1] if level > 1 else 0):
+                target = tables.transition_state[move]
                 sights = action * states + target
-                for sight in range(tables.sight_start[sights], tables.sight_start[sights + 1]):
-                    symbol = tables.sight_symbol[sight]
+                for sight in range(tables.emission_start[sights], tables.emission_start[sights + 1]):
+                    symbol = tables.emission_symbol[sight]
                     if not is_seen[symbol]:
                         is_seen[symbol], seen[count] = True, symbol
                         count += 1
-                    chance = tables.move_probability[move] * tables.sight_probability[sight]
+                    chance = tables.transition_probability[move] * tables.emission_probability[sight]
                     for later in range(actions):
                         sums[symbol, later] += chance * table[level - 1, target, later]
                     operations += actions
@@ -85,6 +85,6 @@ def back_up(tables: Tables, discount: float, action: int, later: np.ndarray, out
     """out(s) = R(s, a) + γ·Σₛ′ T(s′ | s, a)·later(s′)."""
     for state in range(len(out)):
         row, future = action * len(out) + state, 0.0
-        for move in range(tables.move_start[row], tables.move_start[row + 1]):
-            future += tables.move_probability[move] * later[tables.move_state[move]]
+        for move in range(tables.transition_start[row], tables.transition_start[row + 1]):
+            future += tables.transition_probability[move] * later[tables.transition_state[move]]
         out[state] = tables.reward[state, action] + discount * future

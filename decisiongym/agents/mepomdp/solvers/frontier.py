@@ -23,7 +23,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     workspace,
 )
 from decisiongym.core.jit.kernels import compiled, int64, kernel
-from decisiongym.envs.mepomdp.model import Tables
+from decisiongym.envs.common.tabular.model import Tables
 
 # A frame's vectors lie one set after another: the finished actions' from ``union`` to ``union_end``, the sums
 # so far from ``partial``, the latest child's from ``heard``, and the sums with those from ``sums`` to the top.

@@ -17,7 +17,7 @@ from decisiongym.agents.mepomdp.solvers.successors import (
     workspace,
 )
 from decisiongym.core.jit.kernels import compiled, int64, kernel
-from decisiongym.envs.mepomdp.model import Model, Tables
+from decisiongym.envs.common.tabular.model import Model, Tables
 
 # Beliefs [0, width) belong to this step and are done up to ``cursor``; [width, beliefs) belong to the next.
 _PROGRESS = np.dtype([(name, np.int64) for name in ("step", "cursor", "width", "beliefs", "entries")])

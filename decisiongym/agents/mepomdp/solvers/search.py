@@ -7,8 +7,8 @@ from decisiongym.agents.mepomdp.solvers.bounds import constant_plan_values, info
 from decisiongym.agents.mepomdp.solvers.budget import Budget
 from decisiongym.agents.mepomdp.solvers.game import Game
 from decisiongym.agents.mepomdp.solvers.successors import ENTRY
-from decisiongym.envs.mepomdp.model import Model
-from decisiongym.envs.mepomdp.sparse import row_of_entries
+from decisiongym.envs.common.tabular.model import Model
+from decisiongym.envs.common.tabular.sparse import row_of_entries
 
 GAP = 1e-7
 _RELATIVE_GAP = 1e-12  # Floating point cannot hold the absolute gap where returns pass 10⁵.

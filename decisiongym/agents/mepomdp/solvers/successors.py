@@ -9,8 +9,8 @@ import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.budget import Budget
 from decisiongym.core.jit.kernels import int64, kernel
-from decisiongym.envs.mepomdp.model import Model, Tables
-from decisiongym.envs.mepomdp.sparse import row_of_entries
+from decisiongym.envs.common.tabular.model import Model, Tables
+from decisiongym.envs.common.tabular.sparse import row_of_entries
 
 ENTRY = np.dtype([("index", np.int64), ("weight", np.float64)])
 CHILD = np.dtype(
@@ -85,12 +85,12 @@ def predict(tables: Tables, space: Workspace, entries: np.ndarray, lo: int, hi: 
         index, weight = entries[place].index, entries[place].weight
         state = state_of(index, states)
         row = action * states + state
-        for move in range(tables.move_start[row], tables.move_start[row + 1]):
-            target = index - state + tables.move_state[move]
+        for move in range(tables.transition_start[row], tables.transition_start[row + 1]):
+            target = index - state + tables.transition_state[move]
             if space.mass[target] == 0:
                 space.touched[count] = target
                 count += 1
-            space.mass[target] += max(weight * tables.move_probability[move], _LEAST)
+            space.mass[target] += max(weight * tables.transition_probability[move], _LEAST)
     return count
 
 
@@ -112,8 +112,8 @@ def split(
     states, last = len(tables.reward), first
     for place in range(count):
         row = action * states + state_of(space.touched[place], states)
-        for sight in range(tables.sight_start[row], tables.sight_start[row + 1]):
-            symbol = tables.sight_symbol[sight]
+        for sight in range(tables.emission_start[row], tables.emission_start[row + 1]):
+            symbol = tables.emission_symbol[sight]
             if space.cursors[symbol] == 0:
                 children[last].symbol = symbol
                 last += 1
@@ -125,10 +125,10 @@ def split(
         index = space.touched[place]
         row, mass = action * states + state_of(index, states), space.mass[index]
         space.mass[index] = 0
-        for sight in range(tables.sight_start[row], tables.sight_start[row + 1]):
-            entry = entries[space.cursors[tables.sight_symbol[sight]]]
-            entry.index, entry.weight = index, max(mass * tables.sight_probability[sight], _LEAST)
-            space.cursors[tables.sight_symbol[sight]] += 1
+        for sight in range(tables.emission_start[row], tables.emission_start[row + 1]):
+            entry = entries[space.cursors[tables.emission_symbol[sight]]]
+            entry.index, entry.weight = index, max(mass * tables.emission_probability[sight], _LEAST)
+            space.cursors[tables.emission_symbol[sight]] += 1
     for child in children[first:last]:
         space.cursors[child.symbol] = 0
     return last

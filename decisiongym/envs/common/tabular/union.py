@@ -7,8 +7,8 @@ from scipy.sparse import block_diag, vstack
 
 from decisiongym.core.errors import InputError, listed
 from decisiongym.core.names import names_for
-from decisiongym.envs.mepomdp import limits
-from decisiongym.envs.mepomdp.model import Model, Outcomes, RewardRule
+from decisiongym.envs.common.tabular import limits
+from decisiongym.envs.common.tabular.model import Model, Outcomes, RewardRule
 
 
 def union(models: Iterable[Model], names: Sequence[str] | None) -> Model:

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array, issparse, vstack
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names, names_for
 from decisiongym.core.options import Probability, checked, is_integer
-from decisiongym.envs.mepomdp import limits
-from decisiongym.envs.mepomdp.sparse import row_of_entries, spread, stochastic
+from decisiongym.envs.common.tabular import limits
+from decisiongym.envs.common.tabular.sparse import row_of_entries, spread, stochastic
 
 
 class Outcomes(NamedTuple):
@@ -36,12 +36,12 @@ class RewardRule(NamedTuple):
 class Tables(NamedTuple):
     """A model as kernels read it. Row ``action·S + state`` of a table starts at that ``*_start`` entry."""
 
-    move_start: np.ndarray
-    move_state: np.ndarray
-    move_probability: np.ndarray
-    sight_start: np.ndarray
-    sight_symbol: np.ndarray
-    sight_probability: np.ndarray
+    transition_start: np.ndarray
+    transition_state: np.ndarray
+    transition_probability: np.ndarray
+    emission_start: np.ndarray
+    emission_symbol: np.ndarray
+    emission_probability: np.ndarray
     reward: np.ndarray
     """Expected, by state and action."""
 
@@ -207,7 +207,7 @@ class Model:
 
         They must have the same action and observation names, in any order.
         """
-        from decisiongym.envs.mepomdp.union import union
+        from decisiongym.envs.common.tabular.union import union
 
         return union(models, names)
 
