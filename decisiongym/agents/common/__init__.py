@@ -1,1 +1,4 @@
-"""What our own PyTorch agents share. Only ``learner`` may be imported without loading torch."""
+"""What the agents share: the learner, step-size schedules, networks and action heads.
+
+``networks``, ``heads`` and ``transformer`` load torch, so an agent imports them only when it builds its network.
+"""

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from decisiongym.agents.common.networks import perceptron
 from decisiongym.core.errors import InputError
 
 
@@ -15,9 +16,7 @@ class Block(nn.Module):
         self.heads = heads
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.merge = nn.Linear(width, width)
-        self.perceptron = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
-        )
+        self.perceptron = nn.Sequential(nn.LayerNorm(width), *perceptron(width, 4 * width, width, activation=nn.GELU))
 
     def forward(self, tokens: Tensor, cache: Tensor | None, start: int, mask: Tensor | None) -> Tensor:
         rows, count, width = tokens.shape

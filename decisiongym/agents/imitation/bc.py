@@ -1,6 +1,5 @@
 """Behaviour cloning, feed-forward and recurrent."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -8,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
+from decisiongym.agents.common.schedules import cosine
 from decisiongym.agents.imitation.base import ImitationAgent, ImitationSettings
 from decisiongym.core.agent import Memory
 from decisiongym.core.options import Count, NonNegative, Positive, option
@@ -51,7 +51,7 @@ class BC(ImitationAgent):
         batches = self.batches(observations, examples.starts)
         while done < budget:
             features, rows = next(batches)
-            self.set_rate(settings.learning_rate * (1 + math.cos(math.pi * done / budget)) / 2, settings.weight_decay)
+            self.set_rate(settings.learning_rate * cosine(done, budget), settings.weight_decay)
             self.gradient_step(self.network.head.loss(features, actions[rows]))
             done = min(done + len(rows), budget)
             yield done
@@ -74,7 +74,7 @@ class BC(ImitationAgent):
             features, hidden = network(seen[:, None], hidden)
             if hidden is not None:
                 memory[1][...] = hidden.cpu().numpy()
-            return network.head.pick(features[:, 0], None if deterministic else uniforms(memory[0]))
+            return network.head.sample(features[:, 0], None if deterministic else uniforms(memory[0]))
 
 
 class RecurrentBC(BC):

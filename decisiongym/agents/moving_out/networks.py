@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decisiongym.agents.imitation.networks import Standardiser
+from decisiongym.agents.common.networks import Standardiser
 
 _TIME_WIDTH = 8
 _KL_WEIGHT, _MATCH_WEIGHT = 1e-4, 0.1
