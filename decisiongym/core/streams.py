@@ -12,6 +12,7 @@ import numpy as np
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.lanes import Stream
 from decisiongym.core.options import is_integer
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -28,14 +29,14 @@ def _unit_interval(key: Any, counter: Any) -> Any:
 
 
 @kernel
-def uniform(lane: Any) -> float:
+def uniform(lane: Stream) -> float:
     """The lane's next draw from [0, 1)."""
     lane.counter += np.uint64(1)
     return _unit_interval(lane.key, lane.counter)
 
 
 @kernel
-def below(lane: Any, count: int) -> int:
+def below(lane: Stream, count: int) -> int:
     """The lane's next draw from 0..count−1."""
     return int(uniform(lane) * count)
 

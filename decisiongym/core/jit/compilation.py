@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import is_jitted, register_jitable
 
 from decisiongym.core.jit.kernel_cache import KernelCache
-from decisiongym.core.jit.kernels import is_kernel
+from decisiongym.core.jit.marks import is_kernel
 
 # Inlining matters, since a tuple of arrays is passed as dozens of words.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
