@@ -10,7 +10,11 @@ from decisiongym.core.task import Task
 
 
 class Learner(Agent[SettingsT]):
-    """A subclass defines ``train`` and ``act``. Building one is cheap, since an experiment builds each to check it."""
+    """An agent that trains within a budget of steps, reports its progress, and can go on from a checkpoint.
+
+    A subclass defines ``train`` and ``act``. It must be cheap to build, since an experiment builds each of its agents
+    to check it.
+    """
 
     resumable = True
 
@@ -20,6 +24,35 @@ class Learner(Agent[SettingsT]):
         """How many steps it has learned from, in all calls of ``learn``."""
         self._resume_at = 0
 
+    def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
+        """Train for a budget of steps. After ``resume``, train for what is left of it.
+
+        Args:
+            steps: The budget. None stands for ``default_steps``.
+            callback: Called between updates, with how much of the budget has been used.
+
+        Returns:
+            The agent itself.
+
+        Raises:
+            InputError: ``steps`` is not a whole number from 0 up.
+        """
+        budget = self.default_steps if steps is None else checked(Natural, steps, "steps")
+        done = self._resume_at
+        self._resume_at = 0
+        if done >= budget:
+            return self
+        earlier_steps = self.steps - done
+
+        def report(progress: int) -> None:
+            self.steps = earlier_steps + progress
+            if callback is not None:
+                callback(progress)
+
+        with self.training_context():
+            self.run_training(budget, done, report)
+        return self
+
     def train(self, budget: int, done: int) -> Iterator[int]:
         """Go on from ``done`` of ``budget`` steps, and yield the steps done so far after each update.
 
@@ -27,18 +60,10 @@ class Learner(Agent[SettingsT]):
         """
         raise NotImplementedError
 
-    def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
-        budget = self.default_steps if steps is None else checked(Natural, steps, "steps")
-        done = self._resume_at
-        self._resume_at = 0
-        if done < budget:
-            earlier = self.steps - done
-            with self.training_context():
-                for progress in self.train(budget, done):
-                    self.steps = earlier + progress
-                    if callback is not None:
-                        callback(progress)
-        return self
+    def run_training(self, budget: int, done: int, report: Callback) -> None:
+        """Run ``train``, and report what it yields. A subclass whose loop is another library's replaces this."""
+        for progress in self.train(budget, done):
+            report(progress)
 
     def training_context(self) -> AbstractContextManager[object]:
         """What holds while ``train`` runs, such as seeded global generators."""

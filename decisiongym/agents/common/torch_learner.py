@@ -3,12 +3,13 @@
 import functools
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from typing_extensions import TypeVar
 
 from decisiongym.agents.common.learner import Learner
 from decisiongym.agents.common.optimiser_state import load_optimiser_arrays, optimiser_arrays
+from decisiongym.agents.common.weights import load_weight_arrays, weight_arrays
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.options import option
@@ -16,35 +17,41 @@ from decisiongym.core.registry import name_of_agent
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 
+if TYPE_CHECKING:
+    from torch import Tensor, nn, optim
+
 
 @dataclass(frozen=True)
 class TorchSettings:
-    device: str = option("cpu", "Torch's device.")
+    """The settings of every agent that has a PyTorch network."""
+
+    device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu` or `cuda`.")
 
 
 TorchSettingsT = TypeVar("TorchSettingsT", bound=TorchSettings, default=Any, covariant=True)
 
 
 class TorchLearner(Learner[TorchSettingsT]):
-    """A subclass defines ``build_network``, ``train`` and ``act``, and imports torch only inside them.
+    """A learner with one PyTorch network and one optimiser, which it saves and checkpoints.
 
-    Building one is cheap, since an experiment builds each of its agents to check it.
+    A subclass defines ``build_network``, ``train`` and ``act``, and imports torch only inside them.
     """
 
     Settings: ClassVar[type[Any]] = TorchSettings
     extra: ClassVar[str] = "train"
+    """The package's extra that installs what it needs."""
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         require_extra(self.extra, f"the agent {name_of_agent(type(self))!r}")
 
-    def build_network(self) -> Any:
-        """One ``torch.nn.Module`` with everything that is learned and saved, buffers included."""
+    def build_network(self) -> "nn.Module":
+        """Build one module with everything that is learned and saved, buffers included."""
         raise NotImplementedError
 
     @functools.cached_property
     def network(self) -> Any:
-        """The torch module."""
+        """What ``build_network`` gives, seeded and on the device. A subclass annotates it with its own class."""
         import torch
 
         try:
@@ -55,21 +62,21 @@ class TorchLearner(Learner[TorchSettingsT]):
             return self.build_network().to(self.settings.device)
 
     @functools.cached_property
-    def optimiser(self) -> Any:
-        """Adam over the whole network. ``train`` sets its step size with ``set_rate``."""
+    def optimiser(self) -> "optim.Optimizer":
+        """AdamW over the whole network. ``train`` sets its step size with ``set_rate``."""
         import torch
 
-        return torch.optim.AdamW(
-            [part for part in self.network.parameters() if part.requires_grad], weight_decay=0, fused=True
-        )
+        trainable = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        return torch.optim.AdamW(trainable, weight_decay=0, fused=True)
 
     def set_rate(self, learning_rate: float, weight_decay: float = 0.0) -> None:
         """Set the optimiser's step size, and its decoupled weight decay."""
         for group in self.optimiser.param_groups:
-            group["lr"], group["weight_decay"] = learning_rate, weight_decay
+            group["lr"] = learning_rate
+            group["weight_decay"] = weight_decay
 
-    def gradient_step(self, loss: Any, clip: float | None = 1.0) -> None:
-        """One step down the gradient, whose norm is clipped first."""
+    def gradient_step(self, loss: "Tensor", clip: float | None = 1.0) -> None:
+        """Take one step down the gradient of ``loss``, whose norm is first clipped to ``clip`` unless that is None."""
         import torch
 
         self.statistics = {**self.statistics, "loss": loss.detach()}
@@ -91,14 +98,8 @@ class TorchLearner(Learner[TorchSettingsT]):
         super().resume(state, steps)
 
     def parameters(self) -> dict[str, Any]:
-        weights = {name: tensor.cpu().numpy().copy() for name, tensor in self.network.state_dict().items()}
-        return {"weights": weights, "steps": self.steps}
+        return {"weights": weight_arrays(self.network), "steps": self.steps}
 
     def set_parameters(self, parameters: dict[str, Any]) -> None:
-        import torch
-
-        try:
-            self.network.load_state_dict({name: torch.tensor(array) for name, array in parameters["weights"].items()})
-        except RuntimeError as error:
-            raise InputError(f"its weights do not fit its network: {error}") from None
+        load_weight_arrays(self.network, parameters["weights"])
         self.steps = parameters["steps"]

@@ -7,9 +7,12 @@ from torch.nn import functional
 from decisiongym.agents.common.networks import perceptron
 from decisiongym.core.errors import InputError
 
+INITIAL_DEVIATION = 0.02
+"""The standard deviation of the initial weights, as in GPT-2."""
+
 
 class Block(nn.Module):
-    """Attention, then a two-layer perceptron, each after a layer norm."""
+    """Attention, then a two-layer perceptron. Each follows a layer norm, and is added to its input."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -19,37 +22,53 @@ class Block(nn.Module):
         self.perceptron = nn.Sequential(nn.LayerNorm(width), *perceptron(width, 4 * width, width, activation=nn.GELU))
 
     def forward(self, tokens: Tensor, cache: Tensor | None, start: int, mask: Tensor | None) -> Tensor:
-        rows, count, width = tokens.shape
-        parts = self.project(tokens).view(rows, count, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        queries, keys, values = parts
-        if cache is not None:
-            cache[:, :, :, start : start + count] = parts[1:].transpose(0, 1)
-            keys, values = cache[:, :, :, : start + count].unbind(1)
-        causal = mask is None and count > 1
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, mask, is_causal=causal)
-        tokens = tokens + self.merge(mixed.transpose(1, 2).reshape(rows, count, width))
+        """Transform the tokens. The arguments are ``CausalTransformer.forward``'s, with this layer's cache."""
+        tokens = tokens + self._attend(tokens, cache, start, mask)
         return tokens + self.perceptron(tokens)
+
+    def _attend(self, tokens: Tensor, cache: Tensor | None, start: int, mask: Tensor | None) -> Tensor:
+        rows, count, width = tokens.shape
+        # The axes are (query, key or value; row; head; token; feature).
+        projections = self.project(tokens).view(rows, count, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
+        queries, keys, values = projections
+        if cache is not None:
+            end = start + count
+            cache[:, :, :, start:end] = projections[1:].transpose(0, 1)
+            keys, values = cache[:, :, :, :end].unbind(1)
+        is_causal = mask is None and count > 1
+        attended = functional.scaled_dot_product_attention(queries, keys, values, mask, is_causal=is_causal)
+        return self.merge(attended.transpose(1, 2).reshape(rows, count, width))
 
 
 class CausalTransformer(nn.Module):
-    """GPT-2's layout, with learned positions. The caller embeds the tokens and reads out the result."""
+    """GPT-2's layout, with learned positions. The caller embeds the tokens and reads out the result.
+
+    Args:
+        width: How many features a token has.
+        layers: How many blocks there are.
+        heads: How many attention heads each block has.
+        length: The most tokens in a sequence.
+
+    Raises:
+        InputError: The width is not a multiple of the number of heads.
+    """
 
     def __init__(self, width: int, layers: int, heads: int, length: int) -> None:
         super().__init__()
         if width % heads:
             raise InputError(f"the width {width} is not a multiple of the {heads} heads")
-        self.positions = nn.Parameter(0.02 * torch.randn(length, width))
+        self.positions = nn.Parameter(INITIAL_DEVIATION * torch.randn(length, width))
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
         self.cache_shape = (layers, 2, heads, length, width // heads)
-        """Of one row's keys and values."""
+        """The shape of one row's keys and values."""
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
-                nn.init.normal_(layer.weight, std=0.02)
+                nn.init.normal_(layer.weight, std=INITIAL_DEVIATION)
                 nn.init.zeros_(layer.bias)
 
     def new_cache(self, rows: int) -> Tensor:
-        """Room for the keys and values of this many sequences."""
+        """Make room for the keys and values of this many sequences."""
         return self.positions.new_zeros(rows, *self.cache_shape)
 
     def forward(
@@ -60,15 +79,28 @@ class CausalTransformer(nn.Module):
         mask: Tensor | None = None,
         places: Tensor | None = None,
     ) -> Tensor:
-        """Outputs for ``tokens``, which are (rows, count, width) and stand at the positions from ``start``.
+        """Compute an output for each token.
 
-        With a ``cache``, their keys and values are written to it, and they attend to the positions before them there.
-        A boolean ``mask`` of what each token may attend to replaces the causal one, and ``places`` their positions.
+        Args:
+            tokens: Embedded tokens, as (rows, count, width).
+            cache: What ``new_cache`` gave. The tokens' keys and values are written to it, and the tokens also attend
+                to the earlier positions that it holds.
+            start: The position of the first token.
+            mask: Booleans that say what each token may attend to, in place of the causal mask.
+            places: The position of each token, in place of those that count up from ``start``.
+
+        Returns:
+            The outputs, in the shape of ``tokens``.
         """
         count = tokens.shape[1]
-        if mask is None and cache is not None and start and count > 1:
-            mask = torch.ones(count, start + count, dtype=torch.bool, device=tokens.device).tril(start)
-        tokens = tokens + self.positions[slice(start, start + count) if places is None else places]
+        end = start + count
+        follows_cached_tokens = cache is not None and start > 0
+        if mask is None and follows_cached_tokens and count > 1:
+            # Torch's own causal mask would align the first query with the first key.
+            mask = torch.ones(count, end, dtype=torch.bool, device=tokens.device).tril(start)
+        positions = self.positions[start:end] if places is None else self.positions[places]
+        tokens = tokens + positions
         for layer, block in enumerate(self.blocks):
-            tokens = block(tokens, None if cache is None else cache[:, layer], start, mask)
+            layer_cache = None if cache is None else cache[:, layer]
+            tokens = block(tokens, layer_cache, start, mask)
         return self.norm(tokens)

@@ -2,12 +2,14 @@
 
 import dataclasses
 import json
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
 from decisiongym.core.demonstrations import Demonstrations, files_in, read_demonstrations
@@ -23,32 +25,47 @@ from decisiongym.core.task import Task
 
 @dataclass(frozen=True)
 class ImitationSettings(TorchSettings):
-    demonstrations: Any = option(None, "A file of demonstrations, a folder, or a list. None: demonstrators play.")
-    demonstrators: Any = option(None, "The agents that play then, given like partners. None: the training partners.")
+    """The settings of every agent that learns from demonstrations."""
+
+    demonstrations: Any = option(
+        None, "What it learns from: a file of demonstrations, a folder, or a list of those. None: demonstrators play."
+    )
+    demonstrators: Any = option(
+        None, "The agents that play if no demonstrations are given, named like partners. None: the training partners."
+    )
     episodes: Count = option(200, "How many episodes the demonstrators play.")
     slips: Probability = option(0.0, "The chance that a demonstrator's action is noted but a random one is played.")
-    seats: Literal["demonstrated", "all"] = option("demonstrated", "Whether it learns from the partners' seats too.")
-    observation: str | None = option(None, "The form that it sees. None: the task's.")
+    seats: Literal["demonstrated", "all"] = option(
+        "demonstrated", "Which seats it learns from: the `demonstrated` ones, or `all`, the partners' included."
+    )
+    observation: str | None = option(None, "The observation form that it sees. None: the task's.")
     steps: Count = option(500_000, "Its default budget: demonstrated steps to train on, repeats included.")
 
 
+ImitationSettingsT = TypeVar("ImitationSettingsT", bound=ImitationSettings, default=ImitationSettings, covariant=True)
+
+
 class Examples(NamedTuple):
-    """Seats' trajectories end to end."""
+    """Demonstrated trajectories end to end. A trajectory is what one seat saw and did in one episode."""
 
     observations: np.ndarray
-    """Flat, as float32."""
+    """One flat float32 row for each step."""
     actions: np.ndarray
+    """The action that followed each observation."""
     starts: np.ndarray
-    """Where each trajectory begins, and then where the last ends."""
+    """The row at which each trajectory begins, and then the number of rows."""
 
 
 class Files:
-    """Demonstrations on disk. A comparison knows them by their content, so it reruns an agent when they change."""
+    """Demonstrations on disk. A comparison knows them by their content, so it reruns an agent when they change.
 
-    def __init__(self, given: Any) -> None:
-        paths = checked(
-            list[str | os.PathLike], given if isinstance(given, list | tuple) else [given], "demonstrations"
-        )
+    Args:
+        given: A file, a folder, or a list of those.
+    """
+
+    def __init__(self, given: object) -> None:
+        several = given if isinstance(given, list | tuple) else [given]
+        paths = checked(list[str | os.PathLike], several, "demonstrations")
         self.paths = [os.path.abspath(locate(path)) for path in paths]
 
     def to_record(self) -> list[str]:
@@ -56,8 +73,8 @@ class Files:
         return [digest(read_archive(file)) for file in files_in(self.paths)]
 
 
-class ImitationAgent(TorchLearner):
-    """Gets its demonstrations from files, or else has scripted demonstrators play on the training split.
+class ImitationAgent(TorchLearner[ImitationSettingsT]):
+    """A learner that reads its demonstrations from files, or else has demonstrators play on the training split.
 
     Its ``steps`` count the demonstrated steps that it trains on, so it uses at most that many of the environment's.
     """
@@ -80,12 +97,17 @@ class ImitationAgent(TorchLearner):
         return dataclasses.replace(resolved, demonstrations=Files(resolved.demonstrations))
 
     def forms_needed(self) -> list[str]:
-        """The forms that its demonstrations must have."""
+        """The observation forms that its demonstrations must have."""
         return [self.observation]
 
     def demonstrations(self, budget: int) -> Demonstrations:
-        """What it learns from, checked against its task. Demonstrators play no more than the budget can use."""
-        given, forms = self.settings.demonstrations, self.forms_needed()
+        """Read or play the demonstrations. Demonstrators play no more episodes than ``budget`` steps can use.
+
+        Raises:
+            InputError: The demonstrations do not fit the task, or there are none and nobody to play them.
+        """
+        given = self.settings.demonstrations
+        forms = self.forms_needed()
         if isinstance(given, Files):
             return read_demonstrations(given.paths, self.task, forms)
         if given is not None:
@@ -93,31 +115,48 @@ class ImitationAgent(TorchLearner):
             return given
         from decisiongym.agents.imitation.demonstrators import demonstrate
 
-        episodes = min(self.settings.episodes, -(-budget // self.task.horizon))
+        episodes = min(self.settings.episodes, math.ceil(budget / self.task.horizon))
         seed = derive_seed(self.seed, "demonstrations")
         return demonstrate(self.task, self.settings.demonstrators, episodes, seed, forms, self.settings.slips)
 
     def examples(self, demonstrations: Demonstrations) -> Examples:
-        """What each seat that it learns from saw and did."""
-        seats = [
-            (episode, seat)
-            for episode in demonstrations.episodes
-            for seat in np.flatnonzero(episode.demonstrated | (self.settings.seats == "all"))
-        ]
-        if not seats:
+        """Gather the trajectories of the seats that it learns from.
+
+        Raises:
+            InputError: There is no such seat.
+        """
+        all_seats = self.settings.seats == "all"
+        observations = []
+        actions = []
+        for episode in demonstrations.episodes:
+            for seat in np.flatnonzero(episode.demonstrated | all_seats):
+                # No action follows an episode's last observation.
+                observations.append(episode.observations[self.observation][:-1, seat])
+                actions.append(episode.actions[:, seat])
+        if not actions:
             raise InputError("the demonstrations have no seat to learn from")
-        seen = np.concatenate([episode.observations[self.observation][:-1, seat] for episode, seat in seats])
-        actions = [episode.actions[:, seat] for episode, seat in seats]
-        starts = np.cumsum([0, *map(len, actions)])
-        return Examples(flatten_rows(self.observation_space, seen), np.concatenate(actions), starts)
+        lengths = [len(trajectory) for trajectory in actions]
+        return Examples(
+            observations=flatten_rows(self.observation_space, np.concatenate(observations)),
+            actions=np.concatenate(actions),
+            starts=np.cumsum([0, *lengths]),
+        )
 
     def to_record(self) -> dict[str, Any]:
-        """A saved agent names its files, and needs them only to learn more. It keeps no episodes or agents."""
-        record, given = super().to_record(), self.settings.demonstrations
+        """The saved agent. It names its files, which it needs only to learn more, and keeps no episodes or agents."""
+        record = super().to_record()
+        given = self.settings.demonstrations
         if given is not None:
             record["settings"]["demonstrations"] = given.paths if isinstance(given, Files) else []
-        try:
-            json.dumps(self.settings.demonstrators, default=os.fspath)
-        except TypeError:
+        if not _is_plain_data(self.settings.demonstrators):
             record["settings"]["demonstrators"] = []
         return record
+
+
+def _is_plain_data(value: object) -> bool:
+    """Whether it is made of JSON values and paths alone."""
+    try:
+        json.dumps(value, default=os.fspath)
+    except TypeError:
+        return False
+    return True

@@ -1,114 +1,164 @@
 """PPO, recurrent PPO and DQN, with settings chosen for time to a good policy on a batched simulator."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from decisiongym.agents.sb3.learner import Learner, LearnerSettings
+from decisiongym.agents.sb3.learner import SB3Learner, SB3Settings
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Natural, NonNegative, Positive, Probability, option
 from decisiongym.core.task import Task
 from decisiongym.loading.sb3_sampling import recur, sample
 
-Several = Annotated[int, Field(ge=2)]
+if TYPE_CHECKING:
+    import stable_baselines3
+    from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+    from stable_baselines3.common.type_aliases import PyTorchObs
+    from stable_baselines3.common.vec_env import VecEnv
+
+AtLeastTwo = Annotated[int, Field(ge=2)]
 
 
 @dataclass(frozen=True)
-class PPOSettings(LearnerSettings):
-    n_steps: Several = option(16, "Steps of each lane between updates.")
-    batch_size: Several = option(1024, "Steps in a minibatch.")
-    n_epochs: Count = option(4, "Passes over each rollout.")
-    gae_lambda: Probability = option(0.9, "The λ of the advantages.")
-    clip_range: Positive = option(0.2, "PPO's ε.")
-    ent_coef: NonNegative = option(0.1, "First weight of the entropy bonus. It falls like the step size.")
+class PPOSettings(SB3Settings):
+    """The settings of ``ppo``."""
+
+    n_steps: AtLeastTwo = option(16, "How many steps each lane takes between updates.")
+    batch_size: AtLeastTwo = option(1024, "How many steps a minibatch has.")
+    n_epochs: Count = option(4, "How many passes are made over each rollout.")
+    gae_lambda: Probability = option(0.9, "The λ of generalised advantage estimation.")
+    clip_range: Positive = option(0.2, "PPO's ε: the probability ratio is clipped to 1 ± ε.")
+    ent_coef: NonNegative = option(0.1, "The first weight of the entropy bonus. It falls like the step size.")
 
 
-class PPO(Learner):
+class PPO(SB3Learner[PPOSettings]):
     """Stable-Baselines3's PPO."""
 
     Settings = PPOSettings
+    model: "OnPolicyAlgorithm"
 
-    def _options(self) -> dict[str, Any]:
-        names = ("n_steps", "batch_size", "n_epochs", "gae_lambda", "clip_range", "ent_coef")
-        options = {name: getattr(self.settings, name) for name in names}
-        options["batch_size"] = min(options["batch_size"], self.settings.lanes * self.settings.n_steps)
-        return options
+    def _ppo_arguments(self) -> dict[str, Any]:
+        settings = self.settings
+        return {
+            "n_steps": settings.n_steps,
+            "batch_size": min(settings.batch_size, settings.lanes * settings.n_steps),
+            "n_epochs": settings.n_epochs,
+            "gae_lambda": settings.gae_lambda,
+            "clip_range": settings.clip_range,
+            "ent_coef": settings.ent_coef,
+        }
 
-    def build(self, policy: str, env: Any, **common: Any) -> Any:
+    def build(self, policy: str, env: "VecEnv", **common: Any) -> "OnPolicyAlgorithm":
         import stable_baselines3
 
         network = {"net_arch": list(self.settings.net_arch)}
-        return stable_baselines3.PPO(f"{policy}Policy", env, policy_kwargs=network, **self._options(), **common)
+        return stable_baselines3.PPO(f"{policy}Policy", env, policy_kwargs=network, **self._ppo_arguments(), **common)
 
     def anneal(self, remaining: float) -> None:
         super().anneal(remaining)
         self.model.ent_coef = remaining * self.settings.ent_coef
 
-    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
-        return sample(self.action_space, self.model.policy.get_distribution(features), memory[0], deterministic)
+    def decide(
+        self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        (streams,) = memory
+        distribution = self.model.policy.get_distribution(features)
+        return sample(self.action_space, distribution, streams, deterministic)
 
 
 @dataclass(frozen=True)
 class RecurrentPPOSettings(PPOSettings):
+    """The settings of ``recurrent-ppo``."""
+
     steps: Natural = option(300_000, "The default budget, in environment steps.")
-    lanes: Count = option(128, "Environments stepped at once.")
+    lanes: Count = option(128, "How many environments are stepped at once.")
     learning_rate: Positive = option(1e-2, "Adam's first step size. It falls linearly to 0 over a call of learn.")
-    ent_coef: NonNegative = option(0.2, "First weight of the entropy bonus. It falls like the step size.")
-    net_arch: tuple[Count, ...] = option((32,), "Widths of the hidden layers after the LSTM.")
-    lstm_hidden_size: Count = option(32, "Width of the LSTM.")
+    ent_coef: NonNegative = option(0.2, "The first weight of the entropy bonus. It falls like the step size.")
+    net_arch: tuple[Count, ...] = option((32,), "The widths of the hidden layers after the LSTM.")
+    lstm_hidden_size: Count = option(32, "The width of the LSTM.")
 
 
 class RecurrentPPO(PPO):
     """SB3-Contrib's PPO with an LSTM."""
 
     Settings = RecurrentPPOSettings
+    settings: RecurrentPPOSettings
 
-    def build(self, policy: str, env: Any, **common: Any) -> Any:
+    def build(self, policy: str, env: "VecEnv", **common: Any) -> "OnPolicyAlgorithm":
         import sb3_contrib
 
         network = {"net_arch": list(self.settings.net_arch), "lstm_hidden_size": self.settings.lstm_hidden_size}
-        return sb3_contrib.RecurrentPPO(f"{policy}LstmPolicy", env, policy_kwargs=network, **self._options(), **common)
+        return sb3_contrib.RecurrentPPO(
+            f"{policy}LstmPolicy", env, policy_kwargs=network, **self._ppo_arguments(), **common
+        )
 
     def network_state(self, lanes: int) -> Memory:
-        return tuple(np.zeros((2, lanes, self.settings.lstm_hidden_size), np.float32))
+        hidden = np.zeros((lanes, self.settings.lstm_hidden_size), np.float32)
+        cell = np.zeros_like(hidden)
+        return hidden, cell
 
-    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
-        distribution = recur(self.model.policy, features, memory[1:], episode_start)
-        return sample(self.action_space, distribution, memory[0], deterministic)
+    def decide(
+        self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        streams, hidden, cell = memory
+        distribution = recur(self.model.policy, features, (hidden, cell), episode_start)
+        return sample(self.action_space, distribution, streams, deterministic)
 
 
 @dataclass(frozen=True)
-class DQNSettings(LearnerSettings):
-    buffer_size: Count = option(100_000, "Steps in the replay buffer.")
-    learning_starts: Natural = option(4096, "Random steps before the first update.")
-    batch_size: Count = option(512, "Steps in a minibatch.")
-    gradient_steps: Count = option(1, "Updates after each step of all the lanes.")
-    target_update_interval: Count = option(4096, "Environment steps between copies to the target network.")
-    exploration_fraction: Annotated[float, Field(gt=0, le=1)] = option(0.4, "Share of the budget in which ε falls.")
-    exploration_final_eps: Probability = option(0.1, "The last ε.")
+class DQNSettings(SB3Settings):
+    """The settings of ``dqn``."""
+
+    buffer_size: Count = option(100_000, "How many steps the replay buffer holds.")
+    learning_starts: Natural = option(4096, "How many random steps are taken before the first update.")
+    batch_size: Count = option(512, "How many steps a minibatch has.")
+    gradient_steps: Count = option(1, "How many updates follow each step of all the lanes.")
+    target_update_interval: Count = option(4096, "How many steps pass between copies to the target network.")
+    exploration_fraction: Annotated[float, Field(gt=0, le=1)] = option(
+        0.4, "The share of the budget over which ε, the chance of a random action, falls to its last value."
+    )
+    exploration_final_eps: Probability = option(0.1, "The last value of ε, the chance of a random action.")
 
 
-class DQN(Learner):
-    """Stable-Baselines3's DQN. It explores in training only, and acts greedily."""
+class DQN(SB3Learner[DQNSettings]):
+    """Stable-Baselines3's DQN. It explores in training only, and acts greedily.
+
+    Raises:
+        InputError: The task's actions are not discrete.
+    """
 
     Settings = DQNSettings
+    model: "stable_baselines3.DQN"
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         if not isinstance(self.action_space, spaces.Discrete):
             raise InputError(f"dqn needs discrete actions, and {self.task.name} has {self.action_space}")
 
-    def build(self, policy: str, env: Any, **common: Any) -> Any:
+    def build(self, policy: str, env: "VecEnv", **common: Any) -> "stable_baselines3.DQN":
         import stable_baselines3
 
-        names = DQNSettings.__annotations__
-        options = {name: getattr(self.settings, name) for name in names}
-        network = {"net_arch": list(self.settings.net_arch)}
-        return stable_baselines3.DQN(f"{policy}Policy", env, train_freq=1, policy_kwargs=network, **options, **common)
+        settings = self.settings
+        return stable_baselines3.DQN(
+            f"{policy}Policy",
+            env,
+            train_freq=1,
+            policy_kwargs={"net_arch": list(settings.net_arch)},
+            buffer_size=settings.buffer_size,
+            learning_starts=settings.learning_starts,
+            batch_size=settings.batch_size,
+            gradient_steps=settings.gradient_steps,
+            target_update_interval=settings.target_update_interval,
+            exploration_fraction=settings.exploration_fraction,
+            exploration_final_eps=settings.exploration_final_eps,
+            **common,
+        )
 
-    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
+    def decide(
+        self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
         return self.model.q_net(features).argmax(dim=1).cpu().numpy()

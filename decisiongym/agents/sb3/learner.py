@@ -1,41 +1,62 @@
 """What the SB3 agents share: training on our simulator, filters inside ``predict``, and weights as arrays."""
 
 import functools
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
+from typing_extensions import TypeVar
 
+from decisiongym.agents.common.learner import Learner
 from decisiongym.agents.common.optimiser_state import load_optimiser_arrays, optimiser_arrays
-from decisiongym.core.agent import Agent, Callback, Memory
+from decisiongym.agents.common.schedules import linear
+from decisiongym.agents.common.weights import load_weight_arrays, weight_arrays
+from decisiongym.core.agent import Callback, Memory
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
-from decisiongym.core.options import Count, Natural, Positive, Probability, checked, option
+from decisiongym.core.options import Count, Natural, Positive, Probability, option
 from decisiongym.core.registry import name_of_agent
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.wrappers.filters import FilterChain
 from decisiongym.wrappers.stack import parse_wrap
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.type_aliases import PyTorchObs
+    from stable_baselines3.common.vec_env import VecEnv
+
 
 @dataclass(frozen=True)
-class LearnerSettings:
+class SB3Settings:
+    """The settings of every Stable-Baselines3 agent."""
+
     steps: Natural = option(500_000, "The default budget, in environment steps.")
-    wrap: Any = option((), "Wrappers to train with. The agent applies the filters among them when it acts.")
-    lanes: Count = option(256, "Environments stepped at once.")
-    gamma: Probability = option(0.99, "The discount.")
-    reward_scale: Positive = option(1.0, "Multiplies the rewards in training.")
+    wrap: Any = option((), "The wrappers to train with. The agent applies the filters among them when it acts.")
+    lanes: Count = option(256, "How many environments are stepped at once.")
+    gamma: Probability = option(0.99, "The discount of future rewards.")
+    reward_scale: Positive = option(1.0, "A factor by which the rewards are multiplied in training.")
     learning_rate: Positive = option(3e-3, "Adam's first step size. It falls linearly to 0 over a call of learn.")
-    net_arch: tuple[Count, ...] = option((64, 64), "Widths of the hidden layers.")
-    device: str = option("cpu", "Torch's device.")
+    net_arch: tuple[Count, ...] = option((64, 64), "The widths of the hidden layers.")
+    device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu` or `cuda`.")
 
 
-class Learner(Agent):
-    """An SB3 algorithm. ``model`` is the SB3 object itself."""
+SB3SettingsT = TypeVar("SB3SettingsT", bound=SB3Settings, default=SB3Settings, covariant=True)
 
-    Settings: ClassVar[type[Any]] = LearnerSettings
-    resumable = True
+
+class SB3Learner(Learner[SB3SettingsT]):
+    """A Stable-Baselines3 algorithm as an agent. A subclass defines ``build`` and ``decide``.
+
+    Its memory is the lanes' random streams, then the network's state, then the filters'.
+
+    Raises:
+        InputError: The task's reward is a vector.
+    """
+
+    Settings: ClassVar[type[Any]] = SB3Settings
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
@@ -43,43 +64,52 @@ class Learner(Agent):
         if self.task.reward_space is not None:
             raise InputError(f"Stable-Baselines3 needs a scalar reward, and {self.task!r} gives a vector")
         self.default_steps = self.settings.steps
-        filters = [layer for layer in parse_wrap(self.training_wrap()) if layer.is_filter]
-        self._filters = FilterChain(self.task, [(layer.kind, layer.settings) for layer in filters])
+        filters = [(layer.kind, layer.settings) for layer in parse_wrap(self.training_wrap()) if layer.is_filter]
+        self._filters = FilterChain(self.task, filters)
         self._stored: dict[str, Any] | None = None
-        self._resume_at = 0
+        """The parameters that the model is given when it is next built."""
 
     def training_wrap(self) -> list[Any]:
-        """The wrappers of the training environment."""
+        """List the wrappers of the training environment."""
         wrap = self.settings.wrap
-        return list(wrap) if isinstance(wrap, list | tuple) else [wrap] if wrap else []
+        if isinstance(wrap, list | tuple):
+            return list(wrap)
+        return [wrap] if wrap else []
 
-    def build(self, policy: str, env: Any, **common: Any) -> Any:
-        """The SB3 model."""
+    def build(self, policy: str, env: "VecEnv", **common: Any) -> "BaseAlgorithm":
+        """Build the SB3 model.
+
+        Args:
+            policy: The beginning of the policy's name in SB3: ``Mlp`` or ``MultiInput``.
+            env: The training environment.
+            common: The keyword arguments that every SB3 algorithm takes.
+        """
         raise NotImplementedError
 
-    def decide(self, features: Any, memory: Memory, episode_start: np.ndarray, deterministic: bool) -> np.ndarray:
-        """Actions for a batch of the network's inputs. ``memory`` is the streams, then ``network_state``."""
+    def decide(
+        self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        """Choose actions for a batch of the network's inputs. ``memory`` is the streams, then ``network_state``."""
         raise NotImplementedError
 
     def anneal(self, remaining: float) -> None:
-        """Set what falls over a call of ``learn``, given the share of it that is left."""
+        """Set the values that fall over a call of ``learn``, given the share of its budget that is left."""
         from stable_baselines3.common.utils import ConstantSchedule
 
         self.model.lr_schedule = ConstantSchedule(remaining * self.settings.learning_rate)
 
     def network_state(self, lanes: int) -> Memory:
-        """The network's own memory."""
+        """Make the fresh state of a recurrent network, with a row for each lane."""
         return ()
 
     @functools.cached_property
-    def model(self) -> Any:
-        """Built on first use, so that checking an experiment does not load torch."""
-        import torch
-
+    def model(self) -> "BaseAlgorithm":
+        """The SB3 object. It is built on first use, so that checking an experiment does not load torch."""
         from decisiongym.agents.sb3.training import training_env
 
-        env, settings = training_env(self), self.settings
-        with seeded_globals(0):  # SB3 reseeds the global generators.
+        settings = self.settings
+        env = training_env(self.task, settings.lanes, self.training_wrap(), settings.reward_scale)
+        with seeded_globals(0):  # SB3 reseeds the global generators, and this puts them back.
             model = self.build(
                 "MultiInput" if isinstance(env.observation_space, spaces.Dict) else "Mlp",
                 env,
@@ -89,63 +119,100 @@ class Learner(Agent):
                 device=settings.device,
             )
         if self._stored is not None:
-            weights = {name: torch.tensor(array) for name, array in self._stored["weights"].items()}
-            model.policy.load_state_dict(weights)
+            load_weight_arrays(model.policy, self._stored["weights"])
             model.num_timesteps = self._stored["steps"]
         return model
 
-    def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
-        from decisiongym.agents.sb3.training import run_training
+    def _training_seed(self) -> int:
+        return derive_seed(self.seed, f"training from step {self.model.num_timesteps}")
 
-        budget = self.default_steps if steps is None else checked(Natural, steps, "steps")
-        done, self._resume_at = self._resume_at, 0
-        if done < budget:
-            run_training(self, budget, done, callback)
-        return self
+    def training_context(self) -> AbstractContextManager[object]:
+        return seeded_globals(self._training_seed())
+
+    def run_training(self, budget: int, done: int, report: Callback) -> None:
+        """Run SB3's own loop for the rest of the budget, rounded up to a whole rollout."""
+        from stable_baselines3.common.logger import Logger
+
+        from decisiongym.agents.sb3.training import BetweenUpdates
+
+        model = self.model
+        earlier_steps = model.num_timesteps - done
+
+        def between_updates() -> None:
+            progress = model.num_timesteps - earlier_steps
+            # SB3's own schedules run over all calls together; here each call gets the whole schedule.
+            self.anneal(linear(progress, budget))
+            self.statistics = self._logged_statistics()
+            report(progress)
+
+        model.set_logger(Logger(None, []))  # The default one leaves a folder behind for each run.
+        self._restart_episodes(self._training_seed())
+        model.learn(budget - done, BetweenUpdates(between_updates), reset_num_timesteps=False)
+
+    def _restart_episodes(self, seed: int) -> None:
+        env = self.model.get_env()
+        assert env is not None
+        env.seed(seed)
+        self.model.action_space.seed(seed)
+        self.model.set_env(env)  # This makes SB3 reset it.
+
+    def _logged_statistics(self) -> dict[str, float]:
+        logged = self.model.logger.name_to_value
+        return {name.removeprefix("train/"): value for name, value in logged.items() if name.startswith("train/")}
 
     def training_state(self) -> dict[str, Any]:
         return {"optimiser": optimiser_arrays(self.model.policy.optimizer)}
 
     def resume(self, state: dict[str, Any], steps: int) -> None:
         load_optimiser_arrays(self.model.policy.optimizer, state["optimiser"])
-        self._resume_at = steps
+        super().resume(state, steps)
 
-    def initial_state(self, keys: Any) -> Memory:
+    def initial_state(self, keys: ArrayLike) -> Memory:
         (streams,) = super().initial_state(keys)
-        return streams, *self.network_state(len(streams)), *self._filters.initial_state(len(streams))
+        lanes = len(streams)
+        return streams, *self.network_state(lanes), *self._filters.initial_state(lanes)
+
+    def _split_memory(self, memory: Memory) -> tuple[Memory, Memory]:
+        """Part the policy's arrays from the filters'."""
+        boundary = len(memory) - self._filters.arrays
+        return memory[:boundary], memory[boundary:]
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         import torch
 
-        own, filtering = memory[: -self._filters.arrays], memory[-self._filters.arrays :]
-        features = self._filters.observe(filtering, observation, episode_start)
-        self.model.policy.set_training_mode(False)
+        policy_memory, filter_memory = self._split_memory(memory)
+        filtered = self._filters.observe(filter_memory, observation, episode_start)
+        policy = self.model.policy
+        policy.set_training_mode(False)
+        features, _ = policy.obs_to_tensor(filtered)
         with torch.no_grad():
-            action = self.decide(self.model.policy.obs_to_tensor(features)[0], own, episode_start, deterministic)
-        self._filters.note_action(filtering, action)
+            action = self.decide(features, policy_memory, episode_start, deterministic)
+        self._filters.note_action(filter_memory, action)
         return action
 
-    def feedback(self, state: Memory, reward: Any) -> Memory:
-        """Tell the filters the last step's reward."""
-        return *state[: -self._filters.arrays], *self._filters.with_reward(state[-self._filters.arrays :], reward)
+    def feedback(self, state: Memory, reward: ArrayLike) -> Memory:
+        """Tell the filters the last step's reward, and return the memory that holds it."""
+        policy_memory, filter_memory = self._split_memory(state)
+        return *policy_memory, *self._filters.with_reward(filter_memory, reward)
 
     def parameters(self) -> dict[str, Any]:
-        weights = {name: tensor.cpu().numpy().copy() for name, tensor in self.model.policy.state_dict().items()}
-        return {"weights": weights, "steps": self.model.num_timesteps}
+        return {"weights": weight_arrays(self.model.policy), "steps": self.model.num_timesteps}
 
     def set_parameters(self, parameters: dict[str, Any]) -> None:
         self._stored = parameters
         vars(self).pop("model", None)
         try:
-            self.model  # noqa: B018  (Weights that do not fit fail here, not at the first action.)
+            # Building the model now makes weights that do not fit fail here, not at the first action.
+            self.steps = self.model.num_timesteps
         except RuntimeError as error:
-            raise InputError(f"its weights do not fit its network: {error}") from None
+            raise InputError(f"its network cannot be built: {error}") from None
 
     def __getstate__(self) -> dict[str, Any]:
         """The weights stand in for the model, which cannot be copied just after training."""
         state = dict(vars(self))
-        if state.pop("model", None) is not None:
+        if "model" in state:
+            del state["model"]
             state["_stored"] = self.parameters()
         return state

@@ -1,19 +1,15 @@
-"""Running an SB3 model's training loop on our simulator."""
+"""What Stable-Baselines3's training loop is given: our simulator as its environment, and a callback."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
 
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from decisiongym.core.agent import Callback
-from decisiongym.core.global_generators import seeded_globals
-from decisiongym.core.streams import derive_seed
+from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.wrappers.adapters.sb3_vector import TaskVecEnv
-
-if TYPE_CHECKING:
-    from decisiongym.agents.sb3.learner import Learner
+from decisiongym.wrappers.stack import Wrap
 
 
 class _ScaledRewards(VecEnvWrapper):
@@ -21,55 +17,33 @@ class _ScaledRewards(VecEnvWrapper):
         super().__init__(env)
         self._scale = scale
 
-    def reset(self) -> Any:
+    def reset(self) -> VecEnvObs:
         return self.venv.reset()
 
-    def step_wait(self) -> Any:
+    def step_wait(self) -> VecEnvStepReturn:
         observation, reward, ended, infos = self.venv.step_wait()
         return observation, reward * self._scale, ended, infos
 
 
-class _Progress(BaseCallback):
-    """Reports between updates, when the weights are those that the steps so far have bought."""
+class BetweenUpdates(BaseCallback):
+    """Calls a function before each rollout and after the last update, when the weights reflect all steps so far."""
 
-    def __init__(self, callback: Callback) -> None:
+    def __init__(self, function: Callable[[], None]) -> None:
         super().__init__()
-        self._callback = callback
+        self._function = function
 
-    def _report(self) -> None:
-        self._callback(self.model.num_timesteps)
+    def _on_rollout_start(self) -> None:
+        self._function()
 
-    _on_rollout_start = _on_training_end = _report
+    def _on_training_end(self) -> None:
+        self._function()
 
     def _on_step(self) -> bool:
         return True
 
 
-def training_env(agent: "Learner") -> VecEnv:
-    """The agent's task with its wrappers."""
-    task = agent.task
-    if isinstance(task, TeamTask):  # SB3 learns in one seat.
+def training_env(task: Task, lanes: int, wrap: Wrap, reward_scale: float) -> VecEnv:
+    """Build the environment that an SB3 model trains in. In a team it plays one seat, beside the task's partners."""
+    if isinstance(task, TeamTask):
         task = task.with_partners().replace(num_controlled=1)
-    env = TaskVecEnv(task, agent.settings.lanes, wrap=agent.training_wrap())
-    return _ScaledRewards(env, agent.settings.reward_scale)
-
-
-def run_training(agent: "Learner", steps: int, resumed: int, callback: Callback | None) -> None:
-    """Take what is left of ``steps`` after ``resumed``, rounded up to a whole rollout."""
-    model, done = agent.model, agent.model.num_timesteps - resumed
-
-    def between_updates(total: int) -> None:
-        # SB3's own schedules run over all calls together; here each call gets the whole schedule.
-        agent.anneal(max(1 - (total - done) / steps, 0))
-        logged = model.logger.name_to_value.items()
-        agent.statistics = {name.rpartition("/")[2]: value for name, value in logged if name.startswith("train/")}
-        if callback is not None:
-            callback(total - done)
-
-    model.set_logger(Logger(None, []))  # The default one leaves a folder behind for each run.
-    seed = derive_seed(agent.seed, f"training from step {done + resumed}")
-    with seeded_globals(seed):
-        model.env.seed(seed)
-        model.action_space.seed(seed)
-        model.set_env(model.env)  # Begins new episodes.
-        model.learn(steps - resumed, _Progress(between_updates), reset_num_timesteps=False)
+    return _ScaledRewards(TaskVecEnv(task, lanes, wrap=wrap), reward_scale)
