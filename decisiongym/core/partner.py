@@ -1,133 +1,156 @@
-"""Partners as a user names them: scripted agents, saved ones, models, and learners that an experiment trains."""
+"""Pools of partners or opponents, as a user names them."""
 
 import functools
-import io
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
-from decisiongym.core import lookup, pickling
+from decisiongym.core import pickling
+from decisiongym.core.agent_source import AgentSource, agent_source, default_label
+from decisiongym.core.agent_source import is_saved_agent as is_saved_agent
+from decisiongym.core.agent_source import read_saved_agent as read_saved_agent
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.io.archive import read_archive
-from decisiongym.core.io.text import locate
 from decisiongym.core.options import Natural, checked
 from decisiongym.core.records import digest
 
 SPLITS = ("train", "validation", "test")
-DEFAULT = "default"
+DEFAULT: Literal["default"] = "default"
+"""Stands for the task's own pool."""
+
+Pools = Mapping[str, Sequence[str | Mapping[str, Any]]]
+"""A task's own pools. For each split: agents' names, or tables of a ``name``, a ``label`` and settings."""
+
+# The keys of a partner's table that are not settings of its agent.
+_PARTNER_FIELDS: dict[str, Any] = {"label": str, "seed": Natural, "steps": Natural | None, "options": dict[str, Any]}
 
 
 @dataclass(frozen=True, eq=False)
 class Partner:
-    """One member of a pool. It fills all the partners' seats of a lane."""
+    """One member of a pool. Once it is drawn for an episode, copies of it fill all of that pool's seats."""
 
     label: str
-    source: Any
-    """A registered name or an import path; the bytes of a saved agent; or a class, or an object with ``predict``."""
+    """What reports and reset options call it."""
+    source: AgentSource
     settings: dict[str, Any] = field(default_factory=dict)
+    """The agent's settings, where ``source`` is a name or a class."""
     seed: int = 0
     steps: int | None = None
-    """If set, it has yet to learn for so long, on the task with ``options`` changed."""
+    """If set, a comparison has yet to train it for this many steps."""
     options: dict[str, Any] = field(default_factory=dict)
+    """The options of the task that are changed for that training."""
 
     @property
     def is_scripted(self) -> bool:
-        """Whether its name and settings are all there is to it."""
+        """Whether its name and settings describe it completely."""
         return isinstance(self.source, str) and self.steps is None
 
     @functools.cached_property
     def digest(self) -> str:
-        """Of all that its play depends on."""
-        known = isinstance(self.source, str | bytes) or hasattr(self.source, "to_record")
-        source = self.source if known and not isinstance(self.source, type) else pickling.dumps(self.source)
+        """A digest of everything that its play depends on."""
+        source = self.source
+        has_record = hasattr(source, "to_record") and not isinstance(source, type)
+        if not (isinstance(source, str | bytes) or has_record):
+            source = pickling.dumps(source)
         return digest([source, self.settings, self.seed, self.steps, self.options])
 
     def trained(self, agent: bytes) -> "Partner":
-        """The same member, once it has learned and been saved."""
+        """Return the same member, with the saved agent that its training gave."""
         return Partner(self.label, agent)
 
     def to_record(self) -> dict[str, Any]:
-        """The entry of a scripted partner."""
+        """Return the table that describes a scripted partner."""
         return {"name": self.source, "label": self.label, "seed": self.seed, **self.settings}
 
     def __repr__(self) -> str:
         return self.label
 
 
-def is_saved_agent(name: str) -> bool:
-    """Whether this names a file, rather than a registered agent or a class."""
-    if name.lower() in lookup.list_agents():
-        return False
-    return name.lower().endswith(".zip") or os.path.isfile(locate(name)) or os.path.isfile(locate(f"{name}.zip"))
+PoolEntry = Partner | Literal["default"]
+ParsedPools = dict[str, list[PoolEntry]] | Literal["default"] | None
+"""What ``parse_pools`` gives: nothing, the task's own pools, or a list for each split."""
 
 
-def read_saved_agent(name: str) -> bytes:
-    """The file's bytes. As in SB3, ``.zip`` may be left off."""
-    path, longer = locate(name), locate(f"{name}.zip")
-    return read_archive(longer if not path.is_file() and longer.is_file() else path)
+def parse_partner(entry: object) -> Partner:
+    """Make a partner from a name, a path, a class, an object with ``predict``, or a table.
 
+    A table has one of the others as its ``name``. It may have a ``label``, a ``seed``, ``steps`` and ``options``,
+    and its other keys are the agent's settings.
 
-def parse_partner(entry: Any) -> Partner:
-    """From a name, a path, an object, or a table with one of those as its ``name``."""
+    Raises:
+        InputError: The entry is none of those, its file cannot be read, or it has keys that do not apply to it.
+    """
     if isinstance(entry, Partner):
         return entry
-    table = {str(key).lower(): value for key, value in entry.items()} if isinstance(entry, Mapping) else {"name": entry}
-    if "name" not in table:
+    table = entry if isinstance(entry, Mapping) else {"name": entry}
+    settings = {str(key).lower(): value for key, value in table.items()}
+    if "name" not in settings:
         raise InputError(f"the partner {entry!r:.60} needs a name")
-    source = table.pop("name")
-    source = os.fspath(source) if isinstance(source, os.PathLike) else source
-    if not isinstance(source, str) and not callable(getattr(source, "predict", None)):
-        raise InputError(f"a partner is a name, a saved agent or an object with predict, not {source!r:.60}")
-    own = {
-        name: checked(kind, table.pop(name), f"a partner's {name}")
-        for name, kind in (("label", str), ("seed", Natural), ("steps", Natural | None), ("options", dict[str, Any]))
-        if name in table
-    }
-    name = source if isinstance(source, str) else getattr(source, "__name__", type(source).__name__)
-    shown = table | {key: own[key] for key in ("seed",) if own.get(key)}
-    label = own.pop("label", " ".join([name, *(f"{key}={value}" for key, value in shown.items())]))
-    if isinstance(source, str) and (is_saved_agent(source) or _looks_like_a_path(source)):
-        source = read_saved_agent(source)
-    elif any(base.__module__.startswith("stable_baselines3.") for base in type(source).__mro__):
-        saved = io.BytesIO()  # A model that has just trained cannot be copied.
-        source.save(saved)
-        source = saved.getvalue()
-    if "options" in own and own.get("steps") is None:
+    name = settings.pop("name")
+    fields = {}
+    for key, annotation in _PARTNER_FIELDS.items():
+        if key in settings:
+            fields[key] = checked(annotation, settings.pop(key), f"a partner's {key}")
+    label = fields.pop("label", _label_with_settings(name, settings, fields.get("seed", 0)))
+    source = agent_source(name, "a partner")
+    if "options" in fields and fields.get("steps") is None:
         raise InputError(f"the partner {label!r} has options for its training, but no steps")
-    if not isinstance(source, str | type) and (table or own):
+    if not isinstance(source, str | type) and (settings or fields):
         raise InputError(f"the partner {label!r} plays as it is, so it takes no settings")
-    return Partner(label, source, table, **own)
+    return Partner(label, source, settings, **fields)
 
 
-def _looks_like_a_path(name: str) -> bool:
-    return ("/" in name or os.sep in name) and ".py:" not in name
+def _label_with_settings(name: object, settings: Mapping[str, Any], seed: int) -> str:
+    words = [default_label(name)]
+    words += [f"{key}={value}" for key, value in settings.items()]
+    if seed:
+        words.append(f"seed={seed}")
+    return " ".join(words)
 
 
-def parse_pools(given: Any) -> Any:
-    """None, "default", or for each split a list of partners, in which "default" stands for the task's own."""
-    if given is None or (isinstance(given, str) and given.lower() == DEFAULT):
-        return given and DEFAULT
+def parse_pools(given: object) -> ParsedPools:
+    """Parse the option ``partners``: one pool for all splits, or a table with a pool for some of them.
+
+    A split that the table leaves out gets the task's own pool, for which ``"default"`` also stands within a list.
+
+    Raises:
+        InputError: A split is unknown, a pool is empty, or an entry is no partner.
+    """
+    if given is None:
+        return None
+    if _is_default(given):
+        return DEFAULT
     if not isinstance(given, Mapping) or any(str(key).lower() == "name" for key in given):
         return dict.fromkeys(SPLITS, _parse_pool(given))
     pools = {str(split).lower(): _parse_pool(pool) for split, pool in given.items()}
-    if strange := [split for split in pools if split not in SPLITS]:
-        raise InputError(f"partners: {unknown_name('split', strange[0], SPLITS)}")
+    for split in pools:
+        if split not in SPLITS:
+            raise InputError(f"partners: {unknown_name('split', split, SPLITS)}")
     return {split: pools.get(split, [DEFAULT]) for split in SPLITS}
 
 
-def _parse_pool(entries: Any) -> list[Partner | str]:
-    entries = entries if isinstance(entries, list | tuple) else [entries]
+def _is_default(entry: object) -> bool:
+    return isinstance(entry, str) and entry.lower() == DEFAULT
+
+
+def _parse_pool(given: object) -> list[PoolEntry]:
+    entries = given if isinstance(given, list | tuple) else [given]
     if not entries:
         raise InputError("a pool of partners is empty")
-    return [DEFAULT if isinstance(one, str) and one.lower() == DEFAULT else parse_partner(one) for one in entries]
+    return [DEFAULT if _is_default(entry) else parse_partner(entry) for entry in entries]
 
 
-def pool_of(pools: Any, split: str, defaults: Callable[[], Mapping[str, Any]]) -> list[Partner]:
-    """One split of what ``parse_pools`` gave. No two of its members share a label."""
-    pool: dict[str, Partner] = {}
-    for entry in pools[split] if isinstance(pools, dict) else [DEFAULT]:
-        for partner in map(parse_partner, defaults()[split] if entry == DEFAULT else [entry]):
-            label = partner.label if partner.label not in pool else f"{partner.label} ({len(pool) + 1})"
-            pool[label] = partner if label == partner.label else replace(partner, label=label)
-    return list(pool.values())
+def pool_of(pools: ParsedPools, split: str, defaults: Callable[[], Pools]) -> list[Partner]:
+    """Return one split's partners, with ``defaults()`` in the place of ``"default"``. Their labels are distinct."""
+    entries = pools[split] if isinstance(pools, dict) else [DEFAULT]
+    partners: list[Partner] = []
+    for entry in entries:
+        if isinstance(entry, Partner):
+            partners.append(entry)
+        else:
+            partners += map(parse_partner, defaults()[split])
+    by_label: dict[str, Partner] = {}
+    for partner in partners:
+        if partner.label in by_label:
+            partner = replace(partner, label=f"{partner.label} ({len(by_label) + 1})")
+        by_label[partner.label] = partner
+    return list(by_label.values())

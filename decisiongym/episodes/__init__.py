@@ -1,1 +1,1 @@
-"""The one loop in which an agent plays a task."""
+"""The one loop in which agents play episodes, and the runner that scores and rollouts use."""

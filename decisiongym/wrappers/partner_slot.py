@@ -1,7 +1,7 @@
-"""An agent inside a simulator: the rows that it plays, and its memory of them."""
+"""An agent inside a simulator: the seats that it holds, and its memory of them."""
 
 import copy
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,100 +11,132 @@ from decisiongym.core.partner import Partner
 from decisiongym.core.simulator import Simulator
 from decisiongym.core.spaces import by_row, shape_of
 from decisiongym.core.task import Task
-from decisiongym.loading.outside import build_partner
+from decisiongym.core.team import TeamTask
+from decisiongym.loading.agents import agent_of
+from decisiongym.loading.outside import AgentAdapter
+from decisiongym.loading.seat_policies import SeatPolicy, give_feedback, seat_policy
+
+SlotSnapshot = tuple[np.ndarray, np.ndarray, Memory]
 
 
-def form_for(agent: Any, task: Task) -> str:
-    """The form that the agent asks for; or the first that has its space, the task's own before the others."""
-    if isinstance(form := getattr(agent, "observation", None), str):
-        return form
-    forms, wanted = [task.options.observation, *task.forms], getattr(agent, "observation_space", None)
-    return next((form for form in forms if task.forms[form].space == wanted), forms[0])
+class _BuiltAgent(NamedTuple):
+    adapter: AgentAdapter
+    policy: SeatPolicy
+
+
+def _build(partner: Partner, task: Task, form: str | None) -> _BuiltAgent:
+    """Build the partner's agent. All the simulators of a team's task share it, since loading may be slow."""
+    cache = task.seated if isinstance(task, TeamTask) else {}
+    if partner not in cache:
+        adapter = AgentAdapter(agent_of(partner, task.replace(observation=form or task.options.observation)))
+        cache[partner] = _BuiltAgent(adapter, seat_policy(adapter))
+    return cache[partner]
 
 
 class PartnerSlot:
-    """A row is one seat of one lane. Memory is kept for the rows that it holds, and no others."""
+    """One member of a pool, in all the seats that it holds at present.
 
-    def __init__(self, partner: Partner, task: Task, seats: str, form: str | None = None) -> None:
-        """``seats`` names those that it may be given, for errors."""
-        self.who = f"the partner {partner.label!r} in the seat of {seats}"
-        built = getattr(task, "seated", {})
+    A row is one seat of one lane. Memory is kept for the rows that it holds, and no others.
+
+    Args:
+        partner: The member.
+        task: The task that it plays.
+        seats: The names of the seats that it may be given, for error messages.
+        form: The observation form that it is given. None: the one that the agent asks for.
+        role: What error messages call it.
+
+    Raises:
+        InputError: The agent cannot be built, or does not fit the task.
+    """
+
+    def __init__(
+        self, partner: Partner, task: Task, seats: str, form: str | None = None, role: str = "partner"
+    ) -> None:
+        self.who = f"the {role} {partner.label!r} in the seat of {seats}"
         try:
-            self.agent = built.get(partner) or build_partner(
-                partner, task.replace(observation=form or task.options.observation)
-            )
+            self._adapter, self.agent = _build(partner, task, form)
         except InputError as error:
             raise type(error)(f"{self.who}: {error}") from None
-        built[partner] = self.agent
-        self.form = form or form_for(self.agent, task)
+        self.form = form or self._adapter.form(task)
         if self.form not in task.forms:
             raise InputError(f"{self.who} observes the form {self.form!r}, which {task.name} does not have")
-        for name, offered in (("observation_space", task.forms[self.form].space), ("action_space", task.action_space)):
-            if (own := getattr(self.agent, name, None) or offered) != offered:
-                raise InputError(f"{self.who} does not fit: its {name} is {own}, but the task's is {offered}")
-        self._shape, self._kinds = (
-            shape_of(task.action_space),
-            "iuf" if np.dtype(task.action_space.dtype).kind == "f" else "iu",
-        )
-        self.listens = not task.hides_rewards and getattr(self.agent, "feedback", None) is not None
-        self._seats = task.seats
-        self.lanes = self._rows = np.zeros(0, np.int64)
+        mismatch = self._adapter.mismatch(task.forms[self.form].space, task.action_space)
+        if mismatch:
+            raise InputError(f"{self.who} does not fit: its {mismatch}")
+        self.listens = self._adapter.feedback is not None and not task.hides_rewards
+        """Whether it is to be told its rewards."""
+        self._action_shape = shape_of(task.action_space)
+        self._action_kinds = "iuf" if np.dtype(task.action_space.dtype).kind == "f" else "iu"
+        self._seats_per_lane = task.seats
+        self.lanes = np.zeros(0, np.int64)
+        """The lane of each seat that it holds."""
+        self._rows = np.zeros(0, np.int64)
         self.memory: Memory = self.agent.initial_state(np.zeros(0, np.uint64))
 
-    def _some(self, chosen: np.ndarray | None) -> tuple[np.ndarray | None, np.ndarray, np.ndarray, Memory]:
-        """The places, lanes, rows and memory of its seats in the lanes marked. With all of them, nothing is copied."""
-        places = None if chosen is None else chosen.take(self.lanes).nonzero()[0]
-        if places is None or len(places) == len(self.lanes):
-            return None, self.lanes, self._rows, self.memory
-        lanes, rows, *memory = (array.take(places, axis=0) for array in (self.lanes, self._rows, *self.memory))
-        return places, lanes, rows, tuple(memory)
+    def join(self, lanes: np.ndarray, seats: np.ndarray, keys: np.ndarray) -> None:
+        """Take seat ``seats[i]`` of lane ``lanes[i]``, with fresh memory made from ``keys[i]``."""
+        if not len(lanes):
+            return
+        self.lanes = np.concatenate([self.lanes, lanes])
+        self._rows = np.concatenate([self._rows, lanes * self._seats_per_lane + seats])
+        fresh = self.agent.initial_state(keys)
+        self.memory = tuple(np.concatenate(pair) for pair in zip(self.memory, fresh, strict=True))
 
     def leave(self, chosen: np.ndarray) -> None:
         """Give up its seats in the lanes that ``chosen`` marks."""
-        _, self.lanes, self._rows, self.memory = self._some(~chosen)
-
-    def join(self, lanes: np.ndarray, seats: np.ndarray, keys: np.ndarray) -> None:
-        """Take these seats, with fresh memory."""
-        if len(lanes):
-            self.lanes = np.concatenate([self.lanes, lanes])
-            self._rows = np.concatenate([self._rows, lanes * self._seats + seats])
-            self.memory = tuple(map(np.concatenate, zip(self.memory, self.agent.initial_state(keys), strict=True)))
+        _, self.lanes, self._rows, self.memory = self._select(~chosen)
 
     def tell(self, rewards: np.ndarray, stepped: np.ndarray) -> None:
-        """Pass on the rewards of the lanes that ``stepped`` marks."""
-        places, _, rows, memory = self._some(stepped)
+        """Pass on its seats' rewards in the lanes that ``stepped`` marks."""
+        indices, _, rows, memory = self._select(stepped)
         if len(rows):
-            self._store(places, tuple(self.agent.feedback(memory, by_row(rewards).take(rows, axis=0))))
+            self._store(indices, give_feedback(self._adapter, memory, by_row(rewards).take(rows, axis=0)))
 
     def choose(self, observations: np.ndarray, due: np.ndarray | None, began: np.ndarray, out: np.ndarray) -> None:
-        """Write to ``out`` its next actions in the lanes that ``due`` marks, or with None in all."""
-        places, lanes, rows, memory = self._some(due)
+        """Write its next actions to ``out``, in the lanes that ``due`` marks, or with None in all.
+
+        ``began`` marks the lanes that have just been reset.
+        """
+        indices, lanes, rows, memory = self._select(due)
         if not len(rows):
             return
-        actions = np.asarray(self.agent.act(by_row(observations).take(rows, axis=0), memory, began.take(lanes), False))
-        if actions.shape != (len(rows), *self._shape) or actions.dtype.kind not in self._kinds:
+        observed = by_row(observations).take(rows, axis=0)
+        actions = np.asarray(self.agent.act(observed, memory, began.take(lanes), False))
+        if actions.shape != (len(rows), *self._action_shape) or actions.dtype.kind not in self._action_kinds:
             raise InputError(f"{self.who} gave {actions!r:.60} as the actions for {len(rows)} observations")
         by_row(out)[rows] = actions
-        self._store(places, memory)
+        self._store(indices, memory)
 
-    def _store(self, places: np.ndarray | None, memory: Memory) -> None:
-        if places is None:
+    def _select(self, chosen: np.ndarray | None) -> tuple[np.ndarray | None, np.ndarray, np.ndarray, Memory]:
+        """Return the indices, lanes, rows and memory of its seats in the lanes that ``chosen`` marks.
+
+        If that is all its seats, the indices are None and nothing is copied.
+        """
+        indices = None if chosen is None else chosen.take(self.lanes).nonzero()[0]
+        if indices is None or len(indices) == len(self.lanes):
+            return None, self.lanes, self._rows, self.memory
+        memory = tuple([array.take(indices, axis=0) for array in self.memory])
+        return indices, self.lanes.take(indices), self._rows.take(indices), memory
+
+    def _store(self, indices: np.ndarray | None, memory: Memory) -> None:
+        """Write back the memory that ``_select`` gave with these indices."""
+        if indices is None:
             self.memory = memory
             return
         for array, values in zip(self.memory, memory, strict=True):
-            array[places] = values
+            array[indices] = values
 
-    def snapshot(self) -> tuple[Any, ...]:
-        """A copy of its rows and memory."""
+    def snapshot(self) -> SlotSnapshot:
+        """Return a copy of its seats and memory."""
         return copy.deepcopy((self.lanes, self._rows, self.memory))
 
-    def restore(self, snapshot: tuple[Any, ...]) -> None:
+    def restore(self, snapshot: SlotSnapshot) -> None:
         """Take back what ``snapshot`` gave."""
         self.lanes, self._rows, self.memory = copy.deepcopy(snapshot)
 
 
 class ObservationCache(dict[str, np.ndarray]):
-    """A simulator's observations by form, each made when it is first wanted."""
+    """A simulator's present observations by form. Each is computed when it is first wanted."""
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator

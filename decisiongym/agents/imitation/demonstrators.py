@@ -7,92 +7,108 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from decisiongym.agents.common.random_agent import RandomAgent
-from decisiongym.core.agent import Agent
+from decisiongym.core.agent import Agent, Predictor
+from decisiongym.core.agent_source import is_saved_agent
 from decisiongym.core.demonstrations import Demonstrations, Episode
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import load_object
-from decisiongym.core.partner import Partner, is_saved_agent, parse_partner, parse_pools, pool_of
+from decisiongym.core.partner import Partner, parse_partner, parse_pools, pool_of
 from decisiongym.core.records import digest
-from decisiongym.core.simulator import STEP, Simulator
-from decisiongym.core.spaces import export
+from decisiongym.core.simulator import Buffers, Simulator
 from decisiongym.core.streams import derive_keys, derive_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
-from decisiongym.loading.outside import agent_of
-from decisiongym.wrappers.partner_slot import form_for
+from decisiongym.episodes.loop import SeatedAgent, begin_episodes, play_episodes
+from decisiongym.loading.agents import agent_of
+from decisiongym.loading.outside import AgentAdapter
 from decisiongym.wrappers.stack import make_simulator
 
-T = TypeVar("T", bound=Task)
+TaskT = TypeVar("TaskT", bound=Task)
 
 _MOST_LANES = 512
-_MOST_KEPT, _MOST_KEPT_BYTES = 4, 512 * 2**20
+_MOST_CACHED = 4
+_MOST_CACHED_BYTES = 512 * 2**20
 
-_recent: dict[str, Demonstrations] = {}
+# Agents of one seed often ask for the same episodes, which may take longer to play than to learn from.
+_cache: dict[str, Demonstrations] = {}
 
 
 class Demonstrator(NamedTuple):
-    """An agent that shows how it is done."""
+    """An agent whose play is recorded."""
 
-    agent: Any
+    agent: Predictor
     options: Mapping[str, Any] | None = None
     """Reset options for its episodes, such as the ``partner`` and the ``seat`` that it suits."""
 
 
 def demonstrate(
-    task: Task, given: Any, episodes: int, seed: int, forms: Sequence[str], slips: float = 0.0
+    task: Task, given: object, episodes: int, seed: int, forms: Sequence[str], slips: float = 0.0
 ) -> Demonstrations:
-    """Episodes shared out among the demonstrators. In a team, each plays with the task's training partners.
+    """Record episodes, shared out among the demonstrators. In a team, each plays with the training partners.
 
-    ``given`` is a pool of agents, None for the training partners themselves, or the import path of a function that
-    gives a task's ``Demonstrator``s. The result may be shared with other callers, so leave its arrays as they are.
+    Args:
+        task: The task. Its training split is played.
+        given: A pool of agents; None for the training partners themselves; or the import path of a function that
+            takes the task and returns its ``Demonstrator``s.
+        episodes: How many episodes there are in all.
+        seed: The seed of the episodes and of the demonstrators' own draws.
+        forms: The observation forms to record.
+        slips: The probability that a random action is played instead. The demonstrator's action is still recorded.
+
+    Returns:
+        The episodes. They may be shared with other callers, so leave their arrays as they are.
+
+    Raises:
+        InputError: There is nobody to imitate, or a demonstrator cannot be built.
     """
     task = with_training_partners(task)
-    pool, partners = _pool(task, given), task.pool if isinstance(task, TeamTask) else []
-    if not all(entry.is_scripted for entry in [*partners, *([] if isinstance(pool, str) else pool)]):
-        return _demonstrate(task, pool, episodes, seed, forms, slips)
-    # Agents of one seed often ask for the same episodes, which may take longer to play than to learn.
+    pool = _parse_demonstrators(task, given)
+    if not _is_cacheable(task, pool):
+        return _record(task, pool, episodes, seed, forms, slips)
     key = digest([task.identity(), pool, episodes, seed, forms, slips])
-    _recent[key] = played = _recent.pop(key, None) or _demonstrate(task, pool, episodes, seed, forms, slips)
-    while len(_recent) > _MOST_KEPT or sum(map(_size, _recent.values())) > _MOST_KEPT_BYTES:
-        del _recent[next(iter(_recent))]
-    return played
+    demonstrations = _cache.pop(key, None) or _record(task, pool, episodes, seed, forms, slips)
+    _cache[key] = demonstrations
+    while len(_cache) > _MOST_CACHED or sum(map(_size_in_bytes, _cache.values())) > _MOST_CACHED_BYTES:
+        least_recent = next(iter(_cache))
+        del _cache[least_recent]
+    return demonstrations
 
 
-def _size(demonstrations: Demonstrations) -> int:
-    return sum(rows.nbytes for episode in demonstrations.episodes for rows in episode.observations.values())
-
-
-def _demonstrate(
-    task: Task, pool: str | list[Partner], episodes: int, seed: int, forms: Sequence[str], slips: float
-) -> Demonstrations:
-    demonstrators, played = _demonstrators(task, pool), list[Episode]()
-    np.random.default_rng(seed).shuffle(demonstrators)  # With few episodes, the first are not always the ones to play.
-    for place, demonstrator in enumerate(demonstrators):
-        share = len(range(place, episodes, len(demonstrators)))
-        for first in range(0, share, _MOST_LANES):
-            simulator = make_simulator(task, min(share - first, _MOST_LANES))
-            played += _play(simulator, demonstrator, derive_seed(seed, f"{place} {first}"), forms, slips)
-    return Demonstrations.of(task, played, "scripted demonstrators")
-
-
-def with_training_partners(task: T) -> T:
-    """The training split; in a team, with the default partners unless the task names others."""
+def with_training_partners(task: TaskT) -> TaskT:
+    """Return the training split. In a team it has the default partners, unless the task names others."""
     task = task.replace(split="train")
     return task.with_partners() if isinstance(task, TeamTask) else task
 
 
-def _pool(task: Task, given: Any) -> str | list[Partner]:
-    """The demonstrators' entries, or the import path of a function."""
-    if isinstance(given, str) and ":" in given and not is_saved_agent(given) and inspect.isfunction(load_object(given)):
+def _is_cacheable(task: Task, pool: str | list[Partner]) -> bool:
+    """Return whether names and settings describe everyone who plays. An object may change between two calls."""
+    agents = [] if isinstance(pool, str) else list(pool)
+    if isinstance(task, TeamTask):
+        agents += task.pool
+    return all(agent.is_scripted for agent in agents)
+
+
+def _size_in_bytes(demonstrations: Demonstrations) -> int:
+    return sum(rows.nbytes for episode in demonstrations.episodes for rows in episode.observations.values())
+
+
+def _parse_demonstrators(task: Task, given: object) -> str | list[Partner]:
+    """Return the demonstrators as a pool, or the import path of the function that makes them."""
+    if isinstance(given, str) and _names_a_function(given):
         return given
     if isinstance(task, TeamTask):
         return task.pool if given is None else pool_of(parse_pools(given), "train", task.default_partners)
     if given is None:
         raise InputError(f"{task.name} has no partners to imitate: give the setting demonstrations, or demonstrators")
-    return [parse_partner(entry) for entry in (given if isinstance(given, list | tuple) else [given])]
+    entries = given if isinstance(given, list | tuple) else [given]
+    return [parse_partner(entry) for entry in entries]
 
 
-def _demonstrators(task: Task, pool: str | list[Partner]) -> list[Demonstrator]:
+def _names_a_function(name: str) -> bool:
+    return ":" in name and not is_saved_agent(name) and inspect.isfunction(load_object(name))
+
+
+def _build_demonstrators(task: Task, pool: str | list[Partner]) -> list[Demonstrator]:
     if isinstance(pool, str):
         return list(load_object(pool)(task))
     demonstrators = []
@@ -101,42 +117,85 @@ def _demonstrators(task: Task, pool: str | list[Partner]) -> list[Demonstrator]:
             agent = agent_of(entry, task)
         except InputError as error:
             raise InputError(f"the demonstrator {entry.label!r}: {error}") from None
-        if isinstance(agent, Agent) and agent.learns_without_seed and isinstance(entry.source, str):
-            agent.learn()  # A solver.
+        is_new_solver = isinstance(entry.source, str) and isinstance(agent, Agent) and agent.learns_without_seed
+        if is_new_solver:
+            agent.learn()
         demonstrators.append(Demonstrator(agent))
     return demonstrators
 
 
-def _play(
+def _record(
+    task: Task, pool: str | list[Partner], episodes: int, seed: int, forms: Sequence[str], slips: float
+) -> Demonstrations:
+    demonstrators = _build_demonstrators(task, pool)
+    # With fewer episodes than demonstrators, it must not always be the first ones that play.
+    np.random.default_rng(seed).shuffle(demonstrators)
+    recorded: list[Episode] = []
+    for index, demonstrator in enumerate(demonstrators):
+        share = len(range(index, episodes, len(demonstrators)))
+        for first in range(0, share, _MOST_LANES):
+            simulator = make_simulator(task, min(share - first, _MOST_LANES))
+            recorded += _record_batch(simulator, demonstrator, derive_seed(seed, f"{index} {first}"), forms, slips)
+    return Demonstrations.of(task, recorded, "scripted demonstrators")
+
+
+class _Slips:
+    """Replaces each action by a random one, with some probability."""
+
+    def __init__(self, task: Task, probability: float, seed: int, keys: np.ndarray) -> None:
+        self._probability = probability
+        self._generator = np.random.default_rng(seed)
+        self._random_agent = RandomAgent(task, seed)
+        self._memory = self._random_agent.initial_state(keys)
+
+    def apply(self, actions: np.ndarray) -> np.ndarray:
+        if not self._probability:
+            return actions
+        slipped = self._generator.random(len(actions)) < self._probability
+        unused = np.zeros(len(actions), bool)  # A random agent looks at neither observations nor episode starts.
+        random_actions = self._random_agent.act(unused, self._memory, unused, False)
+        return np.where(np.expand_dims(slipped, tuple(range(1, actions.ndim))), random_actions, actions)
+
+
+def _record_batch(
     simulator: Simulator, demonstrator: Demonstrator, seed: int, forms: Sequence[str], slips: float
 ) -> Iterator[Episode]:
-    task, lanes, (agent, options) = simulator.task, simulator.lanes, demonstrator
-    form, generator = form_for(agent, task), np.random.default_rng(seed)
-    running = np.ones(lanes, bool)
-    simulator.reseed(derive_keys(seed, "episodes", lanes), running)
-    simulator.restart(running, None, options)
-    shown, slipper = simulator.controlled.copy(), RandomAgent(task, seed)
-    keys = derive_keys(seed, "demonstrator", shown.sum())
-    memory = agent.initial_state(keys) if hasattr(agent, "initial_state") else None
-    slip_memory, actions, rewards = slipper.initial_state(~keys), list[np.ndarray](), list[np.ndarray]()
-    observations = {name: [simulator.observe(name).copy()] for name in forms}
-    while running.any():
-        seen, first = simulator.observe(form)[shown], np.full(len(keys), not actions)
-        meant, memory = agent.predict(export(seen), state=memory, episode_start=first)
-        simulator.actions[shown] = meant
-        if slips:
-            slipped = (generator.random(len(keys)) < slips).reshape(-1, *[1] * (np.ndim(meant) - 1))
-            simulator.actions[shown] = np.where(slipped, slipper.act(seen, slip_memory, first, False), meant)
-        after = simulator.advance(running * np.uint8(STEP))
-        if hasattr(agent, "feedback") and not task.hides_rewards:
-            memory = agent.feedback(memory, after.reward[shown])
-        running = ~(after.terminated | after.truncated)
-        for name, rows in observations.items():
-            rows.append(simulator.observe(name).copy())
+    """Play and record one episode in each lane."""
+    task = simulator.task
+    adapter = AgentAdapter(demonstrator.agent)
+    agent_form = adapter.form(task)
+    start = begin_episodes(simulator, derive_keys(seed, "episodes", simulator.lanes), demonstrator.options)
+    demonstrated = simulator.controlled.copy()
+    lanes, seats = demonstrated.nonzero()
+    keys = derive_keys(seed, "demonstrator", len(lanes))
+    seated = SeatedAgent(adapter, simulator, (lanes, seats), adapter.initial_state(keys))
+    noise = _Slips(task, slips, seed, ~keys)
+    intended: list[np.ndarray] = []
+
+    def act(latest: Buffers) -> None:
+        intended.append(seated.choose(simulator.observe(agent_form)))
+        seated.submit(noise.apply(intended[-1]))
+
+    observations = {form: [simulator.observe(form).copy()] for form in forms}
+    actions = []
+    rewards = []
+    for after in play_episodes(simulator, start, act):
+        seated.give_feedback(after.reward)
+        for form, steps in observations.items():
+            steps.append(simulator.observe(form).copy())
         rewards.append(after.reward.copy())
-        actions.append(simulator.actions.astype(task.action_space.dtype))
-        actions[-1][shown] = meant
-    moves, earned, *views = (np.stack(rows, axis=1) for rows in (actions, rewards, *observations.values()))
-    for lane, steps in enumerate(simulator.states["steps"]):
-        sights = {name: view[lane, : steps + 1] for name, view in zip(observations, views, strict=True)}
-        yield Episode(sights, moves[lane, :steps], earned[lane, :steps], bool(after.terminated[lane]), shown[lane])
+        joint_action = simulator.actions.astype(task.action_space.dtype)
+        joint_action[demonstrated] = intended.pop()
+        actions.append(joint_action)
+
+    observations_by_lane = {form: np.stack(steps, axis=1) for form, steps in observations.items()}
+    actions_by_lane = np.stack(actions, axis=1)
+    rewards_by_lane = np.stack(rewards, axis=1)
+    for lane, length in enumerate(simulator.states["steps"]):
+        yield Episode(
+            observations={form: steps[lane, : length + 1] for form, steps in observations_by_lane.items()},
+            actions=actions_by_lane[lane, :length],
+            rewards=rewards_by_lane[lane, :length],
+            terminated=bool(after.terminated[lane]),
+            demonstrated=demonstrated[lane],
+        )

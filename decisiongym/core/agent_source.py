@@ -1,0 +1,77 @@
+"""The ways to name an agent. ``loading.agents.build_agent`` turns any of them into the agent.
+
+This half lives in the core because a task reads its partners' files when it is built, and needs them no more.
+"""
+
+import io
+import os
+from typing import cast
+
+from decisiongym.core import lookup
+from decisiongym.core.agent import Predictor
+from decisiongym.core.errors import InputError
+from decisiongym.core.io.archive import read_archive
+from decisiongym.core.io.text import locate
+
+AgentSource = str | bytes | type | Predictor
+"""A registered name or an import path; the bytes of a saved agent; a class; or an object with ``predict``."""
+
+
+def agent_source(given: object, role: str = "an agent") -> AgentSource:
+    """Turn what a user gave for an agent into a source that no longer depends on any saved file.
+
+    The path of a saved agent becomes the file's bytes, and so does a Stable-Baselines3 model, since one that has
+    just trained cannot be copied. Names, import paths, classes and other objects stay as they are.
+
+    Args:
+        given: A name, ``module:Class``, ``file.py:Class``, a path, a class, or an object with ``predict``.
+        role: What error messages call it.
+
+    Raises:
+        InputError: It is none of those, or its file cannot be read.
+    """
+    if isinstance(given, os.PathLike):
+        given = os.fspath(given)
+    if isinstance(given, str):
+        if is_saved_agent(given) or _looks_like_a_path(given):
+            return read_saved_agent(given)
+        return given
+    if not callable(getattr(given, "predict", None)):
+        raise InputError(f"{role} is a name, a saved agent or an object with predict, not {given!r:.60}")
+    if is_sb3_model(given) and hasattr(given, "save"):
+        saved = io.BytesIO()
+        given.save(saved)
+        return saved.getvalue()
+    return cast(Predictor, given)
+
+
+def default_label(given: object) -> str:
+    """Return what an agent is called when the user gives no label: its name or path, or else its class's name."""
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    return getattr(given, "__name__", type(given).__name__)
+
+
+def is_saved_agent(name: str) -> bool:
+    """Return whether this names a file, rather than a registered agent or a class."""
+    if name.lower() in lookup.list_agents():
+        return False
+    return name.lower().endswith(".zip") or os.path.isfile(locate(name)) or os.path.isfile(locate(f"{name}.zip"))
+
+
+def read_saved_agent(name: str) -> bytes:
+    """Return the bytes of a saved agent. As in Stable-Baselines3, ``.zip`` may be left off its name."""
+    path = locate(name)
+    with_suffix = locate(f"{name}.zip")
+    if not path.is_file() and with_suffix.is_file():
+        path = with_suffix
+    return read_archive(path)
+
+
+def is_sb3_model(agent: object) -> bool:
+    """Return whether the object is Stable-Baselines3's, without importing that library."""
+    return any(base.__module__.startswith("stable_baselines3.") for base in type(agent).__mro__)
+
+
+def _looks_like_a_path(name: str) -> bool:
+    return ("/" in name or os.sep in name) and ".py:" not in name
