@@ -11,21 +11,25 @@ from typing_extensions import TypeVar
 
 from decisiongym.core import hyperparameters
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.importing import is_bundled, is_importable, path_of
 from decisiongym.core.io.archive import pack
 from decisiongym.core.io.files import write_file
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.lookup import make_task
-from decisiongym.core.options import declared_schema, values_of
+from decisiongym.core.options import adopt_type_argument, values_of
 from decisiongym.core.registry import name_of_agent
 from decisiongym.core.spaces import as_batch
 from decisiongym.core.streams import check_seed, derive_seed, new_streams
 from decisiongym.core.task import Task
 from decisiongym.core.version import __version__
 
-FORMAT, FORMAT_VERSION = "decisiongym agent", 1
-CHECKPOINT_FORMAT, CHECKPOINT_VERSION = "decisiongym checkpoint", 1
+FORMAT = "decisiongym agent"
+FORMAT_VERSION = 1
+CHECKPOINT_FORMAT = "decisiongym checkpoint"
+CHECKPOINT_VERSION = 1
 
 Memory = tuple[np.ndarray, ...]
+"""What an agent carries from step to step: arrays with a row for each lane, the lanes' random streams first."""
 Callback = Callable[[int], object]
 """Called while an agent learns, with the steps that this call of ``learn`` has taken so far."""
 
@@ -40,23 +44,32 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True)
 class NoSettings:
-    """For an agent that has none."""
+    """The settings of an agent that has none."""
 
 
 SettingsT = TypeVar("SettingsT", default=Any, covariant=True)
 
 
 class Agent(Generic[SettingsT]):
-    """Acts, may learn, and is saved.
+    """The base class of an agent, which acts, may learn, and can be saved.
 
     A subclass defines ``act`` (or ``predict`` itself). To learn it defines ``learn``, and to be saved
     with what it learned, ``parameters`` and ``set_parameters``. It names the class of its settings as
     ``Agent[MySettings]``, which lets mypy check their names.
+
+    Args:
+        task: The task that it will play, or its id.
+        seed: The seed of everything random in it.
+        **settings: Values for the fields of ``Settings``.
+
+    Raises:
+        InputError: A setting is unknown or does not fit, or the task lacks the form that ``observation`` names.
     """
 
     Settings: ClassVar[type[Any]] = NoSettings
     """A frozen dataclass, which the keyword arguments are checked against."""
     settings: SettingsT
+    """The checked settings."""
     recipes: ClassVar[Mapping[str, Mapping[str, Any]]] = MappingProxyType({})
     """Named groups of defaults, among which its setting ``recipe`` chooses."""
     observation: str = ""
@@ -80,52 +93,102 @@ class Agent(Generic[SettingsT]):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        cls.Settings = declared_schema(cls, "Settings")
+        adopt_type_argument(cls, "Settings")
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
-        self.task, self.seed = make_task(task).for_agents(), check_seed(seed)
+        self.task = make_task(task).for_agents()
+        self.seed = check_seed(seed)
         self.settings = self.resolve_settings(self.task, settings)
         if not self.observation:
             self.observation = self.task.options.observation
         elif self.observation not in self.task.forms:
-            raise InputError(
-                f"{type(self).__name__}: {unknown_name('observation form', self.observation, self.task.forms)}"
-            )
+            problem = unknown_name("observation form", self.observation, self.task.forms)
+            raise InputError(f"{type(self).__name__}: {problem}")
         self._keys = np.random.default_rng(derive_seed(self.seed, "memory"))
 
     @classmethod
     def resolve_settings(cls, task: Task, settings: Mapping[str, Any]) -> Any:
-        """The given settings over the recipe's, the task's and the class's own, as a checked ``Settings``."""
-        return hyperparameters.resolve_settings(cls, task, settings)
+        """Work out the settings that an agent of this class would have, without building it.
+
+        Args:
+            task: The task that it would play.
+            settings: What the user gives, which overrides a recipe, the task's values and the class's defaults.
+
+        Returns:
+            An instance of ``Settings``.
+
+        Raises:
+            InputError: A setting is unknown, or its value does not fit.
+        """
+        return hyperparameters.resolve_settings(cls, cls.Settings, cls.recipes, task, settings)
 
     @property
     def observation_space(self) -> spaces.Space:
-        """What ``predict`` takes."""
+        """The space of the observations that ``predict`` takes."""
         return self.task.forms[self.observation].space
 
     @property
     def action_space(self) -> spaces.Space:
-        """What ``predict`` gives."""
+        """The space of the actions that ``predict`` gives."""
         return self.task.action_space
 
     def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
-        """Train for this many joint environment steps, or for the default budget."""
+        """Train the agent. One that does not learn returns at once.
+
+        Args:
+            steps: The budget, in joint environment steps. None stands for ``default_steps``.
+            callback: Called now and then with the steps that this call has taken so far.
+
+        Returns:
+            The agent itself.
+        """
         return self
 
     def initial_state(self, keys: Any) -> Memory:
-        """Fresh memory for one lane per key. Its first array is the lanes' random streams."""
+        """Make fresh memory, to pass to ``predict`` as ``state``.
+
+        Args:
+            keys: One whole number for each lane, which seeds that lane's random stream.
+
+        Returns:
+            A tuple of arrays with a row for each lane. The first holds the streams; a subclass appends its own.
+        """
         return (new_streams(keys),)
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
-        """One action for each lane of a checked batch. Change ``memory`` in place: it is a copy."""
+        """Choose the actions of a batch that ``predict`` has checked.
+
+        Args:
+            observation: One observation for each lane.
+            memory: A copy of the lanes' memory, to change in place. ``uniforms(memory[0], count)`` draws from each
+                lane's own stream.
+            episode_start: For each lane, whether this is the first observation of an episode.
+            deterministic: Whether to leave out exploration.
+
+        Returns:
+            One action for each lane.
+        """
         raise NotImplementedError(f"{type(self).__name__} defines neither act nor predict")
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, Any]:
-        """The action for one observation or a batch, and the memory to pass back as ``state``."""
+        """Act on one observation or on a batch, as a Stable-Baselines3 model does.
+
+        Args:
+            observation: The environment's own observation, or a batch of them.
+            state: The memory that the last call returned, which is left as it is. None begins afresh.
+            episode_start: Whether an episode begins, for all lanes or for each.
+            deterministic: Whether to leave out exploration.
+
+        Returns:
+            The action or the batch of actions, and the memory to pass back as ``state``.
+
+        Raises:
+            InputError: The observation is not from ``observation_space``, or ``state`` is of another batch size.
+        """
         batch, single = as_batch(self.observation_space, observation)
         lanes = len(batch)
         if state is None:
@@ -135,7 +198,8 @@ class Agent(Generic[SettingsT]):
         starts = np.asarray(False if episode_start is None else episode_start, bool).reshape(-1)
         if any(len(array) != lanes for array in memory) or len(starts) not in (1, lanes):
             raise InputError(f"state and episode_start must have one row for each of {lanes} observations")
-        action = self.act(batch, memory, np.broadcast_to(starts, lanes) | (state is None), deterministic)
+        starts = np.broadcast_to(starts, lanes) | (state is None)
+        action = self.act(batch, memory, starts, deterministic)
         return (action[0] if single else action), memory
 
     def parameters(self) -> dict[str, Any]:
@@ -158,7 +222,7 @@ class Agent(Generic[SettingsT]):
             "format": FORMAT,
             "version": FORMAT_VERSION,
             "written_by": __version__,
-            "agent": name_of_agent(type(self)),
+            "agent": _stored_name(type(self)),
             "seed": self.seed,
             "settings": values_of(self.settings),
             "task": self.task,
@@ -166,5 +230,20 @@ class Agent(Generic[SettingsT]):
         }
 
     def save(self, path: FilePath) -> None:
-        """Write one file, at exactly this path, that ``load_agent`` opens."""
+        """Write the agent and its task to one file, which ``load_agent`` opens and which holds no pickle.
+
+        Args:
+            path: Where to write it. No extension is added.
+
+        Raises:
+            InputError: The file cannot be written, or a setting cannot be stored.
+        """
         write_file(path, pack(self))
+
+
+def _stored_name(kind: type) -> str:
+    """A user's class is stored by its import path if it has one, which opens without any registration."""
+    path = path_of(kind)
+    if is_importable(path) and not is_bundled(path):
+        return path
+    return name_of_agent(kind)

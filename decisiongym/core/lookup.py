@@ -14,53 +14,82 @@ _NAMESPACE = "decisiongym"
 
 def agents_of(task: Task | type[Task]) -> dict[str, str]:
     """The import paths of the shared agents, the task's family's and setting's, and installed ones, by name."""
-    own = registry.agents[None] | registry.agents.get(task.family, {}) | registry.agents.get(task.setting, {})
-    return own | {name: path for name, path in registry.installed_agents().items() if name not in own}
+    paths = registry.agents[None] | registry.agents.get(task.family, {}) | registry.agents.get(task.setting, {})
+    for name, path in registry.installed_agents().items():
+        paths.setdefault(name, path)
+    return paths
 
 
 def list_agents(env_id: str | Task | None = None) -> list[str]:
-    """The names of the agents for an id or a task; with neither, of all agents."""
+    """List the names that ``make_agent`` and ``compare`` take.
+
+    Args:
+        env_id: An id or a task, to list only the agents that serve it.
+
+    Returns:
+        The names, with those of the agents that serve every task first.
+
+    Raises:
+        InputError: The id is unknown.
+    """
     if env_id is None:
-        tables = [*registry.agents.values(), registry.installed_agents()]
-        return list(dict.fromkeys(name for names in tables for name in names))
+        return list(registry.all_agents())
     return list(agents_of(task_class(env_id) if isinstance(env_id, str) else env_id))
+
+
+def make_task(env_id: str | Task, **options: Any) -> Task:
+    """Build a task.
+
+    Args:
+        env_id: A registered id, whose namespace and letter case are optional; any id of Gymnasium's; the import path
+            of a task class, as ``module:Class`` or ``file.py:Class``; or a task, to get it with ``options`` changed.
+        **options: The task's options, which ``decisiongym list ID`` shows.
+
+    Returns:
+        The task, which never changes afterwards.
+
+    Raises:
+        InputError: The id or an option is unknown, or a value does not fit.
+    """
+    if isinstance(env_id, Task):
+        return env_id.replace(**options)
+    if not isinstance(env_id, str):
+        raise InputError(f"expected an environment id or a task (env.unwrapped.task), not {env_id!r:.80}")
+    kind = task_class(env_id)
+    if path_of(kind) in registry.external_tasks.values():
+        return kind(id=env_id, **options)
+    return kind(**options)
 
 
 def task_class(env_id: str) -> type[Task]:
     """The class behind an id or an import path. An id's namespace and letter case are optional."""
-    if _is_gymnasiums(env_id):
+    name = _without_module(env_id)
+    if name in gymnasium.registry and name not in registry.environments:
         return load_object(registry.external_tasks["gymnasium"])
-    module, _, name = env_id.rpartition(":")
-    wanted = (name if module == _NAMESPACE or "-" in name else env_id).lower()
     for known, entry in registry.environments.items():
-        if known.lower() in (wanted, f"{_NAMESPACE}/{wanted}"):
+        if known.lower() in (name.lower(), f"{_NAMESPACE}/{name.lower()}"):
             return load_object(entry.task)
-    if ":" not in wanted:
-        unversioned = wanted.partition("-v")[0]
-        others = [known for known in gymnasium.registry if known.lower().partition("-v")[0] == unversioned]
-        message = unknown_name("environment", env_id, dict.fromkeys([*registry.environments, *others]))
-        raise InputError(f"{message}; or Gymnasium's ids")
+    if ":" not in name:
+        raise _unknown_environment(env_id, name)
     found = load_object(env_id)
     if not (isinstance(found, type) and issubclass(found, Task)):
         raise InputError(f"{env_id} is not a Task class")
     return found
 
 
-def _is_gymnasiums(env_id: str) -> bool:
-    """Whether it is an id of Gymnasium's, perhaps after the ``module:`` that registers it."""
+def _without_module(env_id: str) -> str:
+    """The id in Gymnasium's ``module:id``, after importing the module that registers it. Other text is unchanged."""
     module, _, name = env_id.rpartition(":")
-    if module and module != _NAMESPACE and "-" in name:  # No class has a hyphen in its name.
+    if module in ("", _NAMESPACE):
+        return name
+    if "-" in name:  # No class has a hyphen in its name.
         load_object(f"{module}:__name__")
-    return name in gymnasium.registry and name not in registry.environments
+        return name
+    return name if name in gymnasium.registry and name not in registry.environments else env_id
 
 
-def make_task(env_id: str | Task, **options: Any) -> Task:
-    """The task with this id and these options. A task in place of the id gets the options changed."""
-    if isinstance(env_id, str):
-        kind = task_class(env_id)
-        if path_of(kind) in registry.external_tasks.values():
-            return kind(id=env_id, **options)
-        return kind(**options)
-    if not isinstance(env_id, Task):
-        raise InputError(f"expected an environment id or a task (env.unwrapped.task), not {env_id!r:.80}")
-    return env_id.replace(**options)
+def _unknown_environment(env_id: str, name: str) -> InputError:
+    unversioned = name.lower().partition("-v")[0]
+    other_versions = [known for known in gymnasium.registry if known.lower().partition("-v")[0] == unversioned]
+    message = unknown_name("environment", env_id, dict.fromkeys([*registry.environments, *other_versions]))
+    return InputError(f"{message}; or Gymnasium's ids")

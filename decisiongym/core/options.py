@@ -22,34 +22,43 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 def option(default: Any, doc: str) -> Any:
-    """A dataclass field with the sentence that ``decisiongym list`` and the docs show for it."""
+    """Declare an option of a task, or a setting of an agent, as a field of a frozen dataclass.
+
+    Args:
+        default: The value that it has unless the user gives one.
+        doc: The description that ``decisiongym list`` and the docs show.
+
+    Returns:
+        The dataclass field. Its annotation is what a user's value is checked against.
+    """
     return dataclasses.field(default=default, metadata={"doc": doc})
 
 
 def parse(schema: type[T], values: Mapping[str, Any], owner: str) -> T:
     """Build the dataclass ``schema`` from a user's values. ``owner`` opens any error message."""
-    annotations = _annotations(typing.cast(Any, schema))
+    annotations = _annotations(typing.cast(type, schema))
     for name in values:
         if name not in annotations:
             raise InputError(f"{owner}: {unknown_name('option', name, annotations)}")
-    return schema(**{name: checked(annotations[name], value, f"{owner}: {name}") for name, value in values.items()})
+    arguments = {name: checked(annotations[name], value, f"{owner}: {name}") for name, value in values.items()}
+    return schema(**arguments)
 
 
-def declared_schema(owner: type, attribute: str) -> Any:
-    """The dataclass of a task's options or an agent's settings.
+def adopt_type_argument(owner: type, attribute: str) -> None:
+    """Let ``class Mine(Task[MyOptions])`` stand for ``Options = MyOptions``, and likewise for an agent's settings.
 
-    It is the class's own ``attribute``; or else the type argument of its base, as in ``Task[MyOptions]``; or else
-    the inherited attribute.
+    A class that sets ``attribute`` itself keeps it. One that names no dataclass inherits it in the usual way.
     """
-    if attribute not in vars(owner):
-        for base in vars(owner).get("__orig_bases__", ()):
-            for argument in typing.get_args(base):
-                if hasattr(base, attribute) and dataclasses.is_dataclass(argument):
-                    return argument
-    return getattr(owner, attribute)
+    if attribute in vars(owner):
+        return
+    for base in vars(owner).get("__orig_bases__", ()):
+        for argument in typing.get_args(base):
+            if hasattr(base, attribute) and dataclasses.is_dataclass(argument):
+                setattr(owner, attribute, argument)
+                return
 
 
-def checked(annotation: Any, value: Any, name: str) -> Any:
+def checked(annotation: object, value: object, name: str) -> Any:
     """``value`` as the annotated type, or an error that calls it ``name``."""
     if annotation is Any:
         return value
@@ -75,7 +84,7 @@ def values_of(options: Any) -> dict[str, Any]:
     return {field.name: getattr(options, field.name) for field in dataclasses.fields(options)}
 
 
-def describe(schema: Any) -> list[dict[str, Any]]:
+def describe(schema: type) -> list[dict[str, Any]]:
     """Name, default and meaning of each option."""
     return [
         {"name": field.name, "default": field.default, "doc": field.metadata.get("doc", "")}
@@ -84,11 +93,11 @@ def describe(schema: Any) -> list[dict[str, Any]]:
 
 
 @functools.cache
-def _annotations(schema: Any) -> dict[str, Any]:
+def _annotations(schema: type) -> dict[str, object]:
     hints = typing.get_type_hints(schema, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(schema)}
 
 
 @functools.cache
-def _adapter(annotation: Any) -> TypeAdapter:
+def _adapter(annotation: object) -> TypeAdapter:
     return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))

@@ -1,20 +1,25 @@
 """The tables of what is registered. An entry is an import path, which is loaded when it is first used."""
 
 import functools
+import re
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from decisiongym.core.importing import path_of
+from decisiongym.core.errors import InputError
+from decisiongym.core.importing import path_of, remember
 
 _ENTRY_POINTS = "decisiongym.agents"
+_AGENT_NAME = re.compile(r"\w[\w.-]*")
+_RESERVED_AGENT_NAME = "default"  # In a pool of partners it stands for the task's own.
 
 
 class Environment(NamedTuple):
     """A registered task."""
 
     task: str
+    """The import path of its class."""
     expected_warnings: Mapping[str, str]
     """What other libraries' checkers say of it (a pattern), each with the reason why that is right."""
 
@@ -42,6 +47,43 @@ def register_agents(classes: Mapping[str, str], setting: str | None = None) -> N
     agents.setdefault(setting, {}).update(classes)
 
 
+def register_users_agent(name: str, kind: type) -> None:
+    """Name a user's agent class for every task. A name stands for one class, and a class has one name."""
+    if not isinstance(name, str) or not _AGENT_NAME.fullmatch(name):
+        raise InputError(f"an agent's name has letters, digits, '-', '_' and '.' only, unlike {name!r:.60}")
+    name = name.lower()
+    path = path_of(kind)
+    if name == _RESERVED_AGENT_NAME:
+        raise InputError(f"the name {name!r} is taken: it stands for a task's own partners")
+    holder = all_agents().get(name, path)
+    if holder != path:
+        raise InputError(f"the name {name!r} is taken by {holder}")
+    if name_of_agent(kind) not in (name, path):
+        raise InputError(f"{path} is registered as {name_of_agent(kind)!r} already. A subclass may have another name")
+    if name_of_agent(kind) == path or name in agents[None]:  # A setting's own agent must not come to serve all.
+        agents[None][name] = remember(kind)
+
+
+def register_users_evaluation(setting: str, kind: type) -> None:
+    """Give a setting of the user's its Evaluation class."""
+    if not isinstance(setting, str) or not setting:
+        raise InputError(f"a setting is named by text, as a task's attribute 'setting' is, not by {setting!r:.60}")
+    path = path_of(kind)
+    holder = evaluations.get(setting, path)
+    if holder != path:
+        raise InputError(f"the setting {setting!r} is taken: it is scored by {holder}")
+    evaluations[setting] = remember(kind)
+
+
+def all_agents() -> dict[str, str]:
+    """The import path of every agent by name: those registered, and then those that other packages offer."""
+    paths: dict[str, str] = {}
+    for table in [*agents.values(), installed_agents()]:
+        for name, path in table.items():
+            paths.setdefault(name, path)
+    return paths
+
+
 @functools.cache
 def installed_agents() -> dict[str, str]:
     """The agents that other packages offer as entry points, by name."""
@@ -49,17 +91,28 @@ def installed_agents() -> dict[str, str]:
 
 
 def list_environments() -> list[str]:
-    """The registered ids."""
+    """List the registered environments.
+
+    Returns:
+        Their ids, such as ``"decisiongym/Tiger-v0"``: the bundled ones, and then those from ``register_task``.
+    """
     return list(environments)
 
 
 def name_of_task(kind: type) -> str:
     """The id of a task class, or its import path if it has none."""
     path = path_of(kind)
-    return next((env_id for env_id, entry in environments.items() if entry.task == path), path)
+    for env_id, entry in environments.items():
+        if entry.task == path:
+            return env_id
+    return path
 
 
 def name_of_agent(kind: type) -> str:
     """The registered name of an agent class, or its import path if it has none."""
     path = path_of(kind)
-    return next((name for names in agents.values() for name, entry in names.items() if entry == path), path)
+    for table in agents.values():
+        for name, registered_path in table.items():
+            if registered_path == path:
+                return name
+    return path

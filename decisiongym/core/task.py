@@ -5,7 +5,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, cast
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -14,12 +14,12 @@ from typing_extensions import TypeVar
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
-from decisiongym.core.options import declared_schema, option, parse, values_of
+from decisiongym.core.options import adopt_type_argument, option, parse, values_of
 from decisiongym.core.records import digest
 from decisiongym.core.reference import Reference
+from decisiongym.core.tuned import tuned_settings
 
-if TYPE_CHECKING:
-    from decisiongym.core.simulator import Simulator
+_ENGINE = "decisiongym.core.engine:Engine"
 
 
 class Rules(NamedTuple):
@@ -31,17 +31,24 @@ class Rules(NamedTuple):
     """
 
     lane: np.dtype
+    """The lane's fields: the ``dtype()`` of a subclass of ``Lane``, or what ``lane_type`` gives."""
     params: tuple[Any, ...]
+    """The numbers and arrays that all lanes share, best as a ``NamedTuple`` with a class name of its own."""
     reset: Callable[..., None]
+    """The kernel that begins an episode. It must set every field that the task has added to the lane."""
     step: Callable[..., int]
+    """The kernel that plays one step."""
 
 
 class Form(NamedTuple):
     """A way to observe a task. ``observe(params, lane, out)`` writes ``out[seat]`` for each seat."""
 
     space: spaces.Space
+    """What one seat observes: a ``Discrete``, ``MultiDiscrete`` or ``Box`` space, or a flat ``Dict`` of those."""
     observe: Callable[..., None]
+    """The kernel that writes the observations."""
     privileged: bool = False
+    """Whether the form shows what the problem hides from a policy. Reports mark the agents that observe it."""
 
 
 class View(Protocol):
@@ -67,12 +74,20 @@ OptionsT = TypeVar("OptionsT", bound=TaskOptions, default=TaskOptions, covariant
 class Task(ABC, Generic[OptionsT]):
     """One decision problem. It never changes; ``replace`` gives another.
 
-    A subclass names the class of its options as ``Task[MyOptions]``, which lets mypy check their names.
+    A subclass defines ``prepare``, ``rules`` and ``forms``. It names the class of its options as
+    ``Task[MyOptions]``, which lets mypy check their names.
+
+    Args:
+        **options: Values for the fields of ``Options``.
+
+    Raises:
+        InputError: An option is unknown, or its value does not fit.
     """
 
     Options: ClassVar[type[TaskOptions]] = TaskOptions
     """A frozen dataclass, which the keyword arguments are checked against."""
     options: OptionsT
+    """The checked options."""
     setting: ClassVar[str | None] = None
     """The name under which its Evaluation and its own agents are registered."""
     family: ClassVar[str | None] = None
@@ -82,17 +97,20 @@ class Task(ABC, Generic[OptionsT]):
     info_fields: ClassVar[tuple[str, ...]] = ()
     """Fields of the lane that adapters report in ``info``."""
     frames_per_second: ClassVar[int] = 2
+    """The speed at which a window or an animation shows the steps."""
 
     seats: int = 1
+    """How many players act at each step."""
     action_space: spaces.Space
+    """The actions of one seat."""
     reward_space: spaces.Box | None = None
-    """Set where a seat's reward is a vector."""
+    """The space of one seat's reward if that is a vector, and None if it is a number."""
     horizon: int
-    """No episode is longer."""
+    """The number of steps after which a running episode is truncated."""
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        cls.Options = declared_schema(cls, "Options")
+        adopt_type_argument(cls, "Options")
 
     def __init__(self, **options: Any) -> None:
         self.options = cast(OptionsT, parse(self.Options, options, self.name))
@@ -109,7 +127,7 @@ class Task(ABC, Generic[OptionsT]):
     @property
     @abstractmethod
     def rules(self) -> Rules:
-        """The dynamics."""
+        """The dynamics of one lane. Build them once, in a ``functools.cached_property``."""
 
     @property
     @abstractmethod
@@ -123,18 +141,25 @@ class Task(ABC, Generic[OptionsT]):
         """
         return
 
-    def engine(self, lanes: int, threads: int) -> "Simulator":
-        """The innermost simulator, which runs its kernels."""
-        from decisiongym.core.engine import Engine
+    def engine(self, lanes: int, threads: int) -> Any:
+        """Build the innermost ``Simulator``, which runs the task's kernels on ``lanes`` lanes in ``threads`` threads.
 
-        return Engine(self, lanes, threads)
+        A simulator is built on a task, so the task knows its class by import path alone, as a Gymnasium id does.
+        """
+        return load_object(_ENGINE)(self, lanes, threads)
 
     def action_masks(self, states: np.ndarray) -> np.ndarray | None:
         """Which of its discrete actions each lane may take, as (lanes, actions). None: the task has no masks."""
         return None
 
     def view(self) -> View:
-        """A fresh view. Import pygame in here, so that only rendering loads it."""
+        """Build an object whose ``draw(trail)`` gives an RGB frame from the lane's states so far.
+
+        Import pygame in here, so that only rendering loads it.
+
+        Raises:
+            InputError: The task has no view.
+        """
         raise InputError(f"{self.name} has no view")
 
     @property
@@ -163,14 +188,26 @@ class Task(ABC, Generic[OptionsT]):
         return None
 
     def agent_defaults(self, agent: str) -> dict[str, Any]:
-        """Settings that suit the named agent, and its subclasses, to this task. By default, its benchmark's."""
-        if self.setting not in registry.hyperparameters:
-            return {}
-        tuned = load_object(registry.hyperparameters[self.setting])
-        return dict(tuned(self).get(agent, {}))
+        """Give the settings that suit an agent to this task. By default they are those of the task's benchmark.
+
+        They override the agent's own defaults, and are overridden by a recipe and by what the user gives. A user's
+        subclass of an agent gets them too.
+
+        Args:
+            agent: The agent's registered name, or the import path of a class that has none.
+
+        Returns:
+            Values by the name of the setting.
+        """
+        return tuned_settings(self, self.setting, agent)
 
     def reference(self) -> Reference | None:
-        """The optimum of the mean return, a bound on it, or the best one known. Reports show it beside each score."""
+        """Give the value that reports show beside each agent's score.
+
+        Returns:
+            The optimum of the score, a bound on it, or the best score known; or None if there is none. Unless the
+            task has an Evaluation of its own, the score is the mean return.
+        """
         return None
 
     @property
@@ -190,18 +227,29 @@ class Task(ABC, Generic[OptionsT]):
 
     @functools.cached_property
     def rules_digest(self) -> str:
-        """Equal for tasks whose lanes can be exchanged."""
+        """A digest that is equal for tasks whose lanes can be exchanged."""
         return digest([str(self.rules.lane), self.rules.params, self.horizon])
 
     def replace(self, **changes: Any) -> Self:
-        """The same task with some options changed."""
-        given = values_of(self.options)
-        if all(isinstance(value, str) and given.get(name) == value for name, value in changes.items()):
+        """Give the same task with some options changed.
+
+        Args:
+            **changes: New values of options.
+
+        Returns:
+            Another task, or this one if nothing changes. Files that this one has read are not read again.
+
+        Raises:
+            InputError: An option is unknown, or its value does not fit.
+        """
+        current = values_of(self.options)
+        # Only text is compared, since other values may be arrays or models.
+        if all(isinstance(value, str) and current.get(name) == value for name, value in changes.items()):
             return self
-        other = type(self)(**{**given, **self.loaded, **changes})
-        kept = {name: given[name] for name in self.loaded if name not in changes}
-        other.options = dataclasses.replace(other.options, **kept)
-        return other
+        task = type(self)(**{**current, **self.loaded, **changes})
+        file_options = {name: current[name] for name in self.loaded if name not in changes}
+        task.options = dataclasses.replace(task.options, **file_options)
+        return task
 
     def to_record(self) -> dict[str, Any]:
         """What ``make_task(record["id"], **record["options"])`` needs to build it anywhere."""
@@ -215,9 +263,9 @@ class Task(ABC, Generic[OptionsT]):
         return self
 
     def __repr__(self) -> str:
-        changed = [
-            f"{field.name}={value!r:.60}"
-            for field in dataclasses.fields(self.options)
-            if repr(value := getattr(self.options, field.name)) != repr(field.default)
-        ]
-        return f"<Task {' '.join([self.name, *changed])}>"
+        words = [self.name]
+        for field in dataclasses.fields(self.options):
+            value = getattr(self.options, field.name)
+            if repr(value) != repr(field.default):
+                words.append(f"{field.name}={value!r:.60}")
+        return f"<Task {' '.join(words)}>"

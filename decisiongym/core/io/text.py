@@ -1,6 +1,5 @@
 """The one reader of the text files that users bring."""
 
-import codecs
 import gzip
 import hashlib
 import json
@@ -11,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from decisiongym.core.errors import InputError
 
@@ -19,9 +18,20 @@ FilePath = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
-_STRAY_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_BYTE_ORDER_MARK = "\ufeff"
+_CTRL_Z = "\x1a"
+_NO_BREAK_SPACE = "\xa0"
 
-_reading: ContextVar[tuple[Path, dict[str, str]] | None] = ContextVar("reading", default=None)
+
+class _Reading(NamedTuple):
+    folder: Path
+    """Where relative paths start."""
+    digests: dict[str, str]
+    """The SHA-256 of each text that has been read, by path."""
+
+
+_reading: ContextVar[_Reading | None] = ContextVar("reading", default=None)
 
 
 @contextmanager
@@ -31,7 +41,7 @@ def reading_from(folder: Path) -> Iterator[dict[str, str]]:
     Only a task knows which of its options name files, so an experiment listens here instead.
     """
     digests: dict[str, str] = {}
-    token = _reading.set((folder, digests))
+    token = _reading.set(_Reading(folder, digests))
     try:
         yield digests
     finally:
@@ -41,28 +51,34 @@ def reading_from(folder: Path) -> Iterator[dict[str, str]]:
 def locate(path: FilePath) -> Path:
     """Where ``read_text`` looks for ``path``."""
     reading = _reading.get()
-    return (reading[0] if reading else Path()) / os.path.expanduser(path)
+    folder = reading.folder if reading else Path()
+    return folder / os.path.expanduser(path)
 
 
 def read_text(path: FilePath, limit_bytes: int) -> str:
-    """The file's text with ``\\n`` line ends, whichever way it was encoded or compressed."""
+    """The file's text with ``\\n`` line ends, whichever way it was encoded, and unpacked if it is gzip data.
+
+    Raises:
+        InputError: The file cannot be read, is no text, or holds more than ``limit_bytes``.
+    """
     found = locate(path)
     try:
-        text = _decode(_read_bytes(found, limit_bytes))
+        data = _read_bytes(found, limit_bytes)
     except FileNotFoundError:
         raise InputError(f"{found}: no such file") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{found}: damaged gzip data ({error})") from None
-    except UnicodeError as error:
-        raise InputError(f"{found}: damaged text ({error})") from None
     except OSError as error:
         raise InputError(f"{found}: {error.strerror}") from None
-    if "\0" in text:
-        raise InputError(f"{found}: not a text file")
-    # A byte-order mark may stand mid-file where files were joined; old editors end on Ctrl-Z.
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
-    if reading := _reading.get():
-        reading[1][os.fspath(path)] = hashlib.sha256(text.encode()).hexdigest()
+    text = _decode(data)
+    if text is None or "\0" in text:
+        raise InputError(f"{found}: not a text file, or damaged text")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace(_BYTE_ORDER_MARK, "")  # One may stand mid-file, where files were joined.
+    text = text.rstrip(_CTRL_Z)  # Old editors end a file with it.
+    reading = _reading.get()
+    if reading:
+        reading.digests[os.fspath(path)] = hashlib.sha256(text.encode()).hexdigest()
     return text
 
 
@@ -72,7 +88,7 @@ def parse_json(text: str, path: FilePath, first_line: int = 1) -> Any:
         try:
             return json.loads(text)
         except json.JSONDecodeError:
-            return json.loads(text.replace("\xa0", " "))  # Text pasted from a web page has no-break spaces.
+            return json.loads(text.replace(_NO_BREAK_SPACE, " "))  # Text pasted from a web page has them.
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{first_line + error.lineno - 1}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError) as error:
@@ -93,10 +109,14 @@ def to_number(word: str) -> float | None:
     return value if math.isfinite(value) and "_" not in word else None
 
 
-def to_whole(value: Any) -> int | None:
+def to_whole(value: object) -> int | None:
     """The whole number that a value stands for, if any, also when it was saved as 2.0 or "2"."""
-    number = None if isinstance(value, bool) else to_number(str(value))
-    return int(number) if number is not None and number.is_integer() and abs(number) < 2**53 else None
+    if isinstance(value, bool):
+        return None
+    number = to_number(str(value))
+    if number is None or not number.is_integer() or abs(number) >= 2**53:
+        return None
+    return int(number)
 
 
 def _read_bytes(path: Path, limit: int) -> bytes:
@@ -113,14 +133,9 @@ def _read_bytes(path: Path, limit: int) -> bytes:
     return bytes(data)
 
 
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if data[:2].count(0) == 1:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("utf-8", "surrogateescape").translate(_STRAY_BYTES_AS_LATIN_1)
+def _decode(data: bytes) -> str | None:
+    """The text, or None if the bytes are in none of the encodings."""
+    import charset_normalizer  # Importing the package loads this module, and should stay quick.
+
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    return None if match is None else str(match)
