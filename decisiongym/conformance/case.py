@@ -16,7 +16,7 @@ from decisiongym.wrappers.adapters import constructors
 
 
 class NotApplicableError(Exception):
-    """Why a check is skipped."""
+    """A check does not apply to a task, and is skipped. The message says why."""
 
 
 class Case:
@@ -27,39 +27,42 @@ class Case:
         self.options = {name: value for name, value in options.items() if name != "wrap"}
         self.task = lookup.make_task(env_id, **self.options)
 
-    def make(self, **more: Any) -> Any:
-        """A Gymnasium environment."""
-        return constructors.make(self._for_one_seat(), wrap=self.wrap, **more)
+    def make(self, **arguments: Any) -> Any:
+        """Build a Gymnasium environment."""
+        return constructors.make(self._for_one_seat(), wrap=self.wrap, **arguments)
 
-    def make_vec(self, lanes: int, **more: Any) -> Any:
-        """A Gymnasium vector environment."""
-        return constructors.make_vec(self._for_one_seat(), lanes, wrap=self.wrap, **more)
+    def make_vec(self, lanes: int, **arguments: Any) -> Any:
+        """Build a Gymnasium vector environment."""
+        return constructors.make_vec(self._for_one_seat(), lanes, wrap=self.wrap, **arguments)
 
     def make_sb3(self, lanes: int) -> Any:
-        """A Stable-Baselines3 one."""
+        """Build a Stable-Baselines3 vector environment."""
         self.need_sb3()
         return constructors.make_sb3(self._for_one_seat(), lanes, wrap=self.wrap)
 
     def _for_one_seat(self) -> Task:
+        """The task, if the user has one seat in it, as Gymnasium's interface needs."""
         task = self.task
-        if isinstance(task, TeamTask) and (task.team_size < task.seats or task.options.num_controlled not in (None, 1)):
-            raise NotApplicableError("the user has several seats")
+        if isinstance(task, TeamTask):
+            has_opponents = task.team_size < task.seats
+            if has_opponents or task.options.num_controlled not in (None, 1):
+                raise NotApplicableError("the user has several seats")
         return task
 
     def need_sb3(self) -> None:
-        """Skip without it."""
+        """Skip the check unless Stable-Baselines3 is installed."""
         if not find_spec("stable_baselines3"):
             raise NotApplicableError("Stable-Baselines3 is not installed")
 
     def need_id(self) -> str:
-        """Skip unless the task is registered, and there are no wrappers to check."""
+        """The task's id. Skip the check if it has none, or if there are wrappers to check."""
         if self.task.name not in registry.environments or self.wrap:
             raise NotApplicableError("it checks a registered id, without wrappers")
         self._for_one_seat()
         return self.task.name
 
     def need_view(self) -> None:
-        """Skip unless the task has one, and there are no wrappers to check."""
+        """Skip the check unless the task has a view, and there are no wrappers to check."""
         if not self.task.has_view or self.wrap:
             raise NotApplicableError("it checks a view, without wrappers")
 
@@ -70,13 +73,13 @@ def windows_are_unseen() -> bool:
 
 
 def need_unseen_windows() -> None:
-    """Skip otherwise."""
+    """Skip the check if a window would appear on someone's screen."""
     if not windows_are_unseen():
         raise NotApplicableError("it would open a window: set SDL_VIDEODRIVER=dummy")
 
 
-def expect(holds: Any, otherwise: str) -> None:
-    """Unlike ``assert``, it also works under ``python -O``."""
+def expect(holds: object, otherwise: str) -> None:
+    """Fail with the message ``otherwise`` unless the condition holds. ``python -O`` would remove an ``assert``."""
     if not holds:
         raise AssertionError(otherwise)
 
@@ -93,31 +96,44 @@ def refused(what: str, naming: str = "", kind: type[Exception] = InputError) -> 
 
 
 def actions_for(env: Any, count: int, seed: int = 0) -> list[Any]:
-    """Random ones."""
+    """Random actions from the environment's space, which are the same for the same seed."""
     env.action_space.seed(seed)
     return [env.action_space.sample() for _ in range(count)]
 
 
 def play(env: Any, actions: Sequence[Any]) -> list[Any]:
     """Everything that a single environment returns, with a reset after each episode."""
-    seen = []
+    results = []
     for action in actions:
-        seen.append(env.step(action))
-        if seen[-1][2] or seen[-1][3]:
-            seen.append(env.reset())
-    return seen
+        result = env.step(action)
+        results.append(result)
+        if has_ended(result):
+            results.append(env.reset())
+    return results
 
 
-def plain(value: Any) -> Any:
-    """Lists and Python numbers, which compare whatever their NumPy types. NaN becomes None, to equal itself."""
+def has_ended(step_result: tuple[Any, ...]) -> Any:
+    """Whether what Gymnasium's ``step`` returned is an episode's end: one truth value, or one for each lane."""
+    _, _, terminated, truncated, _ = step_result
+    return terminated | truncated
+
+
+def plain(value: object) -> Any:
+    """The value in lists and Python numbers, which compare whatever their NumPy types. NaN becomes None."""
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.names:  # By field, since the padding between fields differs from copy to copy.
-            record: Any = value
-            return {name: plain(record[name]) for name in value.dtype.names}
-        unusual = value.dtype == object or (value.dtype.kind == "f" and np.isnan(value).any())
-        return plain(value.tolist()) if unusual else value.tolist()
-    return None if value != value else value
+        return _plain_array(np.asarray(value))
+    is_nan = value != value
+    return None if is_nan else value
+
+
+def _plain_array(array: np.ndarray) -> Any:
+    if array.dtype.names:  # By field, since the padding between fields differs from copy to copy.
+        return {name: plain(array[name]) for name in array.dtype.names}
+    has_nan = array.dtype.kind == "f" and np.isnan(array).any()
+    if has_nan or array.dtype == object:
+        return plain(array.tolist())
+    return array.tolist()

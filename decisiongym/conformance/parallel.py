@@ -20,6 +20,7 @@ _CYCLES = 30
 
 
 def _maker(case: Case, make: Callable[..., Any] = parallel_env) -> Callable[..., Any]:
+    """A function that builds the case's PettingZoo environment. Skip the check unless the task is a team's."""
     if not isinstance(case.task, TeamTask):
         raise NotApplicableError("it is for a team's task")
     return functools.partial(make, case.task, wrap=case.wrap)
@@ -35,18 +36,21 @@ def _pettingzoos_checks() -> Any:
 
 
 def _play(env: Any) -> list[Any]:
-    seen = []
+    """Everything that a parallel environment returns under seeded random actions."""
+    results = []
     for number, agent in enumerate(env.possible_agents):
         env.action_space(agent).seed(number)
     for _ in range(_CYCLES):
-        seen.append(env.step({agent: env.action_space(agent).sample() for agent in env.agents}))
+        results.append(env.step({agent: env.action_space(agent).sample() for agent in env.agents}))
         if not env.agents:
-            seen.append(env.reset())
-    return seen
+            results.append(env.reset())
+    return results
 
 
 def pettingzoos_own_checks_pass(case: Case) -> None:
-    parallel, aec, checks = _maker(case), _maker(case, aec_env), _pettingzoos_checks()
+    parallel = _maker(case)
+    aec = _maker(case, aec_env)
+    checks = _pettingzoos_checks()
     with contextlib.redirect_stdout(io.StringIO()):
         checks.parallel_api_test(parallel(), num_cycles=_CYCLES)
         checks.api_test(aec(), num_cycles=_CYCLES)
@@ -64,7 +68,9 @@ def pettingzoos_render_check_passes(case: Case) -> None:
 
 
 def parallel_copies_and_snapshots_continue_identically(case: Case) -> None:
-    env, restored = _maker(case)(), _maker(case)()
+    make = _maker(case)
+    env = make()
+    restored = make()
     env.reset(seed=1)
     _play(env)
     restored.restore(pickle.loads(pickle.dumps(env.snapshot())))
@@ -76,7 +82,8 @@ def parallel_copies_and_snapshots_continue_identically(case: Case) -> None:
 def a_missing_or_wrong_action_names_its_agent_and_changes_nothing(case: Case) -> None:
     env = _maker(case)()
     env.reset(seed=2)
-    before, last = plain(env.snapshot()), env.agents[-1]
+    before = plain(env.snapshot())
+    last = env.agents[-1]
     actions = {agent: env.action_space(agent).sample() for agent in env.agents}
     for wrong in (2**30, -(2**30), actions[last] * np.nan, None, "up", [[0], [0, 1]], actions[last] + 2**30):
         with refused(f"the action {wrong!r}", last):

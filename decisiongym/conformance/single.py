@@ -12,6 +12,7 @@ from decisiongym.conformance.case import (
     Case,
     actions_for,
     expect,
+    has_ended,
     need_unseen_windows,
     plain,
     play,
@@ -55,13 +56,15 @@ def what_was_returned_never_changes(case: Case) -> None:
     kept = [env.reset(seed=2)]
     copies = plain(kept)
     for action in actions_for(env, 30):
-        kept += (latest := play(env, [action]))
+        latest = play(env, [action])
+        kept += latest
         copies += plain(latest)
     expect(plain(kept) == copies, "a later step changed what an earlier one returned")
 
 
 def a_used_env_reset_with_a_seed_equals_a_fresh_one(case: Case) -> None:
-    used, fresh = case.make(), case.make()
+    used = case.make()
+    fresh = case.make()
     used.reset(seed=9)
     play(used, actions_for(used, 13, seed=9))
     actions = actions_for(fresh, 80)
@@ -71,16 +74,17 @@ def a_used_env_reset_with_a_seed_equals_a_fresh_one(case: Case) -> None:
 
 def a_reset_clears_the_episode_before(case: Case) -> None:
     """With the stream put back, an unseeded reset after some play must repeat the first episode."""
-    simulator, space = case.task.engine(1, 1), copy.deepcopy(case.task.action_space)
+    simulator = case.task.engine(1, 1)
+    space = copy.deepcopy(case.task.action_space)
 
     def episode(seed: int | None) -> list[Any]:
         simulator.reset(seed)
         space.seed(0)
-        seen = [export(simulator.observe("state"))]
+        history = [export(simulator.observe("state"))]
         for _ in range(min(case.task.horizon, 50)):
             step = simulator.step([[space.sample() for _ in range(case.task.seats)]])
-            seen += [step.reward, export(simulator.observe("state"))]
-        return plain(seen)
+            history += [step.reward, export(simulator.observe("state"))]
+        return plain(history)
 
     first = episode(10)
     simulator.states["counter"] = 0
@@ -88,7 +92,8 @@ def a_reset_clears_the_episode_before(case: Case) -> None:
 
 
 def copies_and_snapshots_continue_identically(case: Case) -> None:
-    env, restored = case.make(), case.make()
+    env = case.make()
+    restored = case.make()
     env.reset(seed=5)
     play(env, actions_for(env, 3))
     snapshot = env.snapshot()
@@ -97,15 +102,26 @@ def copies_and_snapshots_continue_identically(case: Case) -> None:
     actions = actions_for(env, 40, seed=1)
     expected = plain(play(env, actions))
     env.restore(snapshot)
-    for name, twin in (twins | {"restored original": env}).items():
+    twins["restored original"] = env
+    for name, twin in twins.items():
         expect(plain(play(twin, actions)) == expected, f"the {name} goes on differently")
 
 
 def a_wrong_action_is_refused_and_changes_nothing(case: Case) -> None:
-    env, twin = case.make(), case.make()
+    env = case.make()
+    twin = case.make()
     env.reset(seed=6)
     twin.reset(seed=6)
-    space = env.action_space
+    for action in _wrong_actions(env.action_space):
+        with refused(f"the action {action!r}", "action"):
+            env.step(action)
+    actions = actions_for(env, 20)
+    expect(plain(play(env, actions)) == plain(play(twin, actions)), "a refused action changed the state")
+
+
+def _wrong_actions(space: Any) -> list[object]:
+    """Actions that are out of range, of another type, or of another shape."""
+    wrong: list[object]
     if isinstance(space, gymnasium.spaces.Discrete):
         end = space.start + space.n
         wrong = [space.start - 1, end, int(end), 2**32, 2**64, np.uint64(2**63), 0.5, True, [0], [0, 0]]
@@ -113,11 +129,7 @@ def a_wrong_action_is_refused_and_changes_nothing(case: Case) -> None:
         wrong = [space.start - 1, space.start + space.nvec, space.start + 0.5, np.tile(space.start, 2)]
     else:
         wrong = [space.high + 0.01, space.low - 0.01, space.low * np.nan, np.tile(space.low, 2)]
-    for action in [*wrong, np.nan, None, "left", [[0], [0, 1]]]:
-        with refused(f"the action {action!r}", "action"):
-            env.step(action)
-    actions = actions_for(env, 20)
-    expect(plain(play(env, actions)) == plain(play(twin, actions)), "a refused action changed the state")
+    return [*wrong, np.nan, None, "left", [[0], [0, 1]]]
 
 
 def no_episode_passes_the_horizon_and_none_is_stepped_after_its_end(case: Case) -> None:
@@ -126,7 +138,11 @@ def no_episode_passes_the_horizon_and_none_is_stepped_after_its_end(case: Case) 
     with refused("a step before the first reset", kind=gymnasium.error.ResetNeeded):
         env.step(actions[0])
     env.reset(seed=7)
-    terminated, truncated = next((ending for action in actions if any(ending := env.step(action)[2:4])), (0, 0))
+    terminated = truncated = False
+    for action in actions:
+        _, _, terminated, truncated, _ = env.step(action)
+        if terminated or truncated:
+            break
     expect(terminated != truncated, "an episode must end by the horizon, either terminated or truncated")
     with refused("a step after the episode's end", kind=gymnasium.error.ResetNeeded):
         env.step(actions[0])
@@ -134,26 +150,27 @@ def no_episode_passes_the_horizon_and_none_is_stepped_after_its_end(case: Case) 
 
 def frames_follow_the_episode_and_do_not_depend_on_earlier_renders(case: Case) -> None:
     case.need_view()
-    watched, glanced = case.make(render_mode="rgb_array"), case.make(render_mode="rgb_array")
-    watched.reset(seed=8)
-    glanced.reset(seed=8)
-    frames, snapshots = [watched.render()], [watched.snapshot()]
-    for action in actions_for(watched, min(case.task.horizon, _MOST_FRAMES)):
-        glanced.step(action)
-        ended = any(watched.step(action)[2:4])
-        frames.append(watched.render())
-        snapshots.append(watched.snapshot())
+    drawn_at_each_step = case.make(render_mode="rgb_array")
+    drawn_once = case.make(render_mode="rgb_array")
+    drawn_at_each_step.reset(seed=8)
+    drawn_once.reset(seed=8)
+    frames = [drawn_at_each_step.render()]
+    snapshots = [drawn_at_each_step.snapshot()]
+    for action in actions_for(drawn_at_each_step, min(case.task.horizon, _MOST_FRAMES)):
+        drawn_once.step(action)
+        ended = has_ended(drawn_at_each_step.step(action))
+        frames.append(drawn_at_each_step.render())
+        snapshots.append(drawn_at_each_step.snapshot())
         if ended:
             expect((frames[-1] != frames[-2]).any(), "the last frame does not show the outcome")
             break
-    shape = (*frames[0].shape[:2], 3)
-    expect(
-        all(frame.dtype == np.uint8 and frame.shape == shape for frame in frames), "frames are RGB bytes of one size"
-    )
-    expect((glanced.render() == frames[-1]).all(), "a frame depends on those drawn before")
-    expect((copy.deepcopy(watched).render() == frames[-1]).all(), "a copy draws another frame")
-    watched.restore(snapshots[1])
-    expect((watched.render() == frames[1]).all(), "a restored state draws another frame")
+    height, width = frames[0].shape[:2]
+    for frame in frames:
+        expect(frame.dtype == np.uint8 and frame.shape == (height, width, 3), "frames are RGB bytes of one size")
+    expect((drawn_once.render() == frames[-1]).all(), "a frame depends on those drawn before")
+    expect((copy.deepcopy(drawn_at_each_step).render() == frames[-1]).all(), "a copy draws another frame")
+    drawn_at_each_step.restore(snapshots[1])
+    expect((drawn_at_each_step.render() == frames[1]).all(), "a restored state draws another frame")
 
 
 def the_window_opens_and_closes(case: Case) -> None:

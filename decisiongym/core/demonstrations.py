@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from decisiongym.core.engine import Engine
 from decisiongym.core.errors import InputError, listed
@@ -21,21 +22,23 @@ from decisiongym.core.task import Task
 from decisiongym.core.team import TeamOptions
 from decisiongym.core.version import __version__
 
-FORMAT, FORMAT_VERSION = "decisiongym demonstrations", 1
+FORMAT = "decisiongym demonstrations"
+FORMAT_VERSION = 1
 SUFFIX = ".zip"
 
 # These say who plays and what they are shown, which leaves the problem as it is.
-_SEATING = frozenset(field.name for field in dataclasses.fields(TeamOptions))
+_SEATING_OPTIONS = frozenset(field.name for field in dataclasses.fields(TeamOptions))
 
 
 class Episode(NamedTuple):
     """One whole episode. Its arrays have the step first and then the seat."""
 
     observations: dict[str, np.ndarray]
-    """By form. There is one more than there are actions: the last is what the episode ended in."""
+    """The observations by form. There is one more than there are actions: the last is what the episode ended in."""
     actions: np.ndarray
     rewards: np.ndarray
     terminated: bool
+    """Whether the rules ended it, rather than the horizon."""
     demonstrated: np.ndarray
     """Which seats are there to be learned from. The others were partners'."""
 
@@ -45,7 +48,7 @@ class Demonstrations:
     """Episodes of one task."""
 
     task: dict[str, Any]
-    """Its ``id`` and ``options``."""
+    """The task's ``id`` and ``options``."""
     conditions: dict[str, Any]
     """What another task must share for these episodes to be of use in it."""
     episodes: list[Episode] = dataclasses.field(repr=False)
@@ -54,43 +57,49 @@ class Demonstrations:
 
     @classmethod
     def of(cls, task: Task, episodes: Iterable[Episode], origin: str = "") -> Self:
-        """Episodes that were played in this task."""
-        return cls({"id": task.name, "options": _problem_options(task)}, conditions_of(task), list(episodes), origin)
+        """Gather episodes that were played in this task."""
+        description = {"id": task.name, "options": _problem_options(task)}
+        return cls(description, conditions_of(task), list(episodes), origin)
 
     @property
     def steps(self) -> int:
-        """Joint steps in all."""
+        """The number of joint steps in all episodes."""
         return sum(len(episode.actions) for episode in self.episodes)
 
     def check(self, task: Task, forms: Iterable[str] = (), source: object = "the demonstrations") -> None:
         """Refuse a task that these episodes would mislead in, or a form that they were not recorded in."""
         self._check_conditions(task.name, conditions_of(task), source, "the task")
-        low, high = bounds(task.action_space)
         for episode in self.episodes:
-            fits = episode.actions.shape[1:] == (task.seats, *shape_of(task.action_space))
-            actions = episode.actions.reshape(-1, len(low)) if fits else low
-            if not (fits and ((actions >= low) & (actions <= high)).all()):
+            if not _actions_fit(episode.actions, task):
                 raise InputError(f"{source}: the actions are not those of {task.seats} seats in {task.action_space}")
             for form in forms:
                 if form not in episode.observations:
                     raise InputError(f"{source}: recorded in the forms {listed(episode.observations)}, not {form!r}")
-                if episode.observations[form].shape[2:] != shape_of(space := task.forms[form].space):
+                space = task.forms[form].space
+                if episode.observations[form].shape[2:] != shape_of(space):
                     raise InputError(f"{source}: the {form!r} observations are not from {space}")
 
     def _check_conditions(self, env_id: str, conditions: dict[str, Any], source: object, other: object) -> None:
         if env_id != self.task["id"]:
             raise InputError(f"{source}: recorded in {self.task['id']}, but {other} is of {env_id}")
         # A condition that only one side knows was added or dropped by a release, and cannot be compared.
-        for name in (name for name in conditions if name in self.conditions):
-            if to_json(ours := self.conditions[name]) != to_json(theirs := conditions[name]):
-                raise InputError(f"{source}: recorded with {name} = {ours!r:.200}, but {other} has {theirs!r:.200}")
+        for name, wanted in conditions.items():
+            if name not in self.conditions:
+                continue
+            recorded = self.conditions[name]
+            if to_json(recorded) != to_json(wanted):
+                raise InputError(f"{source}: recorded with {name} = {recorded!r:.200}, but {other} has {wanted!r:.200}")
 
     def to_record(self) -> dict[str, Any]:
         """The content of a file, in which the episodes stand end to end."""
         episodes = self.episodes
         if not episodes:
             raise InputError("there are no episodes to store")
-        forms = [form for form in episodes[0].observations if all(form in one.observations for one in episodes)]
+        observations = {
+            form: np.concatenate([episode.observations[form] for episode in episodes])
+            for form in episodes[0].observations
+            if all(form in episode.observations for episode in episodes)
+        }
         return {
             "format": FORMAT,
             "version": FORMAT_VERSION,
@@ -98,12 +107,12 @@ class Demonstrations:
             "origin": self.origin,
             "task": self.task,
             "conditions": self.conditions,
-            "lengths": np.array([len(one.actions) for one in episodes]),
-            "terminated": np.array([one.terminated for one in episodes]),
-            "demonstrated": np.array([one.demonstrated for one in episodes]),
-            "actions": np.concatenate([one.actions for one in episodes]),
-            "rewards": np.concatenate([one.rewards for one in episodes]),
-            "observations": {form: np.concatenate([one.observations[form] for one in episodes]) for form in forms},
+            "lengths": np.array([len(episode.actions) for episode in episodes]),
+            "terminated": np.array([episode.terminated for episode in episodes]),
+            "demonstrated": np.array([episode.demonstrated for episode in episodes]),
+            "actions": np.concatenate([episode.actions for episode in episodes]),
+            "rewards": np.concatenate([episode.rewards for episode in episodes]),
+            "observations": observations,
         }
 
     def save(self, path: FilePath) -> None:
@@ -111,21 +120,35 @@ class Demonstrations:
         write_file(path, archive.pack(self))
 
 
+def _actions_fit(actions: np.ndarray, task: Task) -> bool:
+    if actions.shape[1:] != (task.seats, *shape_of(task.action_space)):
+        return False
+    low, high = bounds(task.action_space)
+    rows = actions.reshape(-1, len(low))
+    return bool(((rows >= low) & (rows <= high)).all())
+
+
 def conditions_of(task: Task) -> dict[str, Any]:
     """What demonstrations must share with the task, as JSON values."""
-    if (values := task.conditions()) is None:
+    values = task.conditions()
+    if values is None:
         values = {name: value for name, value in _problem_options(task).items() if name != "horizon"}
     return to_json(values, digest)
 
 
 def _problem_options(task: Task) -> dict[str, Any]:
-    return {name: value for name, value in task.to_record()["options"].items() if name not in _SEATING}
+    return {name: value for name, value in task.to_record()["options"].items() if name not in _SEATING_OPTIONS}
 
 
 def episode_from_states(
-    task: Task, states: np.ndarray, actions: np.ndarray, rewards: np.ndarray, demonstrated: Any, forms: Iterable[str]
+    task: Task,
+    states: np.ndarray,
+    actions: np.ndarray,
+    rewards: np.ndarray,
+    demonstrated: ArrayLike,
+    forms: Iterable[str],
 ) -> Episode:
-    """From one lane's state after its reset and after each step."""
+    """Build an episode, in the given observation forms, from a lane's state after its reset and after each step."""
     engine = Engine(task, len(states))
     engine.restore(engine.snapshot() | {"lanes": states})
     observations = {form: engine.observe(form) for form in forms}
@@ -136,22 +159,39 @@ def episode_from_states(
 
 def files_in(paths: FilePath | Sequence[FilePath]) -> list[Path]:
     """The files that ``paths`` name. A folder stands for the .zip files in it, in the order of their names."""
-    files = []
-    for path in map(locate, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        inside = sorted(path.iterdir()) if path.is_dir() else None
-        found = [one for one in inside or () if one.suffix.lower() == SUFFIX and not one.name.startswith(".")]
-        if inside is not None and not found:
-            raise InputError(f"{path}: this folder has no {SUFFIX} files of demonstrations")
-        files += found or [path]
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    files: list[Path] = []
+    for path in map(locate, paths):
+        files += _files_in_folder(path) if path.is_dir() else [path]
     if not files:
         raise InputError("no files of demonstrations were given")
     return files
 
 
+def _files_in_folder(folder: Path) -> list[Path]:
+    files = [file for file in folder.iterdir() if file.suffix.lower() == SUFFIX and not file.name.startswith(".")]
+    if not files:
+        raise InputError(f"{folder}: this folder has no {SUFFIX} files of demonstrations")
+    return sorted(files)
+
+
 def read_demonstrations(
     paths: FilePath | Sequence[FilePath], task: Task | None = None, forms: Sequence[str] = ()
 ) -> Demonstrations:
-    """The episodes of files and folders. They must agree with each other, and with ``task`` if one is given."""
+    """Read recorded episodes.
+
+    Args:
+        paths: A file, a folder of ``.zip`` files, or several of those.
+        task: If given, the episodes must have been played under its conditions.
+        forms: With a ``task``, the observation forms that every episode must have.
+
+    Returns:
+        The episodes of all the files, in order.
+
+    Raises:
+        InputError: A file is missing or damaged, or the files disagree with each other or with the task.
+    """
     files = files_in(paths)
     parts = [_read_file(file) for file in files]
     for file, part in zip(files, parts, strict=True):
@@ -165,22 +205,35 @@ def _read_file(path: Path) -> Demonstrations:
     record = archive.unpack(archive.read_archive(path), path)
     check_format(record, FORMAT, FORMAT_VERSION, path)
     try:
-        lengths, seats = record["lengths"], record["demonstrated"].shape[1]
-        seen = {form: _split(rows, lengths + 1, seats) for form, rows in record["observations"].items()}
-        parts = [_split(record[name], lengths, seats) for name in ("actions", "rewards")]
-        episodes = [
-            Episode({form: seen[form][index] for form in seen}, actions, rewards, bool(ended), shown.astype(bool))
-            for index, (actions, rewards, ended, shown) in enumerate(
-                zip(*parts, record["terminated"], record["demonstrated"], strict=True)
-            )
-        ]
+        episodes = _episodes_in(record)
         task = {key: record["task"][key] for key in ("id", "options")}
         return Demonstrations(task, dict(record["conditions"]), episodes, str(record["origin"]))
     except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise InputError(f"{path}: damaged ({error!r})") from None
 
 
+def _episodes_in(record: dict[str, Any]) -> list[Episode]:
+    lengths = record["lengths"]
+    seats = record["demonstrated"].shape[1]
+    observations = {form: _split(rows, lengths + 1, seats) for form, rows in record["observations"].items()}
+    actions = _split(record["actions"], lengths, seats)
+    rewards = _split(record["rewards"], lengths, seats)
+    if not len(lengths) == len(record["terminated"]) == len(record["demonstrated"]):
+        raise ValueError("the arrays are of different numbers of episodes")
+    return [
+        Episode(
+            observations={form: by_episode[index] for form, by_episode in observations.items()},
+            actions=actions[index],
+            rewards=rewards[index],
+            terminated=bool(record["terminated"][index]),
+            demonstrated=record["demonstrated"][index].astype(bool),
+        )
+        for index in range(len(lengths))
+    ]
+
+
 def _split(rows: np.ndarray, lengths: np.ndarray, seats: int) -> list[np.ndarray]:
+    """Cut rows that stand end to end into one array for each episode."""
     if rows.shape[:2] != (lengths.sum(), seats) or lengths.min() < 1:
         raise ValueError("the arrays do not fit the episodes' lengths")
     if rows.dtype.kind == "f" and not np.isfinite(rows).all():

@@ -11,6 +11,7 @@ _EXTRAS = {
     "llm": ("torch", "transformers", "trl"),
 }
 _MOST_NAMES_LISTED = 80
+_MOST_NAMES_SEARCHED = 10_000
 
 
 class InputError(ValueError):
@@ -21,6 +22,7 @@ class MissingExtraError(InputError, ImportError):
     """An optional group of dependencies is needed and absent."""
 
     extra = ""
+    """The name of that group."""
 
 
 def listed(names: Iterable[object]) -> str:
@@ -34,7 +36,7 @@ def listed(names: Iterable[object]) -> str:
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
     """The message for a name that is not among ``known``, with the nearest one that is."""
     known = list(known)
-    nearest = difflib.get_close_matches(str(name), known[:10_000], n=1)
+    nearest = difflib.get_close_matches(str(name), known[:_MOST_NAMES_SEARCHED], n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"unknown {kind} {name!r}.{hint} Valid: {listed(known)}"
 
@@ -48,5 +50,5 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
 
 
 def how_to_install(extra: str) -> str:
-    """One sentence."""
+    """The sentence that gives the command which installs an extra."""
     return f'In a clone of decisiongym, run: pip install ".[{extra}]"'

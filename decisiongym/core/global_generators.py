@@ -19,7 +19,8 @@ def seeded_globals(seed: int, one_thread: bool = True) -> Iterator[None]:
         afterwards.callback(np.random.set_state, np.random.get_state())
         random.seed(seed)
         np.random.seed(seed)
-        if torch := sys.modules.get("torch"):
+        torch = sys.modules.get("torch")
+        if torch is not None:
             afterwards.callback(torch.set_rng_state, torch.get_rng_state())
             afterwards.callback(torch.set_num_threads, torch.get_num_threads())
             torch.manual_seed(seed)

@@ -22,12 +22,20 @@ TRUNCATED = 3
 
 
 class _Field(NamedTuple):
-    kind: Any
+    kind: "type[np.generic] | type[Record]"
     shape: tuple[int, ...]
 
 
 def stored(kind: "type[np.generic] | type[Record]", *shape: int) -> Any:
-    """Declare a field of a ``Record``: one value of a NumPy type or of another record, or an array of ``shape``."""
+    """Declare a field of a lane, as in ``wheels: np.ndarray = stored(np.float64, 4)``.
+
+    Args:
+        kind: A NumPy scalar type, or another record class. An array cannot be of ``np.bool_``: use ``np.uint8``.
+        *shape: The axes of an array. With none, the field is a single value.
+
+    Returns:
+        The declaration, from which the class's ``dtype`` is built.
+    """
     return _Field(kind, shape)
 
 
@@ -36,21 +44,23 @@ class Record:
 
     @classmethod
     def dtype(cls, **shapes: tuple[int, ...]) -> np.dtype:
-        """The structured dtype, with the fields in the order of their declaration, a base class's first.
+        """Give the structured dtype that holds the declared fields.
 
-        ``shapes`` replaces the declared shape of fields whose size depends on a task's options.
+        Args:
+            **shapes: Other shapes for the fields whose size depends on a task's options.
+
+        Returns:
+            An aligned dtype, with the fields in the order of their declaration, a base class's first.
         """
-        fields = {
-            name: field
-            for base in reversed(cls.__mro__)
-            for name, field in vars(base).items()
-            if isinstance(field, _Field)
-        }
+        fields: dict[str, _Field] = {}
+        for base in reversed(cls.__mro__):
+            fields |= {name: value for name, value in vars(base).items() if isinstance(value, _Field)}
         for name, shape in shapes.items():
             fields[name] = fields[name]._replace(shape=shape)
-        layout = [
-            (name, kind.dtype() if issubclass(kind, Record) else kind, shape) for name, (kind, shape) in fields.items()
-        ]
+        layout: list[tuple[Any, ...]] = []
+        for name, field in fields.items():
+            element = field.kind.dtype() if issubclass(field.kind, Record) else field.kind
+            layout.append((name, element, field.shape))
         return np.dtype(layout, align=True)
 
 
@@ -58,12 +68,17 @@ class Stream(Record):
     """A random stream, which ``uniform`` and ``below`` draw from."""
 
     key: np.uint64 = stored(np.uint64)
+    """What tells this stream from every other."""
     counter: np.uint64 = stored(np.uint64)
     """How many numbers have been drawn."""
 
 
 class Lane(Stream):
-    """The state of one episode. The simulator keeps these fields, and a task's subclass adds its own."""
+    """The state of one episode. The simulator keeps these fields, and a task's subclass adds its own with ``stored``.
+
+    A kernel is handed a NumPy record, never an instance. The subclass's ``dtype()`` goes into the task's ``Rules``,
+    and as an annotation it tells a reader and mypy what the record holds.
+    """
 
     steps: int = stored(np.int32)
     """Steps taken in this episode, the one being played included."""
@@ -72,6 +87,14 @@ class Lane(Stream):
 
 
 def lane_type(*fields: tuple[Any, ...]) -> np.dtype:
-    """The dtype of a lane that has NumPy's ``(name, type, shape)`` fields after those of ``Lane``."""
-    common = Lane.dtype()
-    return np.dtype([*((name, common[name]) for name in common.names or ()), *fields], align=True)
+    """Give the dtype of a lane without declaring a class for it. A subclass of ``Lane`` lets mypy check the fields.
+
+    Args:
+        *fields: NumPy's ``(name, type)`` or ``(name, type, shape)`` for each of the task's own fields.
+
+    Returns:
+        An aligned dtype with the fields of ``Lane``, and then these.
+    """
+    base = Lane.dtype()
+    base_fields = [(name, base[name]) for name in base.names or ()]
+    return np.dtype([*base_fields, *fields], align=True)

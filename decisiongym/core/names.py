@@ -3,24 +3,26 @@
 import functools
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import cast
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import is_integer
 
-_LONGEST_INDEX = 18
+_MOST_INDEX_DIGITS = 18
 
 
 class Names:
     """Finds the index that a name stands for. Unless ``numbered``, a number is a name like any other."""
 
     def __init__(self, kind: str, names: Iterable[str] | int, numbered: bool = True) -> None:
-        self.kind, self._numbered = kind, numbered
+        self.kind = kind
+        self._numbered = numbered
         given = [] if isinstance(names, int) else [str(name) for name in names]
         self.count = names if isinstance(names, int) else len(given)
         self._indices = {name: index for index, name in enumerate(given)}
         if len(self._indices) < len(given):
-            raise InputError(f"the {kind} {Counter(given).most_common(1)[0][0]!r} is named twice")
+            repeated, _ = Counter(given).most_common(1)[0]
+            raise InputError(f"the {kind} {repeated!r} is named twice")
 
     def all(self) -> tuple[str, ...]:
         """Every name. Where there was only a count, they are "0", "1", ..."""
@@ -30,28 +32,37 @@ class Names:
         """One name, without spelling out all of a large count."""
         return list(self._indices)[index] if self._indices else str(index)
 
-    def index(self, key: Any) -> int:
+    def index(self, key: object) -> int:
         """The index of a name, of an index, or of a name in another letter case if that is unambiguous."""
-        key = key if self._numbered else str(key)
+        if not self._numbered:
+            key = str(key)
         if isinstance(key, str):
             if key in self._indices:
                 return self._indices[key]
-            if self._numbered and key.isascii() and key.isdigit() and len(key) <= _LONGEST_INDEX:
-                key = int(key)
-            elif (found := self._folded.get(key.casefold())) is not None:
+            if self._numbered and key.isascii() and key.isdigit() and len(key) <= _MOST_INDEX_DIGITS:
+                return self._in_range(int(key))
+            found = self._caseless_indices.get(key.casefold())
+            if found is not None:
                 return found
-        if is_integer(key):
-            if not 0 <= key < self.count:
-                raise InputError(f"{self.kind} {key} is out of range: there are {self.count:,}, counted from 0")
-            return int(key)
-        raise InputError(unknown_name(self.kind, key, self._indices or [f"0 to {self.count - 1}"] * self._numbered))
+        elif is_integer(key):
+            return self._in_range(int(cast(int, key)))
+        valid = list(self._indices)
+        if not valid and self._numbered:
+            valid = [f"0 to {self.count - 1}"]
+        raise InputError(unknown_name(self.kind, key, valid))
+
+    def _in_range(self, index: int) -> int:
+        if not 0 <= index < self.count:
+            raise InputError(f"{self.kind} {index} is out of range: there are {self.count:,}, counted from 0")
+        return index
 
     @functools.cached_property
-    def _folded(self) -> dict[str, int | None]:
-        folded: dict[str, int | None] = {}
+    def _caseless_indices(self) -> dict[str, int | None]:
+        """None stands for a name that differs from another in letter case alone."""
+        indices: dict[str, int | None] = {}
         for name, index in self._indices.items():
-            folded[name.casefold()] = None if name.casefold() in folded else index
-        return folded
+            indices[name.casefold()] = None if name.casefold() in indices else index
+        return indices
 
 
 def names_for(kind: str, names: Iterable[str] | None, count: int) -> tuple[str, ...]:

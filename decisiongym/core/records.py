@@ -11,7 +11,7 @@ import numpy as np
 from decisiongym.core.errors import InputError
 
 
-def to_json(value: Any, on_array: Callable[[np.ndarray], Any] = np.ndarray.tolist) -> Any:
+def to_json(value: object, on_array: Callable[[np.ndarray], Any] = np.ndarray.tolist) -> Any:
     """``value`` in JSON's types. An object joins in by defining ``to_record()``."""
     if value is None or isinstance(value, str | bool | int | float):
         return value
@@ -32,16 +32,18 @@ def to_json(value: Any, on_array: Callable[[np.ndarray], Any] = np.ndarray.tolis
     raise InputError(f"{value!r:.80} cannot be stored: use numbers, text, lists and tables")
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """A SHA-256 of the record's content."""
 
-    def of_array(array: np.ndarray) -> list[Any]:
-        return [array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).hexdigest()]
-
-    return hashlib.sha256(json.dumps(to_json(value, of_array), sort_keys=True).encode()).hexdigest()
+    text = json.dumps(to_json(value, _array_fingerprint), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
-def check_format(record: Any, name: str, version: int, source: object) -> None:
+def _array_fingerprint(array: np.ndarray) -> list[object]:
+    return [array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).hexdigest()]
+
+
+def check_format(record: object, name: str, version: int, source: object) -> None:
     """Refuse a stored record of another format, or of a version newer than ``version``."""
     if not isinstance(record, dict) or record.get("format") != name or "version" not in record:
         raise InputError(f"{source}: not a {name} file")

@@ -13,9 +13,12 @@ from decisiongym.core.streams import key_from, lane_seeds
 from decisiongym.core.task import Task
 
 # What a lane does in one call of ``advance``. STEP + 1 is RESET, so ``STEP + ended`` resets ended lanes.
-SKIP, STEP, RESET = 0, 1, 2
+SKIP = 0
+STEP = 1
+RESET = 2
 
 Snapshot = dict[str, Any]
+"""The state of a simulator, with an entry for each of its wrappers."""
 
 
 class Buffers(NamedTuple):
@@ -39,7 +42,7 @@ class Transition(NamedTuple):
     final_observation: Any
     """What the step led to, before any reset."""
     info: dict[str, np.ndarray]
-    """Of the step, before any reset."""
+    """The task's ``info_fields`` after the step, before any reset."""
 
 
 class Seating(NamedTuple):
@@ -61,9 +64,11 @@ class Simulator(ABC):
 
     task: Task
     lanes: int
+    """How many episodes it plays side by side."""
     observation_space: spaces.Space
-    """Of one seat."""
+    """What one seat observes."""
     action_space: spaces.Space
+    """The actions of one seat."""
     seating: Seating
     states: np.ndarray
     """The lanes' state, a structured array."""
@@ -104,19 +109,43 @@ class Simulator(ABC):
         return self.seating.partner
 
     def reset(self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None) -> Any:
-        """Begin an episode in every lane, and return the observations. Lane i gets ``seed + i``."""
+        """Begin an episode in every lane.
+
+        Args:
+            seed: One number, of which lane i gets ``seed + i``, or one for each lane. None keeps a lane's stream.
+            options: The task's reset options.
+
+        Returns:
+            The observations, as (lanes, seats, ...), or a dict of such arrays.
+
+        Raises:
+            InputError: A seed or an option is wrong.
+        """
         return export(self.restart(np.ones(self.lanes, bool), seed, options).observation)
 
     def step(self, actions: Any) -> Transition:
-        """Play ``actions``, as (lanes, seats, ...). A lane that ends is reset in the same step."""
+        """Play one step in every lane. A lane that ends is reset in the same step.
+
+        Args:
+            actions: An array of shape (lanes, seats, ...). The seat axis may be left out where there is one seat.
+
+        Returns:
+            What the step led to.
+
+        Raises:
+            InputError: An action is wrong, or ``reset`` has not been called. No lane has changed then.
+        """
         self.load_actions(actions)
         after = self.advance(np.full(self.lanes, STEP, np.uint8))
-        final, reward = export(after.observation), after.reward.copy()
-        terminated, truncated = after.terminated.copy(), after.truncated.copy()
+        final_observation = export(after.observation)
+        reward = after.reward.copy()
+        terminated = after.terminated.copy()
+        truncated = after.truncated.copy()
         info = {name: values.copy() for name, values in after.info.items()}
-        if (ended := terminated | truncated).any():
+        ended = terminated | truncated
+        if ended.any():
             after = self.restart(ended)
-        return Transition(export(after.observation), reward, terminated, truncated, final, info)
+        return Transition(export(after.observation), reward, terminated, truncated, final_observation, info)
 
     def restart(
         self,
@@ -125,13 +154,12 @@ class Simulator(ABC):
         options: Mapping[str, Any] | None = None,
     ) -> Buffers:
         """Begin an episode in the lanes that ``chosen`` marks. One without a seed keeps its stream."""
-        if seed is None:
-            return self.advance(chosen * np.uint8(RESET), options)
-        seeds = lane_seeds(seed, self.lanes)
-        seeded = chosen & np.array([one is not None for one in seeds])
-        keys = [key_from(np.random.default_rng(seeds[lane])) for lane in np.flatnonzero(seeded)]
-        self.check_options(chosen, options)
-        self.reseed(np.array(keys, np.uint64), seeded)
+        if seed is not None:
+            seeds = lane_seeds(seed, self.lanes)
+            seeded = chosen & np.array([lane_seed is not None for lane_seed in seeds])
+            keys = [key_from(np.random.default_rng(seeds[lane])) for lane in np.flatnonzero(seeded)]
+            self.check_options(chosen, options)  # Wrong options must leave the streams as they were.
+            self.reseed(np.array(keys, np.uint64), seeded)
         return self.advance(chosen * np.uint8(RESET), options)
 
     def will_be_drawn(self) -> None:
@@ -152,16 +180,18 @@ class Simulator(ABC):
 
         The seat axis may be left out where there is one seat.
         """
-        space, held = self.action_space, self.actions
+        space = self.action_space
+        held = self.actions
         try:
             given = np.asarray(actions)
         except ValueError:
             raise InputError(f"the actions {actions!r:.60} are not of one shape") from None
-        if given.dtype.kind not in ("iuf" if held.dtype.kind == "f" else "iu"):
+        accepted_kinds = "iuf" if held.dtype.kind == "f" else "iu"
+        if given.dtype.kind not in accepted_kinds:
             raise InputError(f"the action {actions!r:.60} is not of the type that {space} holds")
-        short = (self.lanes, *shape_of(space)) if held.shape[1] == 1 else held.shape
-        if given.shape != short and given.shape != held.shape:
-            raise InputError(f"actions of shape {given.shape} were given, but {space} here needs {short}")
+        usual_shape = (self.lanes, *shape_of(space)) if held.shape[1] == 1 else held.shape
+        if given.shape != usual_shape and given.shape != held.shape:
+            raise InputError(f"actions of shape {given.shape} were given, but {space} here needs {usual_shape}")
         held[...] = given.reshape(held.shape)
 
 
@@ -172,11 +202,17 @@ class Wrapper(Simulator):
     """
 
     training_only = False
+    """Whether it changes the problem, so that no agent may be scored behind it."""
 
     def __init__(self, inner: Simulator) -> None:
-        self.inner, self.task, self.lanes = inner, inner.task, inner.lanes
-        self.observation_space, self.action_space = inner.observation_space, inner.action_space
-        self.states, self.actions, self.seating = inner.states, inner.actions, inner.seating
+        self.inner = inner
+        self.task = inner.task
+        self.lanes = inner.lanes
+        self.observation_space = inner.observation_space
+        self.action_space = inner.action_space
+        self.states = inner.states
+        self.actions = inner.actions
+        self.seating = inner.seating
         self.memory: tuple[np.ndarray, ...] = ()
         self._slot = f"{type(self).__name__}-{len(wrappers_of(inner))}"
 
@@ -214,7 +250,9 @@ class Wrapper(Simulator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.states, self.actions = self.inner.states, self.inner.actions
+        # The engine has made new arrays, which a wrapper must share.
+        self.states = self.inner.states
+        self.actions = self.inner.actions
 
 
 def wrappers_of(simulator: Simulator) -> list[Wrapper]:

@@ -14,7 +14,7 @@ from decisiongym.core.errors import InputError
 
 
 def allocate(space: spaces.Space, *leading: int) -> np.ndarray:
-    """A zeroed batch."""
+    """A zeroed batch of values of the space, with these leading axes."""
     if isinstance(space, spaces.Dict):
         fields: list[Any] = [(name, part.dtype, part.shape) for name, part in space.items()]
         return np.zeros(leading, np.dtype(fields, align=True))
@@ -51,30 +51,42 @@ def bounds(space: spaces.Space) -> tuple[np.ndarray, np.ndarray]:
     raise InputError(f"a task's spaces are Discrete, MultiDiscrete or Box, not {space}")
 
 
-def as_batch(space: spaces.Space, observation: Any) -> tuple[np.ndarray, bool]:
+def as_batch(space: spaces.Space, observation: object) -> tuple[np.ndarray, bool]:
     """One observation or many as a batch, and whether it was a single one."""
     if isinstance(space, spaces.Dict):
-        if not isinstance(observation, Mapping) or observation.keys() != space.keys():
-            raise InputError(f"an observation is a dict with the keys {', '.join(space.keys())}")
-        parts = {name: as_batch(part, observation[name]) for name, part in space.items()}
-        first, single = next(iter(parts.values()))
-        batch = allocate(space, len(first))
-        for name, (values, _) in parts.items():
-            batch[name] = values
-        return batch, single
-    batch, shape = np.asarray(observation), shape_of(space)
+        return _dict_as_batch(space, observation)
+    batch = np.asarray(observation)
+    shape = shape_of(space)
     single = batch.shape == shape
-    fits = (single or batch.shape[1:] == shape) and batch.dtype.kind in "iuf"
-    if fits and not isinstance(space, spaces.Box):
-        low, high = bounds(space)
-        rows = batch.reshape(-1, len(low))
-        fits = batch.dtype.kind != "f" and bool(((rows >= low) & (rows <= high)).all())
-    if not fits:
+    has_shape = single or batch.shape[1:] == shape
+    if not (has_shape and _has_values_of(space, batch)):
         raise InputError(
             f"the observation {observation!r:.60} (shape {batch.shape}) is not from {space}. "
             "An agent takes the environment's own observation, and applies its filters itself"
         )
     return np.ascontiguousarray(batch.reshape(-1, *shape), space.dtype), single
+
+
+def _dict_as_batch(space: spaces.Dict, observation: object) -> tuple[np.ndarray, bool]:
+    if not isinstance(observation, Mapping) or observation.keys() != space.keys():
+        raise InputError(f"an observation is a dict with the keys {', '.join(space.keys())}")
+    parts = {name: as_batch(part, observation[name]) for name, part in space.items()}
+    first_part, single = next(iter(parts.values()))
+    batch = allocate(space, len(first_part))
+    for name, (values, _) in parts.items():
+        batch[name] = values
+    return batch, single
+
+
+def _has_values_of(space: spaces.Space, batch: np.ndarray) -> bool:
+    """A box takes any numbers. Discrete values must be in range, since agents use them as indices."""
+    if isinstance(space, spaces.Box):
+        return batch.dtype.kind in "iuf"
+    if batch.dtype.kind not in "iu":
+        return False
+    low, high = bounds(space)
+    rows = batch.reshape(-1, len(low))
+    return bool(((rows >= low) & (rows <= high)).all())
 
 
 def flatten_rows(space: spaces.Space, batch: np.ndarray) -> np.ndarray:
@@ -87,5 +99,6 @@ def flatten_rows(space: spaces.Space, batch: np.ndarray) -> np.ndarray:
         return rows.astype(np.float32)
     ends = np.cumsum(high - low + 1)
     one_hot = np.zeros((len(batch), ends[-1]), np.float32)
-    np.put_along_axis(one_hot, rows - high + ends - 1, 1, axis=1)
+    columns = rows - high + ends - 1  # A component's highest value has the last column of its block.
+    np.put_along_axis(one_hot, columns, 1, axis=1)
     return one_hot

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import kernel
@@ -19,9 +20,14 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
 
+# The columns of the arrays that ``new_streams`` makes.
+_KEY = 0
+_COUNTER = 1
+
 
 @kernel
 def _unit_interval(key: Any, counter: Any) -> Any:
+    """SplitMix64's output as a number in [0, 1), for one key and counter or for arrays of them."""
     bits = key + counter * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MULTIPLIER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MULTIPLIER
@@ -30,36 +36,62 @@ def _unit_interval(key: Any, counter: Any) -> Any:
 
 @kernel
 def uniform(lane: Stream) -> float:
-    """The lane's next draw from [0, 1)."""
+    """Draw a number from a lane's own random stream, inside a kernel.
+
+    Args:
+        lane: The lane that the kernel was handed.
+
+    Returns:
+        A uniform draw from [0, 1).
+    """
     lane.counter += np.uint64(1)
     return _unit_interval(lane.key, lane.counter)
 
 
 @kernel
 def below(lane: Stream, count: int) -> int:
-    """The lane's next draw from 0..count−1."""
+    """Draw a whole number from a lane's own random stream, inside a kernel.
+
+    Args:
+        lane: The lane that the kernel was handed.
+        count: How many numbers there are to choose from.
+
+    Returns:
+        A uniform draw from 0 to ``count − 1``.
+    """
     return int(uniform(lane) * count)
 
 
 @kernel
 def draw(stream: np.ndarray) -> float:
     """The next draw from [0, 1) of one row of ``new_streams``, for a kernel that has no lane."""
-    stream[1] += np.uint64(1)
-    return _unit_interval(stream[0], stream[1])
+    stream[_COUNTER] += np.uint64(1)
+    return _unit_interval(stream[_KEY], stream[_COUNTER])
 
 
-def new_streams(keys: Any) -> np.ndarray:
+def new_streams(keys: ArrayLike) -> np.ndarray:
     """One row of (key, counter) for each key, for code outside kernels."""
-    keys = np.asarray(keys).astype(np.uint64).reshape(-1)
-    return np.stack([keys, np.zeros_like(keys)], axis=1)
+    key_column = np.asarray(keys).astype(np.uint64).reshape(-1)
+    return np.stack([key_column, np.zeros_like(key_column)], axis=1)
 
 
 def uniforms(streams: np.ndarray, count: int = 1, where: np.ndarray | None = None) -> np.ndarray:
-    """The next ``count`` draws of each stream, or of those that ``where`` marks, as (streams, count)."""
+    """Draw numbers from each lane's own random stream, outside kernels.
+
+    An agent that draws in this way acts in a lane as it would alone, whatever the batch around it.
+
+    Args:
+        streams: The lanes' streams, which are advanced in place. Inside ``Agent.act`` they are ``memory[0]``.
+        count: How many numbers to draw from each.
+        where: A mask of the lanes that draw. None stands for all.
+
+    Returns:
+        Uniform draws from [0, 1), with a row for each lane that draws and ``count`` columns.
+    """
     rows = slice(None) if where is None else where
-    counters = streams[rows, 1:] + np.arange(1, count + 1, dtype=np.uint64)
-    streams[rows, 1] = counters[:, -1]
-    return _unit_interval(streams[rows, :1], counters)
+    counters = streams[rows, _COUNTER, None] + np.arange(1, count + 1, dtype=np.uint64)
+    streams[rows, _COUNTER] = counters[:, -1]
+    return _unit_interval(streams[rows, _KEY, None], counters)
 
 
 def choose(probabilities: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -100,4 +132,4 @@ def lane_seeds(seed: int | Sequence[int | None] | None, lanes: int) -> list[int 
         return list(range(first, first + lanes))
     if len(seed) != lanes:
         raise InputError(f"{len(seed)} seeds were given for {lanes} lanes")
-    return [None if one is None else check_seed(one) for one in seed]
+    return [None if entry is None else check_seed(entry) for entry in seed]

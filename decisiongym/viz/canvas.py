@@ -26,11 +26,13 @@ GREEN: Colour = (0, 148, 105)
 RED: Colour = (204, 68, 38)
 
 _SUPERSAMPLING = 2
+_MOST_SHORTENED_CHARACTERS = 200
 
 
 def blend(low: Colour, high: Colour, share: float) -> Colour:
     """The colour that lies ``share`` of the way from ``low`` to ``high``."""
-    red, green, blue = (round(a + (b - a) * min(max(share, 0), 1)) for a, b in zip(low, high, strict=True))
+    share = min(max(share, 0), 1)
+    red, green, blue = (round(start + (end - start) * share) for start, end in zip(low, high, strict=True))
     return red, green, blue
 
 
@@ -38,9 +40,30 @@ def blend(low: Colour, high: Colour, share: float) -> Colour:
 def _font_file(bold: bool) -> Path | None:
     """Matplotlib's DejaVu, which covers far more of users' names than pygame's own font."""
     spec = find_spec("matplotlib")
+    if spec is None or spec.origin is None:
+        return None
     name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    file = Path(spec.origin).parent / "mpl-data/fonts/ttf" / name if spec and spec.origin else None
-    return file if file and file.is_file() else None
+    file = Path(spec.origin).parent / "mpl-data/fonts/ttf" / name
+    return file if file.is_file() else None
+
+
+def _scaled_length(length: float) -> int:
+    """In pixels of the larger surface that is drawn on, and then shrunk to smooth the edges."""
+    return round(length * _SUPERSAMPLING)
+
+
+def _scaled(lengths: Sequence[float]) -> list[int]:
+    return [_scaled_length(length) for length in lengths]
+
+
+def _shortened(words: str, font: pygame.font.Font, width: float) -> str:
+    """The words, with so much of their middle left out that they fit this width."""
+    shown = words
+    kept_at_each_end = min(len(words), _MOST_SHORTENED_CHARACTERS) // 2
+    while kept_at_each_end > 1 and font.size(shown)[0] > width * _SUPERSAMPLING:
+        kept_at_each_end -= 1
+        shown = f"{words[:kept_at_each_end]}…{words[-kept_at_each_end:]}"
+    return shown
 
 
 class Canvas:
@@ -48,35 +71,31 @@ class Canvas:
 
     def __init__(self, width: int, height: int) -> None:
         pygame.font.init()
-        self.width, self.height = width, height
-        self._surface = pygame.Surface(self._scaled((width, height)), depth=32)
+        self.width = width
+        self.height = height
+        self._surface = pygame.Surface(_scaled((width, height)), depth=32)
         self._surface.fill(PAPER)
         # Kept per canvas, because a font dies with any later ``pygame.quit()``.
         self._fonts: dict[tuple[int, bool], pygame.font.Font] = {}
 
-    @staticmethod
-    def _scaled(values: Sequence[float]) -> list[int]:
-        return [round(value * _SUPERSAMPLING) for value in values]
-
     def box(self, corner: Point, size: Point, colour: Colour, radius: float = 0, outline: float = 0) -> None:
         """A rectangle, filled unless ``outline`` gives a line width."""
-        line, rounding = self._scaled((outline, radius))
-        pygame.draw.rect(self._surface, colour, self._scaled((*corner, *size)), line, rounding)
+        rectangle = _scaled((*corner, *size))
+        pygame.draw.rect(self._surface, colour, rectangle, _scaled_length(outline), _scaled_length(radius))
 
     def disc(self, centre: Point, radius: float, colour: Colour, outline: float = 0) -> None:
         """A circle, filled unless ``outline`` gives a line width."""
-        reach, line = self._scaled((radius, outline))
-        pygame.draw.circle(self._surface, colour, self._scaled(centre), reach, line)
+        pygame.draw.circle(self._surface, colour, _scaled(centre), _scaled_length(radius), _scaled_length(outline))
 
     def polygon(self, points: Sequence[Point], colour: Colour) -> None:
         """A filled polygon."""
-        pygame.draw.polygon(self._surface, colour, [self._scaled(point) for point in points])
+        pygame.draw.polygon(self._surface, colour, [_scaled(point) for point in points])
 
     def line(self, points: Sequence[Point], colour: Colour, width: float = 1) -> None:
         """An open line through the points."""
         if len(points) > 1:
-            scaled = [self._scaled(point) for point in points]
-            pygame.draw.lines(self._surface, colour, False, scaled, round(width * _SUPERSAMPLING))
+            scaled = [_scaled(point) for point in points]
+            pygame.draw.lines(self._surface, colour, False, scaled, _scaled_length(width))
 
     def text(
         self,
@@ -91,20 +110,17 @@ class Canvas:
         """One line of text, shortened in the middle if it is wider than ``width``."""
         if (size, bold) not in self._fonts:
             self._fonts[size, bold] = pygame.font.Font(_font_file(bold), size * _SUPERSAMPLING)
-        font, shown = self._fonts[size, bold], words
-        half = min(len(words), 200) // 2
-        while width is not None and half > 1 and font.size(shown)[0] > width * _SUPERSAMPLING:
-            half -= 1
-            shown = f"{words[:half]}…{words[-half:]}"
+        font = self._fonts[size, bold]
+        shown = words if width is None else _shortened(words, font, width)
         image = font.render(shown, True, colour)
-        self._surface.blit(image, image.get_rect(**{anchor: self._scaled(at)}))
+        self._surface.blit(image, image.get_rect(**{anchor: _scaled(at)}))
 
     def header(self, left: str, right: str, progress: float) -> None:
         """The strip at the top of every view. The text on the right is bold once the episode is over."""
         self.text(left, (20, 26), 17, bold=True)
-        self.text(right, (self.width - 20, 26), 17, INK, "midright", progress >= 1, self.width / 2 - 30)
-        self.box((20, 48), (self.width - 40, 5), FAINT, 2)
-        self.box((20, 48), ((self.width - 40) * progress, 5), BLUE, 2)
+        self.text(right, (self.width - 20, 26), 17, anchor="midright", bold=progress >= 1, width=self.width / 2 - 30)
+        self.box((20, 48), (self.width - 40, 5), FAINT, radius=2)
+        self.box((20, 48), ((self.width - 40) * progress, 5), BLUE, radius=2)
 
     def pixels(self) -> np.ndarray:
         """The frame as (height, width, 3) bytes."""
@@ -125,7 +141,8 @@ class Window:
     """Shows frames on the screen at a steady rate."""
 
     def __init__(self, title: str, frames_per_second: float) -> None:
-        self._title, self._rate = title, frames_per_second
+        self._title = title
+        self._frames_per_second = frames_per_second
         self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None
         self.closed = False
@@ -136,10 +153,11 @@ class Window:
             return
         if self._window is None:
             pygame.display.init()
-            self._window = pygame.Window(self._title, (frame.shape[1], frame.shape[0]))
+            height, width = frame.shape[:2]
+            self._window = pygame.Window(self._title, (width, height))
         self._window.get_surface().blit(pygame.surfarray.make_surface(frame.swapaxes(0, 1)), (0, 0))
         self._window.flip()
-        self._clock.tick(self._rate)
+        self._clock.tick(self._frames_per_second)
         if any(event.type in (pygame.QUIT, pygame.WINDOWCLOSE) for event in pygame.event.get()):
             self.close()
 
@@ -147,4 +165,5 @@ class Window:
         """Take the window off the screen."""
         if self._window is not None:
             self._window.destroy()
-        self._window, self.closed = None, True
+        self._window = None
+        self.closed = True

@@ -14,7 +14,9 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import write_file
 from decisiongym.core.io.text import FilePath
 
-INK, MUTED, FAINT = "#21252e", "#6c7380", "#e5e7eb"
+INK = "#21252e"
+MUTED = "#6c7380"
+FAINT = "#e5e7eb"
 # Okabe and Ito's colours for colour-blind readers, then five of Paul Tol's.
 PALETTE = (
     "#0072b2",
@@ -30,12 +32,16 @@ PALETTE = (
     "#661100",
 )
 _MARKERS = "osD^vPX<>*h"
-_FORMATS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+_MOST_LEGEND_COLUMNS = 4
+_LEGEND_CHARACTERS = 64  # What fits across a figure.
+_HANDLE_CHARACTERS = 6  # The room that an entry's marker and spacing take.
+# For each format, the metadata that leaves out the date, so that the same figure gives the same bytes.
+_FORMATS: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 _SAVING: Any = {"pdf.fonttype": 42, "svg.hashsalt": "decisiongym"}  # Journals refuse Type 3 fonts.
 
 
 def new_figure(width: float = 5.6, height: float = 3.4) -> Figure:
-    """An empty figure, in inches."""
+    """An empty figure of this size in inches."""
     return Figure((width, height), layout="constrained")
 
 
@@ -62,9 +68,10 @@ def literal(name: str) -> str:
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
-    """Below the chart. The entries are explicit, since Matplotlib hides labels that start with ``_``."""
+    """Put a legend below the chart. The entries are explicit, since Matplotlib hides labels that start with ``_``."""
     handles, labels = zip(*entries, strict=True)
-    columns = max(1, min(4, 64 // (6 + max(map(len, labels)))))
+    entry_characters = _HANDLE_CHARACTERS + max(len(label) for label in labels)
+    columns = max(1, min(_MOST_LEGEND_COLUMNS, _LEGEND_CHARACTERS // entry_characters))
     shown = [f" {literal(label)}" for label in labels]
     figure.legend(
         handles, shown, loc="outside lower center", ncols=columns, frameon=False, fontsize=8.5, handletextpad=0.3
@@ -82,7 +89,8 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
 
 def figure_format(path: FilePath) -> str:
     """The format that the file's extension asks for."""
-    if (kind := Path(path).suffix.lower().removeprefix(".")) not in _FORMATS:
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in _FORMATS:
         raise InputError(f"{path}: a figure's name must end in .pdf, .svg or .png")
     return kind
 

@@ -17,7 +17,7 @@ _ARRAY_TAG = "$array"
 _LIMIT_BYTES = 16 * 2**30
 
 
-def pack(record: Any) -> bytes:
+def pack(record: object) -> bytes:
     """The archive's bytes, which depend on the record alone."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -26,7 +26,8 @@ def pack(record: Any) -> bytes:
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
 
         def add_array(array: np.ndarray) -> dict[str, str]:
-            name, data = f"arrays/{len(archive.filelist)}.npy", io.BytesIO()
+            name = f"arrays/{len(archive.filelist)}.npy"
+            data = io.BytesIO()
             np.save(data, array, allow_pickle=False)
             add(name, data.getvalue())
             return {_ARRAY_TAG: name}

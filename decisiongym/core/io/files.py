@@ -40,7 +40,9 @@ def write_file(path: FilePath, content: str | bytes) -> None:
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
     """Write a text file atomically, compressed if its name ends in ``.gz``."""
     data = "".join(f"{line}\n" for line in lines).encode()
-    write_file(path, gzip.compress(data, mtime=0) if os.fspath(path).lower().endswith(".gz") else data)
+    if os.fspath(path).lower().endswith(".gz"):
+        data = gzip.compress(data, mtime=0)
+    write_file(path, data)
 
 
 def check_writable(path: FilePath) -> None:

@@ -39,13 +39,16 @@ class KernelCache(NullCache):
     """What a numba dispatcher calls before and after it compiles."""
 
     def __init__(self, name: str, digest: str) -> None:
-        self._name, self._digest = name, digest
+        self._name = name
+        self._digest = digest
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        """The cached machine code for these argument types, if there is any."""
         path = self._path(signature)
         try:
             data = path.read_bytes()
-            checksum, payload = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+            checksum = data[:_CHECKSUM_BYTES]
+            payload = data[_CHECKSUM_BYTES:]
             if hashlib.sha256(payload).digest() != checksum:
                 return None
             context.refresh()
@@ -53,24 +56,29 @@ class KernelCache(NullCache):
         except Exception:  # Whatever is wrong with the entry, compiling again replaces it.
             return None
         with suppress(OSError):
-            path.touch()
+            path.touch()  # An entry that is in use is never pruned.
         return result
 
-    def save_overload(self, signature: Any, result: Any) -> None:
+    def save_overload(self, signature: Any, result: CompileResult) -> None:
+        """Keep what was just compiled, unless another process could not load it."""
         if result.library.has_dynamic_globals or "__main__" in _spell(signature):
             return
         payload = dumps(result._reduce())
         with suppress(InputError, OSError):  # An unwritable cache costs time only.
             write_file(self._path(signature), hashlib.sha256(payload).digest() + payload)
-            for entry in cache_folder().glob(f"*{_SUFFIX}"):
-                if time.time() - entry.stat().st_mtime > _UNUSED_SECONDS:
-                    entry.unlink()
+            _prune_unused_entries()
 
     def _path(self, signature: Any) -> Path:
         machine = cpu_target.target_context.codegen().magic_tuple()
         versions = (numba.__version__, np.__version__, sys.version, numba.config.BOUNDSCHECK)
         key = hashlib.sha256(repr((self._digest, _spell(signature), machine, versions)).encode())
         return cache_folder() / f"{self._name}-{key.hexdigest()[:32]}{_SUFFIX}"
+
+
+def _prune_unused_entries() -> None:
+    for entry in cache_folder().glob(f"*{_SUFFIX}"):
+        if time.time() - entry.stat().st_mtime > _UNUSED_SECONDS:
+            entry.unlink()
 
 
 def _spell(signature: Any) -> str:
