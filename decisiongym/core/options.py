@@ -99,5 +99,5 @@ def _annotations(schema: type) -> dict[str, object]:
 
 
 @functools.cache
-def _adapter(annotation: object) -> TypeAdapter:
+def _adapter(annotation: Any) -> TypeAdapter:
     return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))

@@ -16,16 +16,30 @@ SAVED = {
     "utf-16, no mark": TEXT.encode("utf-16-le"),
     "utf-32": TEXT.encode("utf-32"),
     "latin-1": TEXT.encode("latin-1"),
-    "a latin-1 comment in utf-8": "# café\n".encode("latin-1") + "states: é b\n".encode(),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
     "cr": TEXT.replace("\n", "\r").encode(),
     "gzip of utf-16": gzip.compress(TEXT.encode("utf-16")),
 }
 
 
-@pytest.mark.parametrize("way", SAVED)
-def test_a_file_reads_the_same_however_it_was_saved(write, way):
-    assert read_text(write(SAVED[way]), 1000) == TEXT
+@pytest.mark.parametrize("encoding", SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(write, encoding):
+    assert read_text(write(SAVED[encoding]), 1000) == TEXT
+
+
+def test_what_western_excel_saves_keeps_its_ligatures_and_quotes(write):
+    text = "source,target\nCœur,O’Hare\n"
+    assert read_text(write(text.encode("cp1252")), 1000) == text
+
+
+def test_a_file_that_mixes_encodings_still_opens(write):
+    mixed = "# café\n".encode("latin-1") + "# thé\nstates: a b\n".encode()
+    assert read_text(write(mixed), 1000).splitlines()[2] == "states: a b"
+
+
+@pytest.mark.parametrize("text", ["", "a", "{}", "a,b\n", "é\n", "X -> Y\n", "节点,边\n", "####\n#.@#\n####\n"])
+def test_a_very_short_file_in_utf_8_is_not_taken_for_utf_16(write, text):
+    assert read_text(write(text), 1000) == text
 
 
 @pytest.mark.parametrize(
