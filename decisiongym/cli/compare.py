@@ -1,23 +1,20 @@
-"""``decisiongym compare`` and ``decisiongym report``."""
+"""``decisiongym compare``."""
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rich.text import Text
-
+from decisiongym.cli.report import comparison_outcome
 from decisiongym.console.arguments import add_env_options, parse_assignments
-from decisiongym.console.output import Outcome, table
+from decisiongym.console.output import Outcome
 from decisiongym.core.errors import InputError
+from decisiongym.experiments.file_names import slug
 
-if TYPE_CHECKING:
-    from decisiongym.experiments.report.summary import Summary
-
-_MOST_FAILURES_SHOWN = 10
+AFTER_INTERRUPTION = "Finished runs are kept: the same command goes on from here."
 
 
-def add_compare_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments of ``compare``."""
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of ``compare``."""
     parser.add_argument("experiment", nargs="?", metavar="SUITE or FILE.toml", help="default: the tour")
     parser.add_argument("--out", metavar="DIR", help="for results and the report (default: runs/NAME)")
     parser.add_argument("--env", metavar="ID", help="the short form: one environment, in place of a file")
@@ -36,60 +33,39 @@ def add_compare_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def compare(arguments: argparse.Namespace) -> Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     """Run agents × environments × seeds, to a table and a report."""
-    from decisiongym.core.partner import is_saved_agent
     from decisiongym.experiments.comparison import Execution, run_comparison
-    from decisiongym.experiments.execution.schedule import slug
 
-    source: Any = arguments.experiment or "tour"
+    source: str | dict[str, Any]
     if arguments.env or arguments.agents or arguments.set or arguments.steps is not None:
-        if arguments.experiment:
-            raise InputError("give either a suite or file, or the short form (--env, --set, --agents, --steps)")
-        if not (arguments.env and arguments.agents):
-            raise InputError("the short form needs both --env ID and --agents A B ...")
-        agents = [
-            {"name": name, "steps": None if is_saved_agent(name) else arguments.steps} for name in arguments.agents
-        ]
-        source = {"env": [{"id": arguments.env, "options": parse_assignments(arguments.set), "agents": agents}]}
-    out = arguments.out or Path("runs", slug(arguments.env or Path(source).stem))
-    seeds = arguments.seeds[0] if arguments.seeds and len(arguments.seeds) == 1 else arguments.seeds
-    how = Execution(None, arguments.scheduler, arguments.workers, arguments.checkpoint_every, arguments.tensorboard)
-    return _outcome(run_comparison(source, out, seeds, arguments.force, True, how), Path(out))
+        source = _short_form_experiment(arguments)
+        name = arguments.env
+    else:
+        source = arguments.experiment or "tour"
+        name = Path(source).stem
+    out = Path(arguments.out or Path("runs", slug(name)))
+    seeds = arguments.seeds
+    if seeds and len(seeds) == 1:  # A single number says how many.
+        seeds = seeds[0]
+    execution = Execution(
+        executor=None,
+        scheduler=arguments.scheduler,
+        workers=arguments.workers,
+        checkpoint_every=arguments.checkpoint_every,
+        tensorboard=arguments.tensorboard,
+    )
+    summary = run_comparison(source, out, seeds, arguments.force, progress=True, execution=execution)
+    return comparison_outcome(summary, out)
 
 
-def add_report_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments of ``report``."""
-    parser.add_argument("folder", metavar="DIR", help="the --out of a comparison")
+def _short_form_experiment(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The tables of the experiment that ``--env``, ``--set``, ``--agents`` and ``--steps`` describe."""
+    from decisiongym.core.agent_source import is_saved_agent
 
-
-def report(arguments: argparse.Namespace) -> Outcome:
-    """Rebuild the report from stored results."""
-    from decisiongym.experiments.comparison import rebuild_report
-    from decisiongym.experiments.execution.store import Store
-
-    return _outcome(rebuild_report(Store(arguments.folder)), Path(arguments.folder))
-
-
-def _outcome(summary: "Summary", folder: Path) -> Outcome:
-    from decisiongym.experiments.report.files import PAGE
-    from decisiongym.experiments.report.tables import all_tables
-
-    shown: list[Any] = []
-    for one in all_tables(summary):
-        rows = [
-            [f"{label} (privileged)" if tag == "privileged" else label, *cells]
-            for (label, *cells), tag in zip(one.rows, one.tags, strict=True)
-        ]
-        shown += [
-            Text.assemble((one.title, "bold"), "\n", one.caption),
-            table(one.headings, rows, figures=True),
-            *one.notes,
-            "",
-        ]
-    for failure in summary.failed[:_MOST_FAILURES_SHOWN]:
-        seed = "" if failure["seed"] is None else f", seed {failure['seed']}"
-        shown.append(Text(f"No result for {failure['env']}: {failure['agent']}{seed}: {failure['error']}", "red"))
-    if len(summary.failed) > _MOST_FAILURES_SHOWN:
-        shown.append(f"... and {len(summary.failed) - _MOST_FAILURES_SHOWN} more, which the report lists")
-    return Outcome(summary.to_json(), [*shown, f"Report: {folder / PAGE}"], int(bool(summary.failed)))
+    if arguments.experiment:
+        raise InputError("give either a suite or file, or the short form (--env, --set, --agents, --steps)")
+    if not (arguments.env and arguments.agents):
+        raise InputError("the short form needs both --env ID and --agents A B ...")
+    agents = [{"name": name, "steps": None if is_saved_agent(name) else arguments.steps} for name in arguments.agents]
+    return {"env": [{"id": arguments.env, "options": parse_assignments(arguments.set), "agents": agents}]}

@@ -3,8 +3,9 @@
 import argparse
 import inspect
 import json
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
+from rich.console import RenderableType
 from rich.text import Text
 
 from decisiongym.console.output import Outcome, table
@@ -13,63 +14,94 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
 
 
+class CatalogueEntry(TypedDict):
+    """An environment, agent, wrapper or suite."""
+
+    name: str
+    about: str
+    """The first line of its docstring, or a suite's title."""
+    options: list[dict[str, Any]]
+    """The ``name``, ``default`` and ``doc`` of each option or setting."""
+    agents: NotRequired[list[str]]
+    """For an environment, the names of the agents that serve it."""
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments of ``list``."""
+    """Add the arguments of ``list``."""
     parser.add_argument("name", nargs="?", help="an environment, agent or wrapper, to explain its options")
 
 
-def catalogue() -> dict[str, list[dict[str, Any]]]:
-    """Everything that is registered or bundled, with its options."""
-    from decisiongym.core.agent import NoSettings
-    from decisiongym.core.options import describe
+def run(arguments: argparse.Namespace) -> Outcome:
+    """List environments, agents and wrappers with their options, and suites."""
+    sections = catalogue()
+    if arguments.name:
+        return _explain(_find(arguments.name, sections))
+    shown: list[RenderableType] = []
+    for title, entries in sections.items():
+        shown.append(Text(title.capitalize(), "bold underline"))
+        shown += [_with_defaults(entry) for entry in entries]
+        shown.append("")
+    shown.append("'decisiongym list NAME' explains the options.")
+    return Outcome(sections, shown)
+
+
+def catalogue() -> dict[str, list[CatalogueEntry]]:
+    """All the registered ``environments``, ``agents`` and ``wrappers``, and the bundled ``suites``."""
     from decisiongym.experiments.config.experiment import read_toml, suites
 
-    def entry(name: str, path: str, schema: str) -> dict[str, Any]:
-        kind = load_object(path)
-        about = (inspect.getdoc(kind) or "").partition("\n")[0]
-        return {"name": name, "about": about, "options": describe(getattr(kind, schema, NoSettings))}
-
-    agents: dict[str, str] = {}
-    for env_id in registry.environments:
-        agents |= lookup.agents_of(lookup.task_class(env_id))
+    environments = []
+    agent_paths: dict[str, str] = {}
+    for env_id, environment in registry.environments.items():
+        entry = _describe(env_id, environment.task, "Options")
+        entry["agents"] = lookup.list_agents(env_id)
+        environments.append(entry)
+        agent_paths |= lookup.agents_of(lookup.task_class(env_id))
+    agent_names = [name for name in lookup.list_agents() if name in agent_paths]
     return {
-        "environments": [
-            entry(env_id, found.task, "Options") | {"agents": lookup.list_agents(env_id)}
-            for env_id, found in registry.environments.items()
-        ],
-        "agents": [entry(name, agents[name], "Settings") for name in lookup.list_agents() if name in agents],
-        "wrappers": [entry(name, path, "Settings") for name, path in registry.wrappers.items()],
+        "environments": environments,
+        "agents": [_describe(name, agent_paths[name], "Settings") for name in agent_names],
+        "wrappers": [_describe(name, path, "Settings") for name, path in registry.wrappers.items()],
         "suites": [{"name": name, "about": read_toml(path)["title"], "options": []} for name, path in suites().items()],
     }
 
 
-def list_all(arguments: argparse.Namespace) -> Outcome:
-    """List environments, agents and wrappers with their options, and suites."""
-    everything = catalogue()
-    if arguments.name:
-        return _explain(arguments.name, [item for items in everything.values() for item in items])
-    shown: list[Any] = []
-    for kind, items in everything.items():
-        shown.append(Text(kind.capitalize(), "bold underline"))
-        for item in items:
-            defaults = ", ".join(f"{one['name']}={json.dumps(one['default'])}" for one in item["options"])
-            shown.append(
-                Text.assemble(
-                    (item["name"], "bold"), "  ", item["about"], (f"\n    {defaults}" * bool(defaults), "dim")
-                )
-            )
-        shown.append("")
-    return Outcome(everything, [*shown, "'decisiongym list NAME' explains the options."])
+def _describe(name: str, path: str, schema_attribute: str) -> CatalogueEntry:
+    """The entry of the class at an import path. ``schema_attribute`` names its dataclass of options or settings."""
+    from decisiongym.core.options import describe
+
+    kind = load_object(path)
+    about = (inspect.getdoc(kind) or "").partition("\n")[0]
+    schema = getattr(kind, schema_attribute, None)
+    return {"name": name, "about": about, "options": [] if schema is None else describe(schema)}
 
 
-def _explain(name: str, items: list[dict[str, Any]]) -> Outcome:
-    for item in items:
-        if name.lower() in (item["name"].lower(), item["name"].lower().partition("/")[2]):
-            rows = [[one["name"], json.dumps(one["default"]), one["doc"]] for one in item["options"]]
-            shown = [
-                Text.assemble((item["name"], "bold"), "  ", item["about"]),
-                table(["Option", "Default", "Meaning"], rows),
-            ]
-            agents = [f"Agents: {', '.join(item['agents'])}"] if "agents" in item else []
-            return Outcome(item, [*shown[: 1 + bool(rows)], *agents])
-    raise InputError(unknown_name("name", name, [item["name"] for item in items]))
+def _find(name: str, sections: dict[str, list[CatalogueEntry]]) -> CatalogueEntry:
+    """The entry with this name, in any letter case, and with or without an id's namespace."""
+    entries = [entry for section in sections.values() for entry in section]
+    for entry in entries:
+        full_name = entry["name"].lower()
+        if name.lower() in (full_name, full_name.partition("/")[2]):
+            return entry
+    raise InputError(unknown_name("name", name, [entry["name"] for entry in entries]))
+
+
+def _heading(entry: CatalogueEntry) -> Text:
+    return Text.assemble((entry["name"], "bold"), "  ", entry["about"])
+
+
+def _with_defaults(entry: CatalogueEntry) -> Text:
+    text = _heading(entry)
+    if entry["options"]:
+        defaults = ", ".join(f"{option['name']}={json.dumps(option['default'])}" for option in entry["options"])
+        text.append(f"\n    {defaults}", "dim")
+    return text
+
+
+def _explain(entry: CatalogueEntry) -> Outcome:
+    shown: list[RenderableType] = [_heading(entry)]
+    if entry["options"]:
+        rows = [[option["name"], json.dumps(option["default"]), option["doc"]] for option in entry["options"]]
+        shown.append(table(["Option", "Default", "Meaning"], rows))
+    if "agents" in entry:
+        shown.append(f"Agents: {', '.join(entry['agents'])}")
+    return Outcome(entry, shown)

@@ -2,19 +2,26 @@
 
 import argparse
 import importlib
+import inspect
 import json
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from types import ModuleType
 
-from decisiongym.cli import compare, listing, play, rollout, train
-from decisiongym.console.output import Outcome, terminal
+from decisiongym.cli import compare, listing, play, report, rollout, train
+from decisiongym.console.output import BAD_INPUT, INTERRUPTED, Outcome, terminal
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.version import __version__
 
-_BAD_INPUT, _INTERRUPTED = 2, 130
+
+def _commands() -> dict[str, ModuleType]:
+    """The shared commands, and then those that benchmarks have registered, by name."""
+    shared = {"compare": compare, "report": report, "train": train, "rollout": rollout, "play": play, "list": listing}
+    registered = {name: importlib.import_module(path) for name, path in registry.commands.items()}
+    return shared | registered
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,46 +30,40 @@ def _parser() -> argparse.ArgumentParser:
         description="Hard decision problems, with the optimum beside every score. Start with: decisiongym compare",
     )
     parser.add_argument("--version", action="version", version=f"decisiongym {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    of_settings = {name: importlib.import_module(path) for name, path in registry.commands.items()}
-    for name, add_arguments, run in (
-        ("compare", compare.add_compare_arguments, compare.compare),
-        ("report", compare.add_report_arguments, compare.report),
-        ("train", train.add_arguments, train.train),
-        ("rollout", rollout.add_arguments, rollout.rollout),
-        ("play", play.add_arguments, play.play),
-        ("list", listing.add_arguments, listing.list_all),
-        *((name, module.add_arguments, module.run) for name, module in of_settings.items()),
-    ):
-        command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-        add_arguments(command)
-        command.add_argument("--json", action="store_true", help="print one JSON document on standard output")
-        command.set_defaults(run=run)
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, command in _commands().items():
+        summary = (inspect.getdoc(command.run) or "").partition("\n")[0]
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        command.add_arguments(subparser)
+        subparser.add_argument("--json", action="store_true", help="print one JSON document on standard output")
+        subparser.set_defaults(command=command)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command, and return the exit code."""
+    """Run one command, and return the exit code. ``argv`` is by default the process's own arguments."""
     arguments = _parser().parse_args(argv)
     try:
         with redirect_stdout(sys.stderr):  # What a user's agent prints is no part of the result.
-            outcome: Outcome = arguments.run(arguments)
-        if arguments.json:
-            print(json.dumps(outcome.document, indent=1, allow_nan=False), flush=True)
-        else:
-            # The terminal wraps long lines itself, so that a printed path or command can be copied.
-            terminal().print(*outcome.shown, sep="\n", soft_wrap=True)
+            outcome: Outcome = arguments.command.run(arguments)
+        _print(outcome, as_json=arguments.json)
     except InputError as error:
         print(f"decisiongym: error: {error}", file=sys.stderr)
-        return _BAD_INPUT
+        return BAD_INPUT
     except KeyboardInterrupt:
-        kept = {
-            compare.compare: " Finished runs are kept: the same command goes on from here.",
-            train.train: " The same command goes on from the last checkpoint, if there is one.",
-        }.get(arguments.run, "")
-        print(f"\ndecisiongym: interrupted.{kept}", file=sys.stderr)
-        return _INTERRUPTED
-    except BrokenPipeError:  # The reader, such as ``head``, has seen enough.
+        advice = getattr(arguments.command, "AFTER_INTERRUPTION", "")
+        print(f"\ndecisiongym: interrupted. {advice}".rstrip(), file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as ``head``, has seen enough. Python's last flush at exit must not fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return outcome.exit_code
+
+
+def _print(outcome: Outcome, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(outcome.document, indent=1, allow_nan=False), flush=True)
+    else:
+        # The terminal wraps long lines itself, so that a printed path or command can be copied.
+        terminal().print(*outcome.shown, sep="\n", soft_wrap=True)

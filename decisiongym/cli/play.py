@@ -4,17 +4,23 @@ import argparse
 import json
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from decisiongym.cli.train import trained
+from decisiongym.cli.train import train_new_agent
 from decisiongym.console.arguments import add_env_options, parse_assignments
-from decisiongym.console.output import Outcome
+from decisiongym.console.output import INTERRUPTED, Outcome
+from decisiongym.core.lookup import make_task, task_class
+from decisiongym.core.options import Count, Natural, Positive, checked, values_of
+from decisiongym.core.records import digest, to_json
+from decisiongym.core.task import Task
+from decisiongym.experiments.file_names import slug
 
-_INTERRUPTED = 130
+if TYPE_CHECKING:
+    from decisiongym.experiments.play import PlaySession
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments of ``play``."""
+    """Add the arguments of ``play``."""
     parser.add_argument("env", metavar="ID", help="a multi-agent environment")
     add_env_options(parser)
     parser.add_argument(
@@ -31,48 +37,66 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     recording.add_argument("--no-record", action="store_true", help="write no demonstrations")
 
 
-def play(arguments: argparse.Namespace) -> Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     """Take a seat by keyboard, and record demonstrations."""
+    from decisiongym.experiments.play import check_playable, play
+    from decisiongym.loading.agents import load_if_saved
+
+    episodes = checked(Count | None, arguments.episodes, "--episodes")
+    fps = checked(Positive | None, arguments.fps, "--fps")
+    seed = checked(Natural | None, arguments.seed, "--seed")
+    partner = load_if_saved(arguments.partner) if arguments.partner else None
+    task = _task(arguments, getattr(partner, "task", None))
+    folder = _recording_folder(arguments, task)
+    task = check_playable(task, arguments.people, bool(arguments.partner), folder)
+    if arguments.partner and partner is None:
+        partner = train_new_agent(arguments.partner, task, seed or 0).agent
+    session = play(task, arguments.people, partner, folder, episodes, fps, seed)
+    return _outcome(session, task, folder)
+
+
+def _task(arguments: argparse.Namespace, partners_task: Task | None) -> Task:
+    """The task to play. A saved partner's own task gives the default options, if it is the same environment."""
+    options = parse_assignments(arguments.set)
+    if partners_task is not None and type(partners_task) is task_class(arguments.env):
+        return make_task(partners_task, **options)
+    return make_task(arguments.env, **options)
+
+
+def _recording_folder(arguments: argparse.Namespace, task: Task) -> Path | None:
+    """By default, demonstrations that can be used together share a folder."""
     from decisiongym.core.demonstrations import conditions_of
-    from decisiongym.core.lookup import make_task, task_class
-    from decisiongym.core.options import Count, Natural, Positive, checked
-    from decisiongym.core.partner import is_saved_agent
-    from decisiongym.core.records import digest
-    from decisiongym.experiments import play as sittings
-    from decisiongym.experiments.execution.schedule import slug
-    from decisiongym.loading.agents import load_agent
 
-    episodes, fps = (
-        checked(Count | None, arguments.episodes, "--episodes"),
-        checked(Positive | None, arguments.fps, "--fps"),
-    )
-    seed, name = checked(Natural | None, arguments.seed, "--seed"), arguments.partner
-    partner = load_agent(name) if name and is_saved_agent(name) else None
-    own = getattr(partner, "task", None)
-    task: Any = make_task(
-        own if type(own) is task_class(arguments.env) else arguments.env, **parse_assignments(arguments.set)
-    )
-    usual = Path("runs", f"{slug(task.name)}-demonstrations-{digest(conditions_of(task))[:6]}")
-    folder = None if arguments.no_record else Path(arguments.out or usual).expanduser()
-    sittings.check_playable(task, arguments.people, bool(name), folder)
-    if name and partner is None:
-        partner = trained(name, task, seed or 0, None, {}).agent
-    sitting = sittings.play(task, arguments.people, partner, folder, episodes, fps, seed)
-    document = {"returns": sitting.returns, "out": folder and str(folder), "files": list(map(str, sitting.files))}
-    shown = [f"Return of each finished episode: {', '.join(f'{value:.5g}' for value in sitting.returns) or 'none'}"]
-    if sitting.files:
-        shown += [f"They are recorded in {folder}. To clone them:", f"  {_cloning_command(task, str(folder))}"]
-    return Outcome(document, shown, _INTERRUPTED * sitting.interrupted)
+    if arguments.no_record:
+        return None
+    if arguments.out:
+        return Path(arguments.out).expanduser()
+    return Path("runs", f"{slug(task.name)}-demonstrations-{digest(conditions_of(task))[:6]}")
 
 
-def _cloning_command(task: Any, folder: str) -> str:
-    from decisiongym.core.options import values_of
-    from decisiongym.core.records import to_json
+def _outcome(session: "PlaySession", task: Task, folder: Path | None) -> Outcome:
+    document = {
+        "returns": session.returns,
+        "out": None if folder is None else str(folder),
+        "files": [str(file) for file in session.files],
+    }
+    returns = ", ".join(f"{value:.5g}" for value in session.returns)
+    shown = [f"Return of each finished episode: {returns or 'none'}"]
+    if session.files:
+        shown.append(f"They are recorded in {folder}. To clone them:")
+        shown.append(f"  {_cloning_command(task, str(folder))}")
+    return Outcome(document, shown, INTERRUPTED if session.interrupted else 0)
 
-    changed = [
-        f"{name}={value if isinstance(value, str) else json.dumps(to_json(value))}"
-        for name, value in values_of(task.options).items()
-        if name != "partners" and value != getattr(type(task.options), name)
-    ]
+
+def _cloning_command(task: Task, folder: str) -> str:
+    """The command that trains behaviour cloning on the folder, with the options that were played with."""
+    changed = []
+    for name, value in values_of(task.options).items():
+        default = getattr(type(task.options), name)
+        if name != "partners" and value != default:
+            text = value if isinstance(value, str) else json.dumps(to_json(value))
+            changed.append(f"{name}={text}")
     words = ["decisiongym", "train", "--env", task.name, "--agent", "bc", "--setting", f"demonstrations={folder}"]
-    return shlex.join(words + ["--set", *changed] * bool(changed))
+    if changed:
+        words += ["--set", *changed]
+    return shlex.join(words)

@@ -2,14 +2,15 @@
 
 import argparse
 
-from decisiongym.cli.train import trained
+from decisiongym.cli.train import train_new_agent
 from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
 from decisiongym.console.output import Outcome
 from decisiongym.core.errors import InputError
+from decisiongym.core.lookup import make_task
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments of ``rollout``."""
+    """Add the arguments of ``rollout``."""
     parser.add_argument(
         "--agent", default="random", help="a saved agent; or a name or module:Class, which learns first"
     )
@@ -23,30 +24,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", help="a .gif or an .mp4 (default: a window)")
 
 
-def rollout(arguments: argparse.Namespace) -> Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     """Render an agent's episodes to a GIF, an MP4 or a window."""
     from decisiongym.console.progress import progress_bar
-    from decisiongym.core.lookup import make_task
-    from decisiongym.core.partner import is_saved_agent
-    from decisiongym.evaluation import rollouts
-    from decisiongym.loading.agents import load_agent
+    from decisiongym.evaluation.rollouts import check_destination, rollout
+    from decisiongym.loading.agents import load_if_saved
 
-    agent = load_agent(arguments.agent) if is_saved_agent(arguments.agent) else None
-    if not (env := arguments.env or getattr(agent, "task", None)):
+    agent = load_if_saved(arguments.agent)
+    env = arguments.env or getattr(agent, "task", None)
+    if not env:
         raise InputError("give --env ID, or an --agent that decisiongym saved")
     task = make_task(env, **parse_assignments(arguments.set))
-    rollouts.check_destination(arguments.out)
+    reset_options = parse_assignments(arguments.reset)
+    check_destination(arguments.out)
     if agent is None:
-        agent = trained(arguments.agent, task, arguments.seed, arguments.steps, {}).agent
+        agent = train_new_agent(arguments.agent, task, arguments.seed, arguments.steps).agent
     with progress_bar("Rendering", None):
-        returns = rollouts.rollout(
+        returns = rollout(
             agent,
             task,
             arguments.out,
             seed=arguments.seed,
             episodes=arguments.episodes,
             fps=arguments.fps,
-            options=parse_assignments(arguments.reset),
+            options=reset_options,
         )
     shown = [f"Undiscounted return of each episode: {', '.join(f'{value:.5g}' for value in returns)}"]
-    return Outcome({"returns": returns, "out": arguments.out}, shown + [f"Wrote {arguments.out}"] * bool(arguments.out))
+    if arguments.out:
+        shown.append(f"Wrote {arguments.out}")
+    return Outcome({"returns": returns, "out": arguments.out}, shown)

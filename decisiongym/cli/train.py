@@ -3,19 +3,26 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
 from decisiongym.console.output import Outcome, finite
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import check_writable
+from decisiongym.core.lookup import make_task
+from decisiongym.core.options import Natural, checked
+from decisiongym.core.task import Task
+from decisiongym.experiments.file_names import slug
 
 if TYPE_CHECKING:
+    from decisiongym.core.agent import Agent
     from decisiongym.experiments.training import RunOutputs, Training
+
+AFTER_INTERRUPTION = "The same command goes on from the last checkpoint, if there is one."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments of ``train``."""
+    """Add the arguments of ``train``."""
     parser.add_argument("--env", required=True, metavar="ID")
     add_env_options(parser)
     parser.add_argument("--agent", required=True, help="a name from 'decisiongym list', or module:Class")
@@ -27,51 +34,79 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tensorboard", type=Path, metavar="DIR", help="write logs there")
 
 
-def trained(
-    name: str, task: Any, seed: int, steps: int | None, settings: dict[str, Any], logbook: "RunOutputs | None" = None
-) -> "Training":
-    """A new agent that has learned, behind a progress bar. With a ``logbook`` it is meant to be saved."""
-    from decisiongym.console.progress import progress_bar
-    from decisiongym.core.global_generators import seeded_globals
-    from decisiongym.core.options import Natural, checked
-    from decisiongym.core.streams import derive_seed
-    from decisiongym.experiments.training import RunOutputs, watched
-    from decisiongym.loading import agents as factory
-
-    kind, steps = factory.agent_class(name, task), checked(Natural | None, steps, "--steps")
-    if logbook and not hasattr(kind, "save"):
-        raise InputError(f"{name} has no save method, so its training would be lost")
-    with seeded_globals(derive_seed(seed, "globals")):
-        training = watched(factory.make_agent(kind, task, seed, **settings), steps, logbook or RunOutputs())
-        if training.resumed_from:
-            print(f"Going on from step {training.resumed_from:,} of a checkpoint", file=sys.stderr)
-        with progress_bar("Learning", getattr(training.agent, "default_steps", 0) if steps is None else steps) as show:
-            training.run(lambda done: show(done, ""))
-    return training
-
-
-def train(arguments: argparse.Namespace) -> Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     """Train one agent, save it, and score it against the reference."""
-    from decisiongym.console.progress import progress_bar
-    from decisiongym.core.lookup import make_task
-    from decisiongym.evaluation.scoring import evaluate, evaluation_class
-    from decisiongym.experiments.execution.schedule import slug
     from decisiongym.experiments.training import RunOutputs
 
     task = make_task(arguments.env, **parse_assignments(arguments.set))
     out = arguments.out or str(Path("runs", f"{slug(task.name)}-{slug(arguments.agent)}-{arguments.seed}.zip"))
     check_writable(out)
-    logbook = RunOutputs(Path(f"{out}.checkpoint"), arguments.checkpoint_every, arguments.tensorboard)
-    training = trained(
-        arguments.agent, task, arguments.seed, arguments.steps, parse_assignments(arguments.setting), logbook
-    )
-    (agent := training.agent).save(out)
-    training.finish()
+    settings = parse_assignments(arguments.setting)
+    outputs = RunOutputs(Path(f"{out}.checkpoint"), arguments.checkpoint_every, arguments.tensorboard)
+    training = train_new_agent(arguments.agent, task, arguments.seed, arguments.steps, settings, outputs)
+    cast("Agent", training.agent).save(out)
+    training.delete_checkpoint()
+    return _score(training, task, arguments.agent, arguments.seed, out)
+
+
+def train_new_agent(
+    name: str,
+    task: Task,
+    seed: int,
+    steps: int | None = None,
+    settings: dict[str, Any] | None = None,
+    outputs: "RunOutputs | None" = None,
+) -> "Training":
+    """Build an agent and let it learn, behind a progress bar.
+
+    With ``outputs`` it is meant to be saved, so an agent that has no ``save`` is refused before it learns.
+    """
+    from decisiongym.console.progress import progress_bar
+    from decisiongym.core.global_generators import seeded_globals
+    from decisiongym.experiments.seeds import train_globals_seed
+    from decisiongym.experiments.training import RunOutputs, prepare_training
+    from decisiongym.loading.agents import agent_class, make_agent
+
+    kind = agent_class(name, task)
+    steps = checked(Natural | None, steps, "--steps")
+    if outputs is not None and not hasattr(kind, "save"):
+        raise InputError(f"{name} has no save method, so its training would be lost")
+    with seeded_globals(train_globals_seed(seed)):
+        agent = make_agent(kind, task, seed, **(settings or {}))
+        training = prepare_training(agent, steps, outputs or RunOutputs())
+        if training.resumed_from:
+            print(f"Going on from step {training.resumed_from:,} of a checkpoint", file=sys.stderr)
+        with progress_bar("Learning", training.budget) as show:
+            training.run(lambda done: show(done, ""))
+    return training
+
+
+def _score(training: "Training", task: Task, name: str, seed: int, out: str) -> Outcome:
+    from decisiongym.console.progress import progress_bar
+    from decisiongym.evaluation.scoring import evaluate, evaluation_class
+    from decisiongym.experiments.training import note_of
+
     with progress_bar(f"Saved to {out}. Scoring", None):
-        metrics, evaluation = evaluate(agent, task, arguments.seed), evaluation_class(task.setting)(task)
+        metrics = evaluate(training.agent, task, seed)
+        evaluation = evaluation_class(task.setting)(task)
         reference = evaluation.reference()
-    document = {"env": task.name, "agent": arguments.agent, "seed": arguments.seed, "out": out, **finite(metrics)}
-    document |= {"resumed_from": training.resumed_from}
-    document |= {"reference": reference and reference.value, "reference_kind": reference and reference.kind}
-    beside = f" ({reference.kind}: {reference.value:.5g})" if reference else ""
-    return Outcome(document, [f"{evaluation.score_name}: {metrics['score']:.5g}{beside}", f"Saved the agent to {out}"])
+    document = {
+        "env": task.name,
+        "agent": name,
+        "seed": seed,
+        "out": out,
+        **finite(metrics),
+        "resumed_from": training.resumed_from,
+        "reference": reference.value if reference else None,
+        "reference_kind": reference.kind if reference else None,
+    }
+    score_line = f"{evaluation.score_name}: {metrics['score']:.5g}"
+    if reference:
+        score_line += f" ({reference.kind}: {reference.value:.5g})"
+    shown = [score_line]
+    note = note_of(training.agent)
+    if note:
+        document["note"] = note
+        shown.append(f"{name} {note}.")
+    shown.append(f"Saved the agent to {out}")
+    return Outcome(document, shown)

@@ -8,35 +8,44 @@ from typing import Any
 
 from decisiongym.core.errors import InputError
 
+_PYTHON_CONSTANTS = {"True": True, "False": False, "None": None}
 
-def add_assignments(parser: argparse.ArgumentParser, flag: str, what: str) -> None:
-    """A flag that takes ``KEY=VALUE``, once or many times."""
-    parser.add_argument(flag, nargs="+", action="extend", default=[], metavar="KEY=VALUE", help=what)
+
+def add_assignments(parser: argparse.ArgumentParser, flag: str, description: str) -> None:
+    """Add a flag that takes ``KEY=VALUE``, once or many times."""
+    parser.add_argument(flag, nargs="+", action="extend", default=[], metavar="KEY=VALUE", help=description)
 
 
 def add_env_options(parser: argparse.ArgumentParser) -> None:
-    """``--set``."""
+    """Add ``--set``, which gives the environment's options."""
     add_assignments(parser, "--set", "an option of the environment; the value is JSON, or else text")
 
 
 def parse_assignments(pairs: list[str]) -> dict[str, Any]:
-    """The values by key. The last one for a key wins."""
+    """The values of ``KEY=VALUE`` words, by key. The last one for a key wins.
+
+    Raises:
+        InputError: A word has no key or no equals sign.
+    """
     values = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")
         if not key.strip() or not equals:
             raise InputError(f"expected KEY=VALUE, not {pair!r}")
-        values[key.strip().lower().replace("-", "_")] = parse_value(text.strip())
+        name = key.strip().lower().replace("-", "_")
+        values[name] = parse_value(text.strip())
     return values
 
 
 def parse_value(text: str) -> Any:
-    """JSON or TOML where the text is such, and otherwise the text itself."""
+    """The value that the text stands for in JSON or TOML, or as a constant of Python's; or else the text itself."""
+    if text in _PYTHON_CONSTANTS:
+        return _PYTHON_CONSTANTS[text]
     with suppress(ValueError):
-        return json.loads(text.lower() if text in ("True", "False") else "null" if text == "None" else text)
-    with suppress(tomllib.TOMLDecodeError):
-        if text.startswith(("[", "{")) or text.replace("_", "").isdigit():
+        return json.loads(text)
+    if text.startswith(("[", "{")) or text.replace("_", "").isdigit():
+        with suppress(tomllib.TOMLDecodeError):
             return tomllib.loads(f"value = {text}")["value"]
-    if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:  # A shell has eaten the quotes.
+    if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:  # A shell has removed the quotes.
         return [parse_value(item.strip()) for item in text[1:-1].split(",")]
     return text

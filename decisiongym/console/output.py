@@ -3,12 +3,17 @@
 import io
 import math
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Column, Table
+
+# The exit codes, beside 0 for success.
+RUN_FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 _WIDTH_IN_A_PIPE = 200
 
@@ -16,13 +21,15 @@ _WIDTH_IN_A_PIPE = 200
 class Outcome(NamedTuple):
     """A command's result, once for programs and once for people."""
 
-    document: Any
-    shown: list[Any]
+    document: object
+    """The JSON values that ``--json`` prints."""
+    shown: Sequence[RenderableType]
+    """The lines and tables that are printed otherwise."""
     exit_code: int = 0
 
 
 def terminal() -> Console:
-    """Standard output. Users' names are printed as they are, never as markup."""
+    """A console on standard output. Users' names are printed as they are, never as markup."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     width = None if sys.stdout.isatty() else _WIDTH_IN_A_PIPE
@@ -30,9 +37,9 @@ def terminal() -> Console:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], figures: bool = False) -> Table:
-    """With ``figures``, all columns but the first are aligned right. No cell is ever cut short."""
+    """A table in which no cell is cut short. With ``figures``, all columns but the first are aligned right."""
     columns = [
-        Column(heading, justify="right" if figures and index else "left", overflow="fold")
+        Column(heading, justify="right" if figures and index > 0 else "left", overflow="fold")
         for index, heading in enumerate(headings)
     ]
     result = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -41,6 +48,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], figures: bool 
     return result
 
 
-def finite(metrics: dict[str, float]) -> dict[str, float | None]:
-    """The metrics with null for NaN, which JSON lacks."""
+def finite(metrics: Mapping[str, float]) -> dict[str, float | None]:
+    """The metrics with None in place of NaN and infinity, which JSON lacks."""
     return {name: value if math.isfinite(value) else None for name, value in metrics.items()}

@@ -13,24 +13,39 @@ _SECONDS_BETWEEN_LINES = 10
 
 @contextmanager
 def progress_bar(title: str, total: int | None, shown: bool = True) -> Iterator[Callable[[int, str], None]]:
-    """Yields a function of the amount done and a status. Where there is no terminal, it logs a line now and then."""
+    """Show a progress bar, or where there is no terminal log a line now and then.
+
+    Args:
+        title: What is being done.
+        total: The amount of work, or None or 0 if it is unknown.
+        shown: Whether to show anything at all.
+
+    Yields:
+        A function to call with the amount done and a status.
+    """
     console = Console(stderr=True)
-    columns: list[ProgressColumn] = [TextColumn(title, markup=False), BarColumn(24), TimeElapsedColumn()]
-    if total:
-        columns.insert(2, MofNCompleteColumn())
-    status_column = Column(no_wrap=True, overflow="ellipsis", ratio=1)
-    columns.append(TextColumn("{task.description}", "dim", markup=False, table_column=status_column))
-    last_line = time.monotonic()
-    with Progress(
-        *columns, console=console, expand=True, transient=True, disable=not (shown and console.is_terminal)
-    ) as bar:
+    draws_bar = shown and console.is_terminal
+    logs_lines = shown and not console.is_terminal
+    logged_at = time.monotonic()
+    with Progress(*_columns(title, total), console=console, expand=True, transient=True, disable=not draws_bar) as bar:
         task = bar.add_task("", total=total or None)
 
         def update(done: int, status: str) -> None:
-            nonlocal last_line
-            bar.update(task, completed=min(done, total or done), description=status)
-            if shown and not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                console.out(title, *([f"{done:,}/{total:,}"] if total else []), status, highlight=False)
+            nonlocal logged_at
+            bar.update(task, completed=min(done, total) if total else done, description=status)
+            if logs_lines and time.monotonic() - logged_at > _SECONDS_BETWEEN_LINES:
+                logged_at = time.monotonic()
+                heading = f"{title} {done:,}/{total:,}" if total else title
+                console.out(heading, status, highlight=False)
 
         yield update
+
+
+def _columns(title: str, total: int | None) -> list[ProgressColumn]:
+    columns: list[ProgressColumn] = [TextColumn(title, markup=False), BarColumn(24)]
+    if total:
+        columns.append(MofNCompleteColumn())
+    columns.append(TimeElapsedColumn())
+    status_layout = Column(no_wrap=True, overflow="ellipsis", ratio=1)
+    columns.append(TextColumn("{task.description}", "dim", markup=False, table_column=status_layout))
+    return columns

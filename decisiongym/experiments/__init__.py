@@ -1,1 +1,1 @@
-"""Scoring agents, running comparisons and reporting them."""
+"""Training agents, running comparisons of them, and reporting the results."""

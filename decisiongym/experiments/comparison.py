@@ -11,18 +11,20 @@ from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.options import Count, NonNegative, checked
 from decisiongym.experiments.config.experiment import load_experiment
-from decisiongym.experiments.config.file_bundles import users_modules
+from decisiongym.experiments.config.file_bundles import bundle_users_modules
 from decisiongym.experiments.execution.cluster import dask_executor
 from decisiongym.experiments.execution.jobs import RunJob
 from decisiongym.experiments.execution.runner import WorkerPool, check_force, due_jobs, run_jobs
-from decisiongym.experiments.execution.schedule import Entry, schedule, slug
+from decisiongym.experiments.execution.schedule import ScheduledJob, schedule
 from decisiongym.experiments.execution.store import Store
 from decisiongym.experiments.execution.workers import LocalWorkers, available_cores
+from decisiongym.experiments.file_names import slug
 from decisiongym.experiments.report.files import write_report
 from decisiongym.experiments.report.summary import Summary, summarise
 from decisiongym.experiments.training import RunOutputs
 
 _JOBS_WITH_AN_OUTSIDE_EXECUTOR = 256
+_MOST_TITLES_SHOWN = 4
 
 
 class Execution(NamedTuple):
@@ -36,8 +38,24 @@ class Execution(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        """Whether the workers are ours, and so share this disk."""
+        """Whether the workers are our own processes, and so share this disk."""
         return self.executor is None and self.scheduler is None
+
+    def check(self) -> None:
+        """Refuse choices that do not go together."""
+        if self.executor is not None and self.scheduler is not None:
+            raise InputError("give either an executor or a scheduler")
+        if self.tensorboard:
+            require_extra("train", "a TensorBoard log", "tensorboard")
+            if not self.is_local:
+                raise InputError("only local workers write TensorBoard logs. The report has the learning curves")
+        checked(NonNegative, self.checkpoint_every, "the seconds between checkpoints")
+
+    def jobs_at_a_time(self) -> int:
+        """How many jobs the executor is handed at once."""
+        if self.workers is not None:
+            return checked(Count | None, self.workers, "workers")
+        return available_cores() if self.is_local else _JOBS_WITH_AN_OUTSIDE_EXECUTOR
 
 
 def compare(
@@ -53,22 +71,33 @@ def compare(
     checkpoint_every: float = 600,
     tensorboard: bool = False,
 ) -> dict[str, list[dict[str, Any]]]:
-    """Run agents × environments × seeds, and write the report to the folder ``out``.
+    """Train and score every agent in every environment with every seed, and write a report.
 
-    Runs that the folder already holds are skipped. Returns ``{"rows": [...], "failed": [...]}``.
+    Runs that the folder ``out`` already holds are skipped. A run that fails does not stop the others.
 
     Args:
         experiment: A suite's name, a TOML file, or the same tables as a dict.
+        out: The folder for the results and the report.
         executor: Any process-based executor. By default, local processes.
-        seeds: How many, or which, in place of the experiment's own.
-        workers: Jobs at a time. By default, one for each core.
+        seeds: How many seeds, or which, in place of the experiment's own.
+        workers: How many jobs run at a time. By default, one for each core.
         force: Labels of agents, or names of environments, to run again.
+        progress: Whether to show progress on standard error.
         scheduler: The address of a Dask scheduler, in place of an executor.
-        checkpoint_every: Seconds between the checkpoints of a run on local workers.
+        checkpoint_every: The seconds between the checkpoints of a run on local workers.
         tensorboard: Whether local workers write logs to ``out/tensorboard``.
+
+    Returns:
+        What ``decisiongym compare --json`` prints: ``rows``, with each agent's score in each environment, and
+        ``failed``, with each run that gave no result. If agents were left out for lack of an extra, ``left_out``
+        names them.
+
+    Raises:
+        InputError: The experiment or an argument is wrong, the folder cannot be written, or another comparison is
+            running in it.
     """
-    how = Execution(executor, scheduler, workers, checkpoint_every, tensorboard)
-    return run_comparison(experiment, out, seeds, force, progress, how).to_json()
+    execution = Execution(executor, scheduler, workers, checkpoint_every, tensorboard)
+    return run_comparison(experiment, out, seeds, force, progress, execution).to_json()
 
 
 def run_comparison(
@@ -77,52 +106,60 @@ def run_comparison(
     seeds: int | Sequence[int] | None,
     force: Collection[str],
     progress: bool,
-    how: Execution,
+    execution: Execution,
 ) -> Summary:
-    """``compare``, with the whole summary as its result."""
-    width = _check(how) or (available_cores() if how.is_local else _JOBS_WITH_AN_OUTSIDE_EXECUTOR)
-    experiment, store = load_experiment(source, seeds), Store(out)
-    entries, manifest = schedule(experiment if how.is_local else experiment.portable())
-    force = [force] if isinstance(force, str) else force
-    check_force(entries, force)
+    """Do what ``compare`` does, and return the whole summary."""
+    execution.check()
+    jobs_at_a_time = execution.jobs_at_a_time()
+    experiment = load_experiment(source, seeds)
+    jobs, manifest = schedule(experiment if execution.is_local else experiment.portable())
+    if isinstance(force, str):
+        force = [force]
+    check_force(jobs, force)
+    store = Store(out)
     with ExitStack() as while_running:
-        executor = while_running.enter_context(dask_executor(how.scheduler)) if how.scheduler else how.executor
+        executor = execution.executor
+        if execution.scheduler:
+            executor = while_running.enter_context(dask_executor(execution.scheduler))
         with store.claimed():
             store.write_manifest(manifest)
-            due = due_jobs(entries, store, force)
-            kept = len(entries) - len(due)
+            due = due_jobs(jobs, store, force)
             if executor is None:
-                executor = LocalWorkers(width)
+                executor = LocalWorkers(jobs_at_a_time)
                 while_running.callback(executor.shutdown, cancel_futures=True)
-                _give_logbooks(due, store, how)
-            workforce = WorkerPool(executor, width, experiment.folder, None if how.is_local else users_modules())
-            with while_running, store.room_reserved(), progress_bar("Jobs", len(entries), progress) as show:
-                run_jobs(due, store, workforce, lambda done, titles: show(kept + done, "; ".join(titles[:4])))
+                _assign_outputs(due, store, execution)
+            modules = None if execution.is_local else bundle_users_modules()
+            pool = WorkerPool(executor, jobs_at_a_time, experiment.folder, modules)
+            with while_running:  # The workers end here, which frees their memory before the report is drawn.
+                _run_with_progress(due, len(jobs), store, pool, progress)
             return rebuild_report(store)
 
 
-def _check(how: Execution) -> int | None:
-    """The number of workers, if one was given."""
-    if how.executor is not None and how.scheduler is not None:
-        raise InputError("give either an executor or a scheduler")
-    if how.tensorboard:
-        require_extra("train", "a TensorBoard log", "tensorboard")
-        if not how.is_local:
-            raise InputError("only local workers write TensorBoard logs. The report has the learning curves")
-    checked(NonNegative, how.checkpoint_every, "the seconds between checkpoints")
-    return checked(Count | None, how.workers, "workers")
+def _assign_outputs(due: list[ScheduledJob], store: Store, execution: Execution) -> None:
+    """Tell each run where its checkpoint and its logs go."""
+    for scheduled in due:
+        if not isinstance(scheduled.job, RunJob):
+            continue
+        logs = None
+        if execution.tensorboard:
+            # The end of the digest keeps apart runs whose titles give the same slug.
+            logs = store.folder.absolute() / "tensorboard" / f"{slug(scheduled.title)}-{scheduled.name[-6:]}"
+        outputs = RunOutputs(store.checkpoint(scheduled.name), execution.checkpoint_every, logs)
+        scheduled.job = dataclasses.replace(scheduled.job, outputs=outputs)
 
 
-def _give_logbooks(due: list[Entry], store: Store, how: Execution) -> None:
-    for entry in due:
-        if isinstance(entry.job, RunJob):
-            logs = store.folder.absolute() / "tensorboard" / f"{slug(entry.title)}-{entry.name[-6:]}"
-            logbook = RunOutputs(store.checkpoint(entry.name), how.checkpoint_every, logs if how.tensorboard else None)
-            entry.job = dataclasses.replace(entry.job, logbook=logbook)
+def _run_with_progress(due: list[ScheduledJob], total: int, store: Store, pool: WorkerPool, shown: bool) -> None:
+    already_stored = total - len(due)
+    with store.room_reserved(), progress_bar("Jobs", total, shown) as show:
+
+        def on_progress(finished: int, running: list[str]) -> None:
+            show(already_stored + finished, "; ".join(running[:_MOST_TITLES_SHOWN]))
+
+        run_jobs(due, store, pool, on_progress)
 
 
 def rebuild_report(store: Store) -> Summary:
-    """Write the report from the stored results alone."""
+    """Write the report from the stored results alone, and return their summary."""
     summary = summarise(store)
     write_report(summary, store.folder)
     return summary

@@ -1,78 +1,94 @@
-"""A run of ``learn`` that is watched: its curve, its TensorBoard logs, and checkpoints to resume from."""
+"""Training an agent while recording its learning curve, TensorBoard logs and checkpoints."""
 
-import functools
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
-from decisiongym.core.agent import CHECKPOINT_FORMAT, CHECKPOINT_VERSION, Callback
+from decisiongym.core.agent import Agent, Callback, Predictor
 from decisiongym.core.errors import InputError, require_extra
-from decisiongym.core.io import archive
-from decisiongym.core.io.files import check_writable, write_file
+from decisiongym.core.io.files import check_writable
 from decisiongym.core.io.text import FilePath
-from decisiongym.core.options import Natural, NonNegative, checked, values_of
-from decisiongym.core.records import check_format, digest
-from decisiongym.core.registry import name_of_agent
-from decisiongym.core.streams import derive_seed
+from decisiongym.core.options import Natural, NonNegative, checked
 from decisiongym.evaluation.scoring import Evaluation, evaluation_class
-from decisiongym.loading import agents as factory
+from decisiongym.experiments.checkpoints import Checkpoint, Progress
+from decisiongym.experiments.seeds import curve_seed
+from decisiongym.loading import agents as loading
 
-_CURVE_POINTS, _CURVE_SHARE_OF_EPISODES, _MOST_LOGGED_POINTS = 12, 0.1, 500
+if TYPE_CHECKING:
+    from tensorboard.summary import Writer
+
+AgentT = TypeVar("AgentT", bound=Predictor)
+
+_CURVE_POINTS = 12
+_CURVE_SHARE_OF_EPISODES = 0.1
+_CURVE_GROWTH_PAST_BUDGET = 1.5
+_MOST_LOGGED_POINTS = 500
 
 
 class RunOutputs(NamedTuple):
-    """Where a run keeps what it writes while it learns."""
+    """What a run writes while it learns."""
 
     checkpoint: FilePath | None = None
-    every: float = 0
+    checkpoint_every: float = 0
+    """The seconds between checkpoints."""
     tensorboard: FilePath | None = None
+    """The folder for TensorBoard logs."""
 
 
 class Training:
-    """One call of an agent's ``learn``. With a ``scorer`` it is scored now and then, on episodes of its own."""
+    """One call of an agent's ``learn``.
 
-    def __init__(self, agent: Any, steps: int | None, scorer: Evaluation | None = None, seed: int = 0) -> None:
-        self.agent, self._given, self._scorer, self._seed = agent, steps, scorer, seed
-        self.curve: list[tuple[int, float]] = []
-        self.steps = self.resumed_from = 0
-        self.seconds = 0.0
-        """Spent learning, without scoring and saving."""
-        self._checkpoint: Path | None = None
-        self._writer: Any = None
+    Args:
+        agent: The agent. One without a ``learn`` method is left as it is.
+        steps: The budget, or None for the agent's own.
+        evaluation: If given, it scores the agent now and then, for a learning curve.
+        seed: The run's seed, from which the curve's episodes are derived.
+    """
 
-    @functools.cached_property
-    def _run(self) -> dict[str, str]:
-        """A digest of each thing that makes it this run. They are apart, so that a later release may add settings."""
-        agent, task = self.agent, self.agent.task.to_record()
-        partners = [partner.digest for partner in getattr(agent.task, "given_partners", list)()]
-        parts = {"agent": name_of_agent(type(agent)), "seed": agent.seed, "budget": self._given, "task": task["id"]}
-        parts |= {f"setting {name}": value for name, value in values_of(agent.settings).items() if name != "device"}
-        parts |= {f"option {name}": value for name, value in task["options"].items()} | {"pool": partners}
-        return {name: digest(value) for name, value in parts.items()}
+    def __init__(
+        self, agent: Predictor, steps: int | None, evaluation: Evaluation | None = None, seed: int = 0
+    ) -> None:
+        self.agent = agent
+        self.progress = Progress()
+        self.resumed_from = 0
+        """The steps that a checkpoint had already taken."""
+        self._requested_steps = steps
+        self._evaluation = evaluation
+        self._seed = seed
+        self._checkpoint: Checkpoint | None = None
+        self._checkpoint_every = 0.0
+        self._saved_at = 0.0
+        self._writer: Writer | None = None
+        self._logged_at_step = -1
+        self._expected_steps = 0
 
-    def keep(self, path: FilePath, every: float) -> None:
-        """Write a checkpoint every so many seconds, and go on from one of this very run that is there."""
+    @property
+    def budget(self) -> int:
+        """The steps that were asked for, or else the agent's default. It is 0 for an agent that names none."""
+        if self._requested_steps is None:
+            return getattr(self.agent, "default_steps", 0)
+        return self._requested_steps
+
+    def checkpoint_to(self, path: FilePath, every: float) -> None:
+        """Write a checkpoint every so many seconds, and go on from the one that is there, if any.
+
+        It does nothing for an agent that is not ``resumable``.
+
+        Raises:
+            InputError: The file that is there is damaged, or it belongs to another run.
+        """
         if not getattr(self.agent, "resumable", False):
             return
-        self._checkpoint, self._every = Path(os.path.expanduser(path)), every
-        if not self._checkpoint.exists():
-            return
-        record = archive.unpack(archive.read_archive(self._checkpoint), path)
-        check_format(record, CHECKPOINT_FORMAT, CHECKPOINT_VERSION, path)
-        try:
-            if changed := [name for name, stored in dict(record["run"]).items() if self._run.get(name) != stored]:
-                raise InputError(f"it is of a run with another {changed[0]}. Delete it to begin afresh")
-            self.agent.set_parameters(record["agent"]["parameters"])
-            self.agent.resume(record["training"], record["steps"])
-            self.steps, self.seconds, self.curve = record["steps"], record["seconds"], [*map(tuple, record["curve"])]
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path}: {error if isinstance(error, InputError) else f'damaged ({error!r})'}") from None
-        self.resumed_from = self.steps
+        self._checkpoint = Checkpoint(path, cast(Agent, self.agent), self._requested_steps)
+        self._checkpoint_every = every
+        if self._checkpoint.path.exists():
+            self.progress = self._checkpoint.restore()
+            self.resumed_from = self.progress.steps
 
     def log_to(self, folder: FilePath) -> None:
-        """Write TensorBoard scalars: the curve, and the agent's ``statistics``."""
+        """Write the learning curve and the agent's ``statistics`` as TensorBoard scalars."""
         require_extra("train", "a TensorBoard log", "tensorboard")
         from tensorboard.summary import Writer
 
@@ -80,99 +96,131 @@ class Training:
         self._writer = Writer(os.path.expanduser(folder))
 
     def run(self, callback: Callback | None = None) -> None:
-        """Let the agent learn. The checkpoint stays until ``finish``."""
-        self._budget = getattr(self.agent, "default_steps", 0) if self._given is None else self._given
-        self._logged, self._saved_at = -1, time.monotonic()
+        """Let the agent learn. The checkpoint stays on disk until ``delete_checkpoint``."""
+        progress = self.progress
+        self._expected_steps = self.budget
+        self._saved_at = time.monotonic()
         began = time.perf_counter()
 
         def on_progress(steps: int) -> None:
             nonlocal began
-            self.steps, self.seconds = int(steps), self.seconds + time.perf_counter() - began
-            self._watch()
+            progress.steps = int(steps)
+            progress.seconds += time.perf_counter() - began
+            if progress.steps >= self._next_curve_step():
+                self._extend_curve()
+            self._log_if_due()
+            self._save_if_due()
             if callback is not None:
-                callback(self.steps)
+                callback(progress.steps)
             began = time.perf_counter()
 
         try:
-            factory.train(self.agent, self._given, on_progress)
-            self.seconds += time.perf_counter() - began
-            if self.curve and self.curve[-1][0] != self.steps:  # A default budget may be only an estimate.
-                self._score()
+            loading.train(self.agent, self._requested_steps, on_progress)
+            progress.seconds += time.perf_counter() - began
+            # A default budget may be only an estimate, so the curve may not have reached the last step.
+            if progress.curve and self._last_curve_step() != progress.steps:
+                self._extend_curve()
         finally:
             if self._writer is not None:
                 self._writer.close()
 
-    def _watch(self) -> None:
-        if self._scorer is not None and self.steps >= self._next_point():
-            self._score()
-        if self._writer is not None and self.steps > self._logged + self._budget / _MOST_LOGGED_POINTS:
-            self._logged = self.steps
-            for name, value in getattr(self.agent, "statistics", {}).items():
-                self._writer.add_scalar(f"train/{name}", float(value), self.steps)
-            self._writer.flush()
-        if self._checkpoint is not None and self.steps and time.monotonic() - self._saved_at >= self._every:
-            with suppress(InputError):  # A full disk must not end the run. The last checkpoint is still whole.
-                self._save(self._checkpoint)
-            self._saved_at = time.monotonic()
-
-    def _next_point(self) -> float:
-        if not self.curve:
-            return 0
-        last, spacing = self.curve[-1][0], self._budget / _CURVE_POINTS
-        return (last // spacing + 1) * spacing if last < self._budget else max(1.5 * last, last + 1)
-
-    def _score(self) -> None:
-        assert self._scorer is not None
-        episodes = max(round(self._scorer.episodes * _CURVE_SHARE_OF_EPISODES), 1)
-        score = self._scorer.score(self._scorer.runner(self.agent), derive_seed(self._seed, "curve"), episodes)["score"]
-        self.curve.append((self.steps, score))
-        if self._writer is not None:
-            self._writer.add_scalar("score", score, self.steps)
-
-    def _save(self, path: Path) -> None:
-        record = {
-            "format": CHECKPOINT_FORMAT,
-            "version": CHECKPOINT_VERSION,
-            "run": self._run,
-            "agent": self.agent,
-        }
-        record |= {"steps": self.steps, "seconds": self.seconds, "curve": self.curve}
-        write_file(path, archive.pack(record | {"training": self.agent.training_state()}))
-
-    def finish(self) -> None:
+    def delete_checkpoint(self) -> None:
         """Delete the checkpoint, once what was learned is safe elsewhere."""
         if self._checkpoint is not None:
-            self._checkpoint.unlink(missing_ok=True)
+            self._checkpoint.delete()
+
+    def _last_curve_step(self) -> int:
+        steps, _ = self.progress.curve[-1]
+        return steps
+
+    def _next_curve_step(self) -> float:
+        """Points are evenly spaced over the budget, and ever further apart if learning goes on past it."""
+        if not self.progress.curve:
+            return 0
+        last = self._last_curve_step()
+        if last >= self._expected_steps:
+            return max(_CURVE_GROWTH_PAST_BUDGET * last, last + 1)
+        spacing = self._expected_steps / _CURVE_POINTS
+        return (last // spacing + 1) * spacing
+
+    def _extend_curve(self) -> None:
+        evaluation = self._evaluation
+        if evaluation is None:
+            return
+        episodes = max(round(evaluation.episodes * _CURVE_SHARE_OF_EPISODES), 1)
+        score = evaluation.score(evaluation.runner(self.agent), curve_seed(self._seed), episodes)["score"]
+        self.progress.curve.append((self.progress.steps, score))
+        if self._writer is not None:
+            self._writer.add_scalar("score", score, self.progress.steps)
+
+    def _log_if_due(self) -> None:
+        steps = self.progress.steps
+        if self._writer is None or steps <= self._logged_at_step + self._expected_steps / _MOST_LOGGED_POINTS:
+            return
+        self._logged_at_step = steps
+        for name, value in getattr(self.agent, "statistics", {}).items():
+            self._writer.add_scalar(f"train/{name}", float(value), steps)
+        self._writer.flush()
+
+    def _save_if_due(self) -> None:
+        if self._checkpoint is None or not self.progress.steps:
+            return
+        if time.monotonic() - self._saved_at >= self._checkpoint_every:
+            with suppress(InputError):  # A full disk must not end the run. The last checkpoint is still whole.
+                self._checkpoint.save(self.progress)
+            self._saved_at = time.monotonic()
 
 
-def watched(agent: Any, steps: int | None, logbook: RunOutputs) -> Training:
-    """A training that is ready to run. Its logs' scores are on the validation split."""
-    scorer, (checkpoint, every, tensorboard) = None, logbook
-    if tensorboard is not None and (task := getattr(agent, "task", None)):
-        scorer = evaluation_class(task.setting)(task, "validation")
-    training = Training(agent, checked(Natural | None, steps, "steps"), scorer)
-    if checkpoint is not None:
-        check_writable(checkpoint)
-        training.keep(checkpoint, checked(NonNegative, every, "the seconds between checkpoints"))
-    if tensorboard is not None:
-        training.log_to(tensorboard)
+def note_of(agent: Predictor) -> str:
+    """What a reader of the agent's score should know, or "" for an agent with no ``note``."""
+    note = getattr(agent, "note", "")
+    return str(note) if isinstance(note, str) else ""
+
+
+def prepare_training(agent: Predictor, steps: int | None, outputs: RunOutputs) -> Training:
+    """Check a user's arguments, and set up a training. The scores in its logs are on the validation split."""
+    task = getattr(agent, "task", None)
+    evaluation = None
+    if outputs.tensorboard is not None and task:
+        evaluation = evaluation_class(task.setting)(task, "validation")
+    training = Training(agent, checked(Natural | None, steps, "steps"), evaluation)
+    if outputs.checkpoint is not None:
+        check_writable(outputs.checkpoint)
+        every = checked(NonNegative, outputs.checkpoint_every, "the seconds between checkpoints")
+        training.checkpoint_to(outputs.checkpoint, every)
+    if outputs.tensorboard is not None:
+        training.log_to(outputs.tensorboard)
     return training
 
 
 def train(
-    agent: Any,
+    agent: AgentT,
     steps: int | None = None,
     callback: Callback | None = None,
     *,
     checkpoint: FilePath | None = None,
     every: float = 60,
     tensorboard: FilePath | None = None,
-) -> Any:
-    """``agent.learn``, with a ``checkpoint`` written ``every`` so many seconds, and logs in a ``tensorboard`` folder.
+) -> AgentT:
+    """Call ``agent.learn``, with checkpoints and TensorBoard logs.
 
-    If the file is there, the run goes on from it; it is deleted when the run ends. Returns the agent.
+    Args:
+        agent: The agent to train.
+        steps: The budget in environment steps. By default, the agent's own.
+        callback: Called now and then with the number of steps taken so far.
+        checkpoint: A file for the run's progress. If it exists, the run goes on from it. It is deleted when the run
+            ends. An agent that is not ``resumable`` writes none.
+        every: The seconds between checkpoints.
+        tensorboard: A folder for logs of the agent's ``statistics``, and of its score on the validation split.
+
+    Returns:
+        The same agent.
+
+    Raises:
+        InputError: An argument is wrong, or the checkpoint is damaged or belongs to another run. The message then
+            gives the checkpoint's own value of each setting and option that differs.
     """
-    training = watched(agent, steps, RunOutputs(checkpoint, every, tensorboard))
+    training = prepare_training(agent, steps, RunOutputs(checkpoint, every, tensorboard))
     training.run(callback)
-    training.finish()
+    training.delete_checkpoint()
     return agent

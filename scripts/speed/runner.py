@@ -25,10 +25,10 @@ def peak_megabytes():  # getrusage would start from the parent's peak.
     return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
 
 def compare(seeds):
-    arena = {"id": "Tiger-v0", "agents": ["random"], "evaluation": {"episodes": 1}}
+    env = {"id": "Tiger-v0", "agents": ["random"], "evaluation": {"episodes": 1}}
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
-        assert not dg.compare({"seeds": seeds, "env": arena}, folder, workers=1, progress=False)["failed"]
+        assert not dg.compare({"seeds": seeds, "env": env}, folder, workers=1, progress=False)["failed"]
         return time.process_time() - began
 
 compare(2)  # Loads the libraries.

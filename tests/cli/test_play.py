@@ -11,7 +11,7 @@ import decisiongym as dg
 from decisiongym.agents.kitchen.coot import Coot
 from decisiongym.cli.main import main
 from decisiongym.envs.kitchen.codes import EAST, INTERACT, NORTH, STAY, WEST
-from decisiongym.experiments import play as sittings
+from decisiongym.experiments import play as playing
 from decisiongym.experiments.play_window import PlayWindow
 from decisiongym.viz.canvas import pygame
 
@@ -22,7 +22,7 @@ KITCHEN = "decisiongym/Kitchen-v0"
 def play(capsys, monkeypatch, tmp_path):
     """Each entry of ``script`` is what happens before one step: keys to tap, ``+key`` to hold, or a function."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sittings, "_OUTCOME_SECONDS", 0)
+    monkeypatch.setattr(playing, "_OUTCOME_SECONDS", 0)
     listen = PlayWindow.listen
 
     def play(line, script=(), code=0):

@@ -19,13 +19,13 @@ def scores(result):
 
 def test_any_gymnasium_id_is_compared_with_sb3_agents(tmp_path):
     agents = ["random", {"name": "ppo", "steps": 8000, "n_epochs": 4}, {"name": "dqn", "steps": 200}]
-    arena = {
+    env = {
         "id": "CartPole-v1",
         "options": {"max_episode_steps": 60},
         "agents": agents,
         "evaluation": {"episodes": 20},
     }
-    found = scores(dg.compare({"seeds": 1, "env": arena}, tmp_path, InProcess()))
+    found = scores(dg.compare({"seeds": 1, "env": env}, tmp_path, InProcess()))
     assert 15 < found["random"] < 30 and 45 < found["ppo"] <= 60
     assert "image/gif" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -106,8 +106,8 @@ def test_tuning_uses_the_validation_split_and_its_own_seeds_and_the_report_shows
     pools = {"validation": {"name": "coin", "probability": 0}, "test": {"name": "coin", "probability": 1}}
     search = {"chance": {"low": 0.0, "high": 1.0}, "colour": ["red", "blue"]}
     agents = [{"name": Biased, "search": search, "trials": 12}, "random"]
-    arena = {"id": "BitGame-v0", "options": {"partners": pools, "num_controlled": 1}, "agents": agents}
-    executor, experiment = InProcess(), {"seeds": 3, "env": arena | {"evaluation": {"episodes": 40}}}
+    env = {"id": "BitGame-v0", "options": {"partners": pools, "num_controlled": 1}, "agents": agents}
+    executor, experiment = InProcess(), {"seeds": 3, "env": env | {"evaluation": {"episodes": 40}}}
     scores(dg.compare(experiment, tmp_path, executor))
     (tuning,) = (json.loads(path.read_text())["result"] for path in tmp_path.glob("results/*tuning*"))
     best = tuning["trials"][0]
@@ -137,8 +137,8 @@ def test_a_wrong_search_is_refused_before_any_run(entry, cause, tmp_path):
 
 
 def test_each_seed_may_have_its_own_task_and_the_reference_is_their_mean(tmp_path):
-    arena = {"id": "BitGame-v0", "per_seed": "horizon", "agents": ["coin"]}
-    (row,) = dg.compare({"seeds": [9, 27], "env": arena}, tmp_path, InProcess())["rows"]
+    env = {"id": "BitGame-v0", "per_seed": "horizon", "agents": ["coin"]}
+    (row,) = dg.compare({"seeds": [9, 27], "env": env}, tmp_path, InProcess())["rows"]
     assert (row["reference"], row["score"]) == pytest.approx((18 * 5 / 3, 18 * 4 / 3), abs=0.5)
 
 

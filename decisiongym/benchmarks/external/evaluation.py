@@ -2,10 +2,12 @@
 
 from decisiongym.evaluation.scoring import Evaluation
 
+_DEFAULT_EPISODES = 100
+
 
 class GymnasiumReturn(Evaluation):
-    """The mean return, with no reference. The environments are slow, so there are fewer episodes."""
+    """The mean return, with no reference. Such environments are slow, so a score takes fewer episodes than usual."""
 
     @property
     def episodes(self) -> int:
-        return self.settings.episodes or 100
+        return self.settings.episodes or _DEFAULT_EPISODES

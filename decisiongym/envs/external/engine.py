@@ -1,9 +1,10 @@
 """Ordinary Gymnasium environments as the lanes of a simulator."""
 
 import copy
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
+import gymnasium
 import numpy as np
 
 from decisiongym.core.engine import NotRunningError
@@ -12,65 +13,112 @@ from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED
 from decisiongym.core.options import Count, checked
 from decisiongym.core.simulator import RESET, STEP, Buffers, Seating, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, bounds, export
+from decisiongym.core.task import Task
 
-if TYPE_CHECKING:
-    from decisiongym.envs.external.task import GymnasiumTask
+_KEY_BITS_DROPPED = np.uint64(33)  # A key has 64 bits, and the 31 that are left make a seed that any library takes.
 
 
 class GymnasiumEngine(Simulator):
-    """A lane's key seeds its next reset. A snapshot is a deep copy, so it needs environments that allow one."""
+    """A simulator with one Gymnasium environment for each lane, and one seat.
 
-    task: "GymnasiumTask"
+    A lane's key seeds its next reset. A snapshot is a deep copy, so it needs environments that allow one.
 
-    def __init__(self, task: "GymnasiumTask", lanes: int) -> None:
-        self.task, self.lanes = task, checked(Count, lanes, "the number of lanes")
-        self.observation_space, self.action_space = task.observation_space, task.action_space
+    Args:
+        task: The task, which gives the spaces and the horizon.
+        lanes: How many environments to step.
+        make_env: Makes one of them, given any further arguments for ``gymnasium.make``.
+    """
+
+    def __init__(self, task: Task, lanes: int, make_env: Callable[..., gymnasium.Env]) -> None:
+        self.task = task
+        self.lanes = checked(Count, lanes, "the number of lanes")
+        self.observation_space = task.observation_space
+        self.action_space = task.action_space
         self.states = np.zeros(lanes, task.rules.lane)
-        wide = np.float64 if np.dtype(self.action_space.dtype).kind == "f" else np.int64
-        self.actions = allocate(self.action_space, lanes, 1).astype(wide)
-        self.seating = Seating(np.ones((lanes, 1), bool), np.zeros((lanes, 1), int), np.full(lanes, -1))
-        ends = np.zeros((2, lanes), bool)
-        self._buffers = Buffers(allocate(self.observation_space, lanes, 1), np.zeros((lanes, 1)), ends[0], ends[1], {})
-        self._envs: dict[int, Any] = {}
+        # Actions are held in the widest type, so that one out of range is refused rather than wrapped round.
+        widest = np.float64 if np.dtype(self.action_space.dtype).kind == "f" else np.int64
+        self.actions = allocate(self.action_space, lanes, 1).astype(widest)
+        self.seating = Seating(
+            controlled=np.ones((lanes, 1), bool), order=np.zeros((lanes, 1), int), partner=np.full(lanes, -1)
+        )
+        self._buffers = Buffers(
+            observation=allocate(self.observation_space, lanes, 1),
+            reward=np.zeros((lanes, 1)),
+            terminated=np.zeros(lanes, bool),
+            truncated=np.zeros(lanes, bool),
+            info={},
+        )
+        self._make_env = make_env
+        self._env_arguments: dict[str, str] = {}
+        self._envs: dict[int, gymnasium.Env] = {}
+        """By lane. Each is made at its lane's first reset."""
         self._seeds: dict[int, int] = {}
-        self._drawn = False
+        """By lane, the seed of its next reset."""
 
     def scenes(self) -> Sequence[Any]:
         return [{"frame": self._envs[lane].render() if lane in self._envs else None} for lane in range(self.lanes)]
 
     def will_be_drawn(self) -> None:
-        self._drawn = True
+        self._env_arguments = {"render_mode": "rgb_array"}
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
-        out, states, (low, high) = self._buffers, self.states, bounds(self.action_space)
-        stepping = operations == STEP
-        if (states["status"][stepping] != RUNNING).any():
-            raise NotRunningError("no episode is running: call reset() first")
-        flat = self.actions.reshape(self.lanes, -1)[stepping]
-        if not (fits := ((flat >= low) & (flat <= high)).all(axis=1)).all():
-            raise InputError(f"the action {flat[~fits][0]} is outside {self.action_space}")
-        actions, out.reward[...] = self.actions.astype(self.action_space.dtype), 0
+        self._check_step(operations == STEP)
+        actions = self.actions.astype(self.action_space.dtype)
+        buffers = self._buffers
+        buffers.reward[...] = 0
         for lane in np.flatnonzero(operations).tolist():
             if operations[lane] == RESET:
-                if lane not in self._envs:
-                    self._envs[lane] = self.task.make_env(**{"render_mode": "rgb_array"} if self._drawn else {})
-                seen, _ = self._envs[lane].reset(seed=self._seeds.pop(lane, None), options=options and dict(options))
-                steps, status = 0, RUNNING
+                self._reset_lane(lane, options)
             else:
-                seen, out.reward[lane], terminated, truncated, _ = self._envs[lane].step(export(actions[lane, 0]))
-                steps = states["steps"][lane] + 1
-                status = TERMINATED if terminated else TRUNCATED if truncated or steps >= self.task.horizon else RUNNING
-            states["steps"][lane], states["status"][lane] = steps, status
-            names = out.observation.dtype.names
-            out.observation[lane, 0] = tuple(seen[name] for name in names) if names else seen
-        out.terminated[...], out.truncated[...] = states["status"] == TERMINATED, states["status"] == TRUNCATED
-        return out
+                self._step_lane(lane, export(actions[lane, 0]))
+        buffers.terminated[...] = self.states["status"] == TERMINATED
+        buffers.truncated[...] = self.states["status"] == TRUNCATED
+        return buffers
+
+    def _check_step(self, stepping: np.ndarray) -> None:
+        """Refuse the step, before any lane changes, unless the marked lanes are running and their actions fit."""
+        if (self.states["status"][stepping] != RUNNING).any():
+            raise NotRunningError("no episode is running: call reset() first")
+        low, high = bounds(self.action_space)
+        actions = self.actions.reshape(self.lanes, -1)[stepping]
+        fits = ((actions >= low) & (actions <= high)).all(axis=1)
+        if not fits.all():
+            raise InputError(f"the action {actions[~fits][0]} is outside {self.action_space}")
+
+    def _reset_lane(self, lane: int, options: Mapping[str, Any] | None) -> None:
+        if lane not in self._envs:
+            self._envs[lane] = self._make_env(**self._env_arguments)
+        seed = self._seeds.pop(lane, None)
+        observation, _ = self._envs[lane].reset(seed=seed, options=None if options is None else dict(options))
+        self._store_lane(lane, observation, 0, RUNNING)
+
+    def _step_lane(self, lane: int, action: object) -> None:
+        observation, reward, terminated, truncated, _ = self._envs[lane].step(action)
+        self._buffers.reward[lane] = reward
+        steps = self.states["steps"][lane] + 1
+        if terminated:
+            status = TERMINATED
+        elif truncated or steps >= self.task.horizon:
+            status = TRUNCATED
+        else:
+            status = RUNNING
+        self._store_lane(lane, observation, steps, status)
+
+    def _store_lane(self, lane: int, observation: Any, steps: int, status: int) -> None:
+        self.states["steps"][lane] = steps
+        self.states["status"][lane] = status
+        keys = self._buffers.observation.dtype.names
+        if keys:  # A Dict observation is held as a record, with a field for each key.
+            observation = tuple(observation[key] for key in keys)
+        self._buffers.observation[lane, 0] = observation
 
     def observe(self, form: str) -> np.ndarray:
         return self._buffers.observation
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
-        self._seeds |= dict(zip(np.flatnonzero(chosen).tolist(), (keys >> np.uint64(33)).tolist(), strict=True))
+        lanes = np.flatnonzero(chosen).tolist()
+        seeds = (keys >> _KEY_BITS_DROPPED).tolist()
+        self._seeds.update(zip(lanes, seeds, strict=True))
 
     def snapshot(self) -> Snapshot:
         return copy.deepcopy({"lanes": self.states, "environments": (self._envs, self._seeds, self._buffers)})
@@ -84,5 +132,5 @@ class FrameView:
     """Shows what the environment itself drew."""
 
     def draw(self, trail: Sequence[Any]) -> np.ndarray:
-        """The last frame."""
+        """The latest frame."""
         return np.asarray(trail[-1]["frame"], np.uint8)

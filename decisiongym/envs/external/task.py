@@ -3,64 +3,100 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import gymnasium
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.lanes import lane_type
+from decisiongym.core.lanes import Lane
 from decisiongym.core.options import option, values_of
 from decisiongym.core.simulator import Simulator
 from decisiongym.core.spaces import bounds
 from decisiongym.core.task import Form, Rules, Task, TaskOptions, View
 from decisiongym.envs.external.engine import FrameView, GymnasiumEngine
 
+_ONLY_FORM = "own"
 _LONGEST_EPISODE = 100_000
-_HELD = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete)  # Any other observation is flattened.
+_DEFAULT_FRAMES_PER_SECOND = 10
+_SUPPORTED_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete)
 
 
 @dataclass(frozen=True)
 class GymnasiumOptions(TaskOptions):
-    observation: str = option("own", "The environment's own.")
-    id: str = option("", "As gymnasium.make takes it.")
-    arguments: dict[str, Any] | None = option(None, "The rest of what gymnasium.make is given.")
+    """Which environment to make."""
+
+    observation: str = option(_ONLY_FORM, "The observation form. The only one is the environment's own observation.")
+    id: str = option("", "The environment's id, as gymnasium.make takes it.")
+    arguments: dict[str, Any] | None = option(None, "The keyword arguments that gymnasium.make is given.")
 
 
-def _not_compiled(*arguments: Any) -> Any:
+def _no_kernel(*arguments: object) -> NoReturn:
     raise InputError("a Gymnasium environment has no kernels")
 
 
-class GymnasiumTask(Task):
-    """Its lanes are ordinary environments, stepped one after another."""
+class GymnasiumTask(Task[GymnasiumOptions]):
+    """Any Gymnasium environment as a task. Its lanes are ordinary environments, stepped one after another.
 
-    Options = GymnasiumOptions
+    Keyword arguments other than ``id``, ``split`` and ``observation`` go to ``gymnasium.make``.
+
+    Observation:
+        The environment's own. It is flattened unless it is a ``Box``, ``Discrete`` or ``MultiDiscrete``, or a
+        ``Dict`` of those.
+
+    Actions:
+        The environment's own.
+
+    Reward:
+        The environment's own.
+
+    Ending:
+        When the environment ends an episode. One that has no time limit is truncated after 100,000 steps.
+
+    Verified:
+        A lane is compared step by step with the environment itself, on four of Gymnasium's ids.
+
+    Departures:
+        The environment's ``info`` is not passed on.
+    """
+
     setting = "gymnasium"
-    has_view = False
+    has_view = False  # Until ``prepare`` finds that the environment can draw.
+    _registration: EnvSpec | None = None
+    """It is pickled with the task, so that a worker need not know the id."""
 
     def __init__(self, **options: Any) -> None:
-        own = {name: options.pop(name) for name in ("id", "split", "observation") if name in options}
-        self._id = own["id"]
-        super().__init__(**own, arguments={**options.pop("arguments", {}), **options})
+        task_options = {name: options.pop(name) for name in ("id", "split", "observation") if name in options}
+        arguments = dict(options.pop("arguments", {}))
+        arguments.update(options)
+        self._id: str = task_options["id"]  # Errors in the options name the task, so it is needed before them.
+        super().__init__(**task_options, arguments=arguments)
 
     def prepare(self) -> None:
         try:
             with self.make_env() as env:
-                spec, self.action_space, self._observed = env.spec, env.action_space, env.observation_space
-                self.has_view = "rgb_array" in env.metadata.get("render_modes", ())
-                self.frames_per_second = env.metadata.get("render_fps") or 10  # type: ignore[misc]
+                spec = env.spec
+                self.action_space = env.action_space
+                self._observation_space = env.observation_space
+                metadata = env.metadata
         except (gymnasium.error.Error, TypeError, ImportError) as error:
             raise InputError(f"{self.options.id}: {error}") from None
-        self._registered = gymnasium.registry.get(spec.id) if spec else None
-        self.horizon = (spec and spec.max_episode_steps) or _LONGEST_EPISODE
-        bounds(self.action_space)
+        self.has_view = "rgb_array" in metadata.get("render_modes", ())
+        self.frames_per_second = metadata.get("render_fps") or _DEFAULT_FRAMES_PER_SECOND  # type: ignore[misc]
+        self.horizon = _LONGEST_EPISODE
+        if spec is not None:
+            self._registration = gymnasium.registry.get(spec.id)
+            self.horizon = spec.max_episode_steps or _LONGEST_EPISODE
+        bounds(self.action_space)  # Refuses an action space that a simulator cannot hold.
 
     def make_env(self, **extra: Any) -> gymnasium.Env:
-        """A new one. Its registration travels with the task, so a worker need not know the id."""
-        arguments = {**self.options.arguments, "disable_env_checker": True, **extra}
-        env = gymnasium.make(getattr(self, "_registered", None) or self.options.id, **arguments)
+        """A new environment, with ``extra`` arguments for ``gymnasium.make``."""
+        arguments = {**(self.options.arguments or {}), "disable_env_checker": True, **extra}
+        env = gymnasium.make(self._registration or self.options.id, **arguments)
         space = env.observation_space
-        if all(isinstance(part, _HELD) for part in (space.values() if isinstance(space, spaces.Dict) else [space])):
+        parts = space.values() if isinstance(space, spaces.Dict) else [space]
+        if all(isinstance(part, _SUPPORTED_SPACES) for part in parts):
             return env
         if not space.is_np_flattenable:
             raise InputError(f"{self.name} observes {space}, which no learner can take")
@@ -72,22 +108,22 @@ class GymnasiumTask(Task):
 
     @functools.cached_property
     def rules(self) -> Rules:
-        return Rules(lane_type(), (), _not_compiled, _not_compiled)
+        return Rules(Lane.dtype(), (), _no_kernel, _no_kernel)
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
-        return {"own": Form(self._observed, _not_compiled)}
+        return {_ONLY_FORM: Form(self._observation_space, _no_kernel)}
 
     def engine(self, lanes: int, threads: int) -> Simulator:
-        return GymnasiumEngine(self, lanes)
+        return GymnasiumEngine(self, lanes, self.make_env)
 
     def view(self) -> View:
         return FrameView()
 
     def replace(self, **changes: Any) -> Self:
-        if changes.keys() <= {"split", "observation"} and changes.get("observation", "own") == "own":
-            return self  # Nothing is held out.
-        return type(self)(**values_of(self.options) | changes)
+        if changes.keys() <= {"split", "observation"} and changes.get("observation", _ONLY_FORM) == _ONLY_FORM:
+            return self  # Nothing is held out, so all splits are the same task.
+        return type(self)(**(values_of(self.options) | changes))
 
     def to_record(self) -> dict[str, Any]:
         return {"id": self.name, "options": self.options.arguments}

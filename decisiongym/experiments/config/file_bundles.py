@@ -5,8 +5,9 @@ import site
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 from decisiongym.core.errors import InputError
@@ -17,28 +18,33 @@ _MOST_BYTES = 2**30
 
 
 class FileBundle(NamedTuple):
-    """Files by their paths inside it."""
+    """Some files with their contents."""
 
     files: dict[str, bytes]
+    """Each file's content, by its relative path."""
     digest: str
 
     def unpacked(self) -> Path:
-        """A folder that holds them, for as long as this process lives."""
+        """A folder that holds the files, for as long as this process lives."""
         folder = Path(_scratch().name, self.digest[:16])
         if not folder.exists():
             for name, content in self.files.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(content)
+                path = folder / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
         return folder
 
-    def import_from(self) -> None:
-        """Put its modules first on the path, and forget those of any earlier parcel, which may be out of date."""
-        scratch, folder = _scratch().name, str(self.unpacked())
-        if folder not in sys.path:
-            for name, module in list(sys.modules.items()):
-                if str(getattr(module, "__file__", "")).startswith(scratch):
-                    del sys.modules[name]
-            sys.path[:] = [folder, *(entry for entry in sys.path if not entry.startswith(scratch))]
+    def make_importable(self) -> None:
+        """Put its modules first on the path, and forget those of any earlier bundle, which may be out of date."""
+        folder = str(self.unpacked())
+        if folder in sys.path:
+            return
+        scratch = _scratch().name
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__file__", "")).startswith(scratch):
+                del sys.modules[name]
+        sys.path[:] = [entry for entry in sys.path if not entry.startswith(scratch)]
+        sys.path.insert(0, folder)
 
 
 @functools.cache
@@ -46,34 +52,54 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="decisiongym-", ignore_cleanup_errors=True)
 
 
-def _parcel(files: Iterable[tuple[Path, Path]]) -> FileBundle:
-    """Of files, each named relative to a root."""
-    named = {file.relative_to(root).as_posix(): file for root, file in files if file.is_file()}
-    if sum(file.stat().st_size for file in named.values()) > _MOST_BYTES:
-        raise InputError(f"{next(iter(named.values())).parent}: over {_MOST_BYTES >> 30} GiB cannot be sent with a job")
-    contents = {name: file.read_bytes() for name, file in sorted(named.items())}
-    return FileBundle(contents, digest(contents))
-
-
-def parcel_of(path: FilePath) -> FileBundle:
-    """A file or a folder, under its own name."""
+def bundle_path(path: FilePath) -> FileBundle:
+    """Bundle a file or a whole folder, under its own name."""
     found = locate(path).resolve()
-    return _parcel((found.parent, file) for file in [found, *found.rglob("*")])
+    return _bundle(_by_relative_path([found, *found.rglob("*")], found.parent))
 
 
-def users_modules() -> FileBundle:
-    """The source of every module that is loaded but not installed. A package goes whole."""
-    places = [*map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")), site.getusersitepackages()]
-    installed = tuple(str(Path(place).resolve()) for place in places)
-    files: list[tuple[Path, Path]] = []
+def bundle_users_modules() -> FileBundle:
+    """Bundle the source of every module that is loaded but not installed. A package goes whole."""
+    files: dict[str, Path] = {}
     for name, module in list(sys.modules.items()):
-        origin = getattr(module, "__dict__", {}).get("__file__")
-        if name.partition(".")[0] == "decisiongym" or name.startswith("__") or not str(origin).endswith(".py"):
+        file = _users_source_file(name, module)
+        if file is None:
             continue
-        file = Path(str(origin)).resolve()
-        depth = name.count(".") + (file.name == "__init__.py")
-        is_installed = str(file).startswith(installed) or {"site-packages", "dist-packages"} & {*file.parts}
-        if not is_installed and depth < len(file.parents):
-            whole = file.parent.rglob("*.py") if file.name == "__init__.py" else [file]
-            files += [(file.parents[depth], one) for one in whole]
-    return _parcel(files)
+        is_package = file.name == "__init__.py"
+        depth = name.count(".") + 1 if is_package else name.count(".")
+        if depth < len(file.parents):
+            sources = list(file.parent.rglob("*.py")) if is_package else [file]
+            files |= _by_relative_path(sources, root=file.parents[depth])
+    return _bundle(files)
+
+
+def _users_source_file(name: str, module: ModuleType) -> Path | None:
+    """The file of a module, unless the module is ours, installed, ``__main__``, or not Python source."""
+    # Asking a lazy module for an attribute could import more, so its dictionary is read.
+    origin = str(getattr(module, "__dict__", {}).get("__file__"))
+    if name.partition(".")[0] == "decisiongym" or name.startswith("__") or not origin.endswith(".py"):
+        return None
+    file = Path(origin).resolve()
+    if str(file).startswith(_library_folders()) or "site-packages" in file.parts or "dist-packages" in file.parts:
+        return None
+    return file
+
+
+@functools.cache
+def _library_folders() -> tuple[str, ...]:
+    """Where the standard library and installed packages lie."""
+    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    folders.append(site.getusersitepackages())
+    return tuple(str(Path(folder).resolve()) for folder in folders)
+
+
+def _by_relative_path(paths: list[Path], root: Path) -> dict[str, Path]:
+    return {path.relative_to(root).as_posix(): path for path in paths if path.is_file()}
+
+
+def _bundle(files: Mapping[str, Path]) -> FileBundle:
+    if sum(file.stat().st_size for file in files.values()) > _MOST_BYTES:
+        folder = next(iter(files.values())).parent
+        raise InputError(f"{folder}: over {_MOST_BYTES >> 30} GiB cannot be sent with a job")
+    contents = {name: file.read_bytes() for name, file in sorted(files.items())}
+    return FileBundle(contents, digest(contents))

@@ -1,80 +1,112 @@
 """Searching an agent's settings with Optuna."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.options import Count, checked, is_integer, parse
 
+if TYPE_CHECKING:
+    import optuna
+
 DEFAULT_TRIALS = 20
+_MOST_RANDOM_TRIALS = 10  # The sampler draws its first trials at random: half of them, up to this many.
 
 
 @dataclass(frozen=True)
 class Range:
-    """Of whole numbers if both ends are."""
+    """The numbers from ``low`` to ``high``: whole numbers if both ends are, and on a log scale with ``log``."""
 
     low: int | float | None = None
     high: int | float | None = None
     log: bool = False
 
 
+Domain = Range | list[Any]
+"""The values that a setting may take: a range, or a list of choices."""
+
+
+class ScoredSettings(NamedTuple):
+    """The outcome of one trial."""
+
+    settings: dict[str, Any]
+    score: float
+
+
 @dataclass(frozen=True)
 class Search:
-    """For each setting a ``Range`` or a list of choices, and how many combinations to try."""
+    """The settings to search, and how many combinations of them to try."""
 
-    space: dict[str, Any]
+    space: dict[str, Domain]
     trials: int
 
     def extremes(self) -> list[dict[str, Any]]:
-        """Each choice and each end of a range, with the first of every other."""
-        values = {name: [way.low, way.high] if isinstance(way, Range) else way for name, way in self.space.items()}
-        first = {name: some[0] for name, some in values.items()}
-        return [first | {name: value} for name, some in values.items() for value in some]
+        """Combinations to check beforehand: each choice and each end of a range, with the other settings' first."""
+        candidates = {
+            name: [domain.low, domain.high] if isinstance(domain, Range) else domain
+            for name, domain in self.space.items()
+        }
+        first = {name: values[0] for name, values in candidates.items()}
+        return [first | {name: value} for name, values in candidates.items() for value in values]
 
-    def best(self, score: Callable[[dict[str, Any], int], float], seed: int) -> list[dict[str, Any]]:
-        """Every trial's ``settings`` and ``score``, the best first. ``score`` is given them and the trial's number."""
+    def run(self, objective: Callable[[dict[str, Any], int], float], seed: int) -> list[ScoredSettings]:
+        """Run the trials one after another, and return them with the best first.
+
+        Args:
+            objective: Gives the score for a trial's settings and its number. NaN counts as the worst score.
+            seed: Seeds the sampler.
+        """
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=min(10, max(self.trials // 2, 1)))
-        study, tried = optuna.create_study(direction="maximize", sampler=sampler), []
+        random_trials = min(_MOST_RANDOM_TRIALS, max(self.trials // 2, 1))
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=random_trials)
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        outcomes = []
         for number in range(self.trials):
             trial = study.ask()
-            settings = {name: _suggest(trial, name, way) for name, way in self.space.items()}
-            found = score(settings, number)
-            tried.append({"settings": settings, "score": found if found == found else -float("inf")})
-            study.tell(trial, tried[-1]["score"])
-        return sorted(tried, key=lambda one: -one["score"])
+            settings = {name: _suggest(trial, name, domain) for name, domain in self.space.items()}
+            score = objective(settings, number)
+            if math.isnan(score):
+                score = -math.inf
+            study.tell(trial, score)
+            outcomes.append(ScoredSettings(settings, score))
+        return sorted(outcomes, key=lambda outcome: -outcome.score)
 
     def to_record(self) -> dict[str, Any]:
-        """As it was written."""
-        space = {name: vars(way) if isinstance(way, Range) else way for name, way in self.space.items()}
+        """The search as an experiment file gives it."""
+        space = {name: vars(domain) if isinstance(domain, Range) else domain for name, domain in self.space.items()}
         return {"space": space, "trials": self.trials}
 
 
-def _suggest(trial: Any, name: str, way: Any) -> Any:
-    if not isinstance(way, Range):  # By place, since Optuna's own choices may only be plain values.
-        return way[trial.suggest_categorical(name, range(len(way)))]
-    suggest = trial.suggest_int if is_integer(way.low) and is_integer(way.high) else trial.suggest_float
-    return suggest(name, way.low, way.high, log=way.log)
+def _suggest(trial: "optuna.Trial", name: str, domain: Domain) -> object:
+    if not isinstance(domain, Range):
+        # Optuna chooses an index, since its own choices may only be plain values.
+        return domain[trial.suggest_categorical(name, range(len(domain)))]
+    if is_integer(domain.low) and is_integer(domain.high):
+        return trial.suggest_int(name, domain.low, domain.high, log=domain.log)
+    return trial.suggest_float(name, domain.low, domain.high, log=domain.log)
 
 
-def parse_search(space: Any, trials: Any) -> Search:
-    """From an agent entry's ``search`` and ``trials``."""
+def parse_search(space: object, trials: object) -> Search:
+    """Check the ``search`` and ``trials`` of an agent entry. ``trials`` is None where the entry has none."""
     require_extra("tune", "an agent's search")
     if not isinstance(space, Mapping) or not space:
         raise InputError(
             f"search is a table of settings, each a list of choices or {{low, high, log}}, not {space!r:.60}"
         )
-    ways: dict[str, Any] = {}
-    for name, way in space.items():
-        if isinstance(way, Mapping):
-            ways[name] = span = parse(Range, way, f"search: {name}")
-            if span.low is None or span.high is None or span.low >= span.high or (span.log and span.low <= 0):
-                raise InputError(f"search: {name} needs a low below its high, and with log above 0")
-        elif isinstance(way, list | tuple) and way:
-            ways[name] = list(way)
-        else:
-            raise InputError(f"search: {name} is a list of choices or {{low, high, log}}, not {way!r:.60}")
-    return Search(ways, checked(Count, DEFAULT_TRIALS if trials is None else trials, "trials"))
+    domains = {name: _parse_domain(name, value) for name, value in space.items()}
+    return Search(domains, checked(Count, DEFAULT_TRIALS if trials is None else trials, "trials"))
+
+
+def _parse_domain(name: str, value: object) -> Domain:
+    if isinstance(value, list | tuple) and value:
+        return list(value)
+    if not isinstance(value, Mapping):
+        raise InputError(f"search: {name} is a list of choices or {{low, high, log}}, not {value!r:.60}")
+    span = parse(Range, value, f"search: {name}")
+    if span.low is None or span.high is None or span.low >= span.high or (span.log and span.low <= 0):
+        raise InputError(f"search: {name} needs a low below its high, and with log above 0")
+    return span

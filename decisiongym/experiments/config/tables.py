@@ -1,6 +1,6 @@
 """Checking the tables of an experiment file."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,31 +8,35 @@ from decisiongym.core.errors import InputError, unknown_name
 
 
 @contextmanager
-def within(place: str) -> Iterator[None]:
-    """Errors inside name this place first."""
+def errors_within(place: str) -> Iterator[None]:
+    """Begin the message of any ``InputError`` raised inside with ``place``."""
     try:
         yield
     except InputError as error:
         raise type(error)(f"{place}: {error}") from None
 
 
-def as_table(value: Any, what: str, known: Sequence[str] | None = None) -> dict[str, Any]:
-    """A copy with its keys in lower case."""
+def as_table(value: object, name: str, known_keys: Sequence[str] | None = None) -> dict[str, Any]:
+    """A copy of a table with its keys in lower case. Errors call it ``name``.
+
+    Raises:
+        InputError: It is not a table, it has a key twice, or it has one that is not among ``known_keys``.
+    """
     if not isinstance(value, Mapping):
-        raise InputError(f"{what} must be a table, not {value!r:.60}")
+        raise InputError(f"{name} must be a table, not {value!r:.60}")
     table = {str(key).lower(): item for key, item in value.items()}
     if len(table) < len(value):
-        raise InputError(f"{what} has the same key twice, in different letter case")
+        raise InputError(f"{name} has the same key twice, in different letter case")
     for key in table:
-        if known is not None and key not in known:
-            raise InputError(unknown_name("key", key, known))
+        if known_keys is not None and key not in known_keys:
+            raise InputError(unknown_name("key", key, known_keys))
     return table
 
 
-def refuse_repeats(names: list[Any], advice: str) -> None:
-    """``advice`` ends the message."""
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise InputError(f"{name!r} occurs twice{advice}")
-        seen.add(name)
+def refuse_repeats(values: Iterable[Hashable], advice: str) -> None:
+    """Raise an ``InputError`` if a value occurs twice. ``advice`` ends its message."""
+    earlier = set()
+    for value in values:
+        if value in earlier:
+            raise InputError(f"{value!r} occurs twice{advice}")
+        earlier.add(value)

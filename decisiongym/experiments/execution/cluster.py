@@ -11,7 +11,11 @@ _SECONDS_TO_CONNECT = 5
 
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
-    """Dask runs the job of a worker that dies again elsewhere."""
+    """Connect to a Dask scheduler. If one of its workers dies, Dask runs that job again on another.
+
+    Raises:
+        InputError: The scheduler cannot be reached, or Dask is not installed.
+    """
     require_extra("cluster", "--scheduler")
     from distributed import Client
 

@@ -2,230 +2,227 @@
 
 import base64
 import dataclasses
-import functools
 import itertools
 import os
-import threading
 import time
-import traceback
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from importlib import metadata
-from pathlib import Path
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self, cast
 
-import cloudpickle
-
+from decisiongym.core.agent_source import AgentSource
 from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.io.archive import pack
-from decisiongym.core.io.text import reading_from
 from decisiongym.core.partner import Partner
-from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
-from decisiongym.core.version import __version__
 from decisiongym.episodes.runner import EpisodeRunner
 from decisiongym.evaluation.rollouts import frames_of, gif_bytes
 from decisiongym.evaluation.scoring import Evaluation, Metrics, evaluation_class
+from decisiongym.experiments import seeds
 from decisiongym.experiments.config.agent_spec import AgentSpec
-from decisiongym.experiments.config.file_bundles import FileBundle
-from decisiongym.experiments.training import RunOutputs, Training
-from decisiongym.loading.agents import agent_class, agent_from_bytes, make_agent
+from decisiongym.experiments.execution.records import LearnedResult, ReferenceResult, Result, RunResult, TuningResult
+from decisiongym.experiments.training import RunOutputs, Training, note_of
+from decisiongym.loading.agents import agent_class, agent_from_bytes, build_agent, make_agent
 
-_PACKAGES = ("gymnasium", "numpy", "numba", "scipy", "highspy", "torch", "stable-baselines3", "sb3-contrib")
-_MOST_ANIMATED_FRAMES, _MOST_ANIMATED_STEPS = 120, 2000
+# The roles in which a job takes another's result. A trained partner's role is its digest.
+TUNED = "tuned"
+LEARNED = "learned"
+
+_MOST_ANIMATED_FRAMES = 120
+_MOST_ANIMATED_STEPS = 2000
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(ABC):
     """Something to do on one task."""
 
     task: Task
-    evaluation: dict[str, Any]
+    evaluation_settings: dict[str, Any]
 
-    def scorer(self) -> Evaluation:
-        """The task's Evaluation."""
-        return evaluation_class(self.task.setting)(self.task, **self.evaluation)
+    def evaluation(self) -> Evaluation:
+        """The task's Evaluation, on the test split."""
+        return evaluation_class(self.task.setting)(self.task, **self.evaluation_settings)
 
-    def given(self, results: Mapping[str, dict[str, Any]]) -> Self:
-        """The job with the results that it waited for, by role. A partner's role is its digest."""
+    def with_results(self, results: Mapping[str, Result]) -> Self:
+        """The job, completed with the results of the jobs that it waited for. They are given by role."""
         if not isinstance(self.task, TeamTask):
             return self
-        agents = {one.digest: base64.b64decode(results[one.digest]["agent"]) for one in self.task.untrained_partners()}
-        return dataclasses.replace(self, task=self.task.with_trained(agents))
+        trained = {
+            partner.digest: base64.b64decode(results[partner.digest]["agent"])
+            for partner in self.task.untrained_partners()
+        }
+        return dataclasses.replace(self, task=self.task.with_trained(trained))
 
-    def run(self) -> dict[str, Any]:
-        """The result, as JSON values."""
-        raise NotImplementedError
+    @abstractmethod
+    def run(self) -> Mapping[str, object]:
+        """Do the work, and return its result as JSON values."""
 
 
 @dataclass(frozen=True)
 class ReferenceJob(Job):
-    """Both ends of the scale: the reference, and what random play scores."""
+    """Finds both ends of the scale: the reference, and what random play scores."""
 
-    def run(self) -> dict[str, Any]:
-        scorer = self.scorer()
-        reference, floor = scorer.reference(), scorer.runner(make_agent("random", scorer.task))
-        return {
-            "reference": reference and reference._asdict(),
-            "random": scorer.score(floor, derive_seed(0, "the floor of the scale"), scorer.episodes)["score"],
-        }
+    def run(self) -> ReferenceResult:
+        evaluation = self.evaluation()
+        reference = evaluation.reference()
+        runner = evaluation.runner(make_agent("random", evaluation.task))
+        metrics = evaluation.score(runner, seeds.RANDOM_PLAY_SEED, evaluation.episodes)
+        return {"reference": reference._asdict() if reference else None, "random": metrics["score"]}
 
 
 @dataclass(frozen=True)
 class PartnerJob(Job):
-    """The training of one member of a pool."""
+    """Trains one member of a pool of partners."""
 
     partner: Partner
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> LearnedResult:
         partner = self.partner
-        seed = derive_seed(partner.seed, "partner")  # No contestant has it, whatever the experiment's seeds.
-        with seeded_globals(seed):
-            training = Training(make_agent(partner.source, self.task, seed, **partner.settings), partner.steps)
+        seed = seeds.partner_seed(partner.seed)
+        with _seeded_for(partner.source, self.task, seed):
+            training = Training(build_agent(partner.source, self.task, seed, partner.settings), partner.steps)
             training.run()
-        return _learned(training)
+        return _learned_result(training)
 
 
 @dataclass(frozen=True)
 class AgentJob(Job):
-    """Something to do with one contestant."""
+    """Something to do with one of the compared agents."""
 
-    contestant: AgentSpec
+    spec: AgentSpec
 
-    def given(self, results: Mapping[str, dict[str, Any]]) -> Self:
-        best = results["tuned"]["trials"][0]["settings"] if "tuned" in results else {}
-        contestant = dataclasses.replace(self.contestant, settings=self.contestant.settings | best)
-        return dataclasses.replace(super().given(results), contestant=contestant)
-
-    def build(self, task: Task, seed: int, **changes: Any) -> Any:
-        """A new agent."""
-        return make_agent(self.contestant.source, task, seed, **self.contestant.local_settings() | changes)
+    def with_results(self, results: Mapping[str, Result]) -> Self:
+        job = super().with_results(results)
+        if TUNED not in results:
+            return job
+        best_trial = results[TUNED]["trials"][0]
+        spec = dataclasses.replace(self.spec, settings=self.spec.settings | best_trial["settings"])
+        return dataclasses.replace(job, spec=spec)
 
 
 @dataclass(frozen=True)
 class TuningJob(AgentJob):
-    """The search of a contestant's settings, on the validation split and with seeds that no run has."""
+    """Searches an agent's settings, on the validation split and with seeds that no run has."""
 
-    def run(self) -> dict[str, Any]:
-        task, search, began = self.task.for_tuning(), self.contestant.search, time.perf_counter()
-        scorer, steps = evaluation_class(task.setting)(task, "validation", **self.evaluation), []
+    def run(self) -> TuningResult:
+        began = time.perf_counter()
+        task = self.task.for_tuning()
+        evaluation = evaluation_class(task.setting)(task, "validation", **self.evaluation_settings)
+        steps = 0
 
         def score(settings: dict[str, Any], trial: int) -> float:
-            seed = derive_seed(trial, "tuning")
-            with seeded_globals(seed):
-                training = Training(self.build(task, seed, **settings), self.contestant.steps)
+            nonlocal steps
+            seed = seeds.trial_seed(trial)
+            with _seeded_for(self.spec.source, task, seed):
+                training = Training(self.spec.build(task, seed, settings), self.spec.steps)
                 training.run()
-            steps.append(training.steps)
-            return scorer.score(scorer.runner(training.agent), derive_seed(0, "tuning"), scorer.episodes)["score"]
+            steps += training.progress.steps
+            runner = evaluation.runner(training.agent)
+            return evaluation.score(runner, seeds.VALIDATION_SEED, evaluation.episodes)["score"]
 
-        assert search is not None
-        trials = search.best(score, derive_seed(0, "search"))
-        return {"trials": trials, "steps": sum(steps), "seconds": time.perf_counter() - began}
+        assert self.spec.search is not None
+        trials = self.spec.search.run(score, seeds.SAMPLER_SEED)
+        return {
+            "trials": [{"settings": settings, "score": score} for settings, score in trials],
+            "steps": steps,
+            "seconds": time.perf_counter() - began,
+        }
 
 
 @dataclass(frozen=True)
 class LearnOnceJob(AgentJob):
-    """The learning that all seeds of an agent share."""
+    """Does the learning that all seeds of an agent share."""
 
-    def run(self) -> dict[str, Any]:
-        training = Training(self.build(self.task, 0), self.contestant.steps)
+    def run(self) -> LearnedResult:
+        training = Training(self.spec.build(self.task, seeds.SHARED_LEARNING_SEED), self.spec.steps)
         training.run()
-        return _learned(training)
-
-
-def _learned(training: Training) -> dict[str, Any]:
-    return {"learning_seconds": training.seconds, "agent": base64.b64encode(pack(training.agent)).decode()}
+        return _learned_result(training)
 
 
 @dataclass(frozen=True)
 class RunJob(AgentJob):
-    """One agent and one seed: learn, then be scored."""
+    """Trains and scores one agent with one seed."""
 
     seed: int
     animate: bool
-    learned: dict[str, Any] | None = None
+    """Whether to draw an episode for the report."""
+    learned: LearnedResult | None = None
     """The result of the agent's ``LearnOnceJob``, if it has one."""
-    logbook: RunOutputs = RunOutputs()  # noqa: RUF009  (A tuple.)
+    outputs: RunOutputs = field(default_factory=RunOutputs)
 
-    def given(self, results: Mapping[str, dict[str, Any]]) -> Self:
-        return dataclasses.replace(super().given(results), learned=results.get("learned"))
+    def with_results(self, results: Mapping[str, Result]) -> Self:
+        learned = cast(LearnedResult | None, results.get(LEARNED))
+        return dataclasses.replace(super().with_results(results), learned=learned)
 
-    def run(self) -> dict[str, Any]:
-        scorer, source = self.scorer(), self.contestant.source
-        if self.learned is not None or isinstance(source, bytes):
-            data = base64.b64decode(self.learned["agent"]) if self.learned else source
-            training = Training(agent_from_bytes(data, self.contestant.label), None)
-            training.seconds = self.learned["learning_seconds"] if self.learned else 0.0
-        else:
-            training = self._learn(scorer)
+    def run(self) -> RunResult:
+        evaluation = self.evaluation()
+        training = self._finished_training(evaluation)
         agent = training.agent
-        runner = scorer.runner(agent)
-        metrics = scorer.score(runner, self.seed, scorer.episodes)
-        return {
+        runner = evaluation.runner(agent)
+        metrics = evaluation.score(runner, self.seed, evaluation.episodes)
+        result: RunResult = {
             "metrics": {name: float(value) for name, value in metrics.items()},
-            "curve": training.curve,
-            "steps": training.steps,
-            "learning_seconds": training.seconds,
+            "curve": training.progress.curve,
+            "steps": training.progress.steps,
+            "learning_seconds": training.progress.seconds,
             "resumed_from": training.resumed_from,
             "privileged": runner.privileged,
             "uses_model": bool(getattr(agent, "uses_model", False)),
-            "note": str(agent.note) if isinstance(getattr(agent, "note", None), str) else "",
-            "exact": scorer.is_exact(agent),
-            **self._animation(runner, scorer, metrics),
+            "note": note_of(agent),
+            "exact": evaluation.is_exact(agent),
         }
+        if self.animate and self.task.has_view:
+            result["animation"], result["shown"] = self._animation(runner, evaluation, metrics)
+        return result
 
-    def _learn(self, scorer: Evaluation) -> Training:
-        agent_class(self.contestant.source, self.task)  # Its module may load torch, which must be seeded too.
-        seed, (checkpoint, every, tensorboard) = derive_seed(self.seed, "agent"), self.logbook
-        with seeded_globals(seed):  # An outside agent may use the global generators without seeding them.
-            training = Training(self.build(self.task, seed), self.contestant.steps, scorer, self.seed)
-            if checkpoint is not None:
+    def _finished_training(self, evaluation: Evaluation) -> Training:
+        """Train the agent, unless it was saved or has learned in a job of its own."""
+        if self.learned is not None:
+            agent = agent_from_bytes(base64.b64decode(self.learned["agent"]), self.spec.label)
+            training = Training(agent, None)
+            training.progress.seconds = self.learned["learning_seconds"]
+            return training
+        if isinstance(self.spec.source, bytes):
+            return Training(self.spec.build(self.task, self.seed), None)
+        return self._train(evaluation)
+
+    def _train(self, evaluation: Evaluation) -> Training:
+        seed = seeds.agent_seed(self.seed)
+        outputs = self.outputs
+        with _seeded_for(self.spec.source, self.task, seed):
+            training = Training(self.spec.build(self.task, seed), self.spec.steps, evaluation, self.seed)
+            if outputs.checkpoint is not None:
                 try:
-                    training.keep(checkpoint, every)
-                except InputError:  # A damaged checkpoint costs only time.
-                    os.remove(checkpoint)
-                    return self._learn(scorer)
-            if tensorboard is not None and bool(getattr(training.agent, "default_steps", None)):
-                training.log_to(tensorboard)
+                    training.checkpoint_to(outputs.checkpoint, outputs.checkpoint_every)
+                except InputError:
+                    # A damaged checkpoint costs only time. The agent may be half restored, so it is built again.
+                    os.remove(outputs.checkpoint)
+                    return self._train(evaluation)
+            learns = getattr(training.agent, "default_steps", 0)
+            if outputs.tensorboard is not None and learns:
+                training.log_to(outputs.tensorboard)
             training.run()
         return training
 
-    def _animation(self, runner: EpisodeRunner, scorer: Evaluation, metrics: Metrics) -> dict[str, str]:
-        if not self.animate or not self.task.has_view:
-            return {}
-        options, caption = scorer.showcase(metrics)
+    def _animation(self, runner: EpisodeRunner, evaluation: Evaluation, metrics: Metrics) -> tuple[str, str]:
+        """A GIF of one episode in base64, and its caption."""
+        options, caption = evaluation.showcase(metrics)
         frames = frames_of(runner, self.seed, 1, self.task.frames_per_second, options, [], _MOST_ANIMATED_STEPS)
         gif = gif_bytes(itertools.islice(frames, _MOST_ANIMATED_FRAMES))
-        return {"animation": base64.b64encode(gif).decode(), "shown": caption}
+        return base64.b64encode(gif).decode(), caption
 
 
-@functools.cache
-def package_versions() -> dict[str, str]:
-    """Of the packages that results depend on."""
-    versions = {"decisiongym": __version__}
-    for name in _PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return versions
+@contextmanager
+def _seeded_for(source: AgentSource, task: Task, seed: int) -> Iterator[None]:
+    """Seed the global generators, which an outside agent may use without seeding them."""
+    if isinstance(source, str):
+        agent_class(source, task)  # Its module may load torch, which is seeded only if it is loaded.
+    with seeded_globals(seed):
+        yield
 
 
-_one_at_a_time = threading.Lock()
-
-
-def perform(
-    folder: str, pickled_job: bytes, modules: FileBundle | None = None, release: str = __version__
-) -> dict[str, Any]:
-    """What an executor runs. A job's failure is a result too, so that the others go on."""
-    try:
-        if release != __version__:
-            raise InputError(f"the worker has decisiongym {__version__}, but the comparison runs {release}")
-        # A job seeds the global generators, so a worker with several threads must not overlap two.
-        with _one_at_a_time, reading_from(Path(folder)):  # A user's module may lie beside the experiment file.
-            if modules is not None:
-                modules.import_from()
-            return cloudpickle.loads(pickled_job).run() | {"versions": package_versions()}
-    except (Exception, SystemExit) as error:
-        return {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
+def _learned_result(training: Training) -> LearnedResult:
+    return {"learning_seconds": training.progress.seconds, "agent": base64.b64encode(pack(training.agent)).decode()}

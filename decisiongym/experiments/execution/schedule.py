@@ -1,7 +1,6 @@
 """From an experiment to its jobs, and to the manifest that names their results."""
 
 import os
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,126 +11,168 @@ from decisiongym.core.records import digest, to_json
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.core.version import __version__
+from decisiongym.evaluation.scoring import evaluation_class
 from decisiongym.experiments.config.agent_spec import AgentSpec
 from decisiongym.experiments.config.experiment import EnvConfig, Experiment, partner_task
-from decisiongym.experiments.execution.jobs import Job, LearnOnceJob, PartnerJob, ReferenceJob, RunJob, TuningJob
+from decisiongym.experiments.execution.jobs import (
+    LEARNED,
+    TUNED,
+    Job,
+    LearnOnceJob,
+    PartnerJob,
+    ReferenceJob,
+    RunJob,
+    TuningJob,
+)
+from decisiongym.experiments.execution.records import AgentManifest, EnvManifest, Manifest
+from decisiongym.experiments.file_names import slug
+
+_DIGEST_LENGTH = 16  # Hexadecimal digits in a result's name.
 
 
 @dataclass
-class Entry:
+class ScheduledJob:
     """A job, with what the runner needs to know of it."""
 
     name: str
-    """Of its result in the store."""
+    """The name of its result in the store."""
     job: Job
-    identity: dict[str, Any]
+    description: dict[str, Any]
     """Everything that the result depends on. It is stored with the result."""
     title: str
+    """What a progress bar calls it."""
+    dependencies: dict[str, str]
+    """The names of the jobs whose results it takes, by role."""
     labels: set[str] = field(default_factory=set)
     """What ``--force`` can call it."""
-    needs: dict[str, str] = field(default_factory=dict)
-    """The jobs whose results it takes, by role."""
 
 
-def slug(name: str) -> str:
-    """A user's name as part of a file name."""
-    return re.sub(r"[^a-z0-9]+", "-", name.lower().removeprefix("decisiongym/"))[:40].strip("-") or "unnamed"
+def schedule(experiment: Experiment) -> tuple[dict[str, ScheduledJob], Manifest]:
+    """The experiment's jobs by name, and its manifest.
+
+    Jobs that would give the same result are one. The runs come last, after the jobs that they may share.
+    """
+    jobs: dict[str, ScheduledJob] = {}
+    envs = [_schedule_env(env, experiment.seeds, jobs) for env in experiment.envs]
+    ordered = sorted(jobs.values(), key=lambda scheduled: isinstance(scheduled.job, RunJob))
+    manifest: Manifest = {"title": experiment.title, "seeds": experiment.seeds, "envs": envs}
+    return {scheduled.name: scheduled for scheduled in ordered}, manifest
 
 
-def schedule(experiment: Experiment) -> tuple[dict[str, Entry], dict[str, Any]]:
-    """The jobs by name, shared ones first, and the manifest. Jobs that would give the same result are one."""
-    entries: dict[str, Entry] = {}
-    arenas = [_schedule_arena(arena, experiment.seeds, entries) for arena in experiment.envs]
-    ordered = sorted(entries.values(), key=lambda entry: isinstance(entry.job, RunJob))
-    manifest = {"title": experiment.title, "seeds": experiment.seeds, "envs": arenas}
-    return {entry.name: entry for entry in ordered}, manifest
+class _TaskScheduler:
+    """Adds the jobs on one task to ``jobs``, beginning with the training of the task's partners.
 
+    Each ``add`` method returns the name of its job's result.
+    """
 
-class _Adder:
-    """Adds the jobs on one task of an arena."""
-
-    def __init__(self, arena: EnvConfig, task: Task, entries: dict[str, Entry]) -> None:
-        self._arena, self.task, self._entries = arena, task, entries
+    def __init__(self, env: EnvConfig, task: Task, jobs: dict[str, ScheduledJob]) -> None:
+        self._env = env
+        self._task = task
+        self._jobs = jobs
         # Contents count, and paths do not, so that a moved experiment keeps its results.
-        self._common = {
+        self._task_identity = {
             "release": __version__,
             "task": digest(task.identity()),
-            "inputs": sorted(arena.inputs.values()),
+            "inputs": sorted(env.inputs.values()),
         }
-        self._partners: dict[str, str] = {}
-        for partner in task.untrained_partners() if isinstance(task, TeamTask) else ():
-            adder = _Adder(arena, partner_task(task, partner), entries)
-            job = PartnerJob(adder.task, {}, partner)
-            self._partners[partner.digest] = adder.add(job, {"partner": partner.digest}, "partner", partner.label)
-
-    def add(self, job: Job, identity: dict[str, Any], words: str, label: str, **needs: str) -> str:
-        """The name of the job's result."""
-        arena, identity = self._arena, self._common | identity
-        name = f"{slug(self.task.name)}-{slug(words)}-{digest(identity)[:16]}"
-        described = identity | {"id": self.task.name, "options": _options_of(self.task), "inputs": arena.inputs}
-        title = f"{arena.name}: {label}" + (f", seed {identity['seed']}" if "seed" in identity else "")
-        entry = Entry(name, job, described, title, needs=self._partners | needs)
-        self._entries.setdefault(name, entry).labels |= {label, arena.name}
-        return name
+        self._partner_jobs: dict[str, str] = {}
+        if isinstance(task, TeamTask):
+            for partner in task.untrained_partners():
+                training_task = partner_task(task, partner)
+                job = PartnerJob(training_task, {}, partner)
+                scheduler = _TaskScheduler(env, training_task, jobs)
+                name = scheduler._add(job, {"partner": partner.digest}, "partner", partner.label, {})
+                self._partner_jobs[partner.digest] = name
 
     def add_reference(self) -> str:
-        """The reference on this task."""
-        evaluation = self._arena.evaluation
-        return self.add(ReferenceJob(self.task, evaluation), {"evaluation": evaluation}, "reference", "reference")
+        """Add the job that finds the task's reference."""
+        settings = self._env.evaluation_settings
+        return self._add(ReferenceJob(self._task, settings), {"evaluation": settings}, "reference", "reference", {})
 
-    def add_tuning(self, one: AgentSpec) -> str:
-        """The search of an agent's settings."""
-        job, identity = TuningJob(self.task, self._arena.evaluation, one), {"evaluation": self._arena.evaluation}
-        return self.add(job, identity | one.identity, f"{one.name} tuning", one.label)
+    def add_tuning(self, agent: AgentSpec) -> str:
+        """Add the search of an agent's settings."""
+        settings = self._env.evaluation_settings
+        identity = {"evaluation": settings, **agent.identity}
+        return self._add(TuningJob(self._task, settings, agent), identity, f"{agent.name} tuning", agent.label, {})
 
-    def add_run(self, one: AgentSpec, seed: int, animate: bool, needs: dict[str, str]) -> str:
-        """One run, after any learning that its seeds share."""
-        evaluation = self._arena.evaluation
-        if one.learns_once:
-            learning = LearnOnceJob(self.task, evaluation, one)
-            needs = {"learned": self.add(learning, one.identity, f"{one.name} learned", one.label, **needs)}
-        identity = {"evaluation": evaluation} | one.identity | {"seed": seed, "animate": animate}
-        job = RunJob(self.task, evaluation, one, seed, animate)
-        return self.add(job, identity, f"{one.name} seed {seed}", one.label, **needs)
+    def add_run(self, agent: AgentSpec, seed: int, animate: bool, dependencies: dict[str, str]) -> str:
+        """Add one run, and any learning that the agent's seeds share."""
+        settings = self._env.evaluation_settings
+        if agent.learns_once:
+            learning = LearnOnceJob(self._task, settings, agent)
+            learned = self._add(learning, agent.identity, f"{agent.name} learned", agent.label, dependencies)
+            dependencies = {LEARNED: learned}
+        identity = {"evaluation": settings, **agent.identity, "seed": seed, "animate": animate}
+        job = RunJob(self._task, settings, agent, seed, animate)
+        return self._add(job, identity, f"{agent.name} seed {seed}", agent.label, dependencies)
+
+    def _add(self, job: Job, identity: dict[str, Any], stem: str, label: str, dependencies: dict[str, str]) -> str:
+        """``identity`` is what the result depends on beside the task, and ``stem`` the readable part of its name."""
+        env = self._env
+        identity = self._task_identity | identity
+        name = f"{slug(self._task.name)}-{slug(stem)}-{digest(identity)[:_DIGEST_LENGTH]}"
+        if name not in self._jobs:
+            description = identity | {"id": self._task.name, "options": _options_of(self._task), "inputs": env.inputs}
+            title = f"{env.name}: {label}"
+            if isinstance(job, RunJob):
+                title += f", seed {job.seed}"
+            self._jobs[name] = ScheduledJob(name, job, description, title, self._partner_jobs | dependencies)
+        self._jobs[name].labels |= {label, env.name}
+        return name
 
 
-def _schedule_arena(arena: EnvConfig, seeds: list[int], entries: dict[str, Entry]) -> dict[str, Any]:
-    own = _Adder(arena, arena.task, entries)
-    adders = {seed: _Adder(arena, arena.per_seed[seed], entries) if arena.per_seed else own for seed in seeds}
-    references = list(dict.fromkeys(adder.add_reference() for adder in dict.fromkeys(adders.values())))
-    agents = []
-    for one in arena.agents:
-        needs = {"tuned": own.add_tuning(one)} if one.search else {}
-        runs = [adders[seed].add_run(one, seed, seed == seeds[0], needs) for seed in seeds]
-        settings = to_json(one.identity.get("settings", {}))
-        agents.append({"label": one.label, "name": one.name, "settings": settings, "runs": runs, **needs})
-    scorer = ReferenceJob(arena.task, arena.evaluation).scorer()
+def _schedule_env(env: EnvConfig, seeds: list[int], jobs: dict[str, ScheduledJob]) -> EnvManifest:
+    """Add an environment's jobs to ``jobs``, and return its part of the manifest."""
+    shared = _TaskScheduler(env, env.task, jobs)
+    options = _options_of(env.task)
+    if env.seeded_option:
+        options[env.seeded_option] = "each run's seed"
+        by_seed = {seed: _TaskScheduler(env, env.seeded_tasks[seed], jobs) for seed in seeds}
+        references = list(dict.fromkeys(scheduler.add_reference() for scheduler in by_seed.values()))
+    else:
+        by_seed = dict.fromkeys(seeds, shared)
+        references = [shared.add_reference()]
+    agents = [_schedule_agent(agent, shared, by_seed) for agent in env.agents]
+    evaluation = evaluation_class(env.task.setting)(env.task, **env.evaluation_settings)
     return {
-        "name": arena.name,
-        "id": arena.task.name,
-        "setting": arena.task.setting,
-        "options": _options_of(arena.task) | ({arena.varied: "each run's seed"} if arena.varied else {}),
-        "inputs": arena.inputs,
-        "score_name": scorer.score_name,
-        "method": scorer.describe(),
-        "columns": dict(scorer.columns),
+        "name": env.name,
+        "id": env.task.name,
+        "setting": env.task.setting,
+        "options": options,
+        "inputs": env.inputs,
+        "score_name": evaluation.score_name,
+        "method": evaluation.describe(),
+        "columns": dict(evaluation.columns),
         "reference": references[0],
         "other_references": references[1:],
         "agents": agents,
-        "roles": arena.roles,
-        "left_out": arena.left_out,
+        "roles": env.roles,
+        "left_out": env.left_out,
     }
 
 
+def _schedule_agent(agent: AgentSpec, shared: _TaskScheduler, by_seed: dict[int, _TaskScheduler]) -> AgentManifest:
+    """Add an agent's search and its runs. Only the first seed's run is animated."""
+    dependencies = {TUNED: shared.add_tuning(agent)} if agent.search else {}
+    first_seed = next(iter(by_seed))
+    runs = [scheduler.add_run(agent, seed, seed == first_seed, dependencies) for seed, scheduler in by_seed.items()]
+    settings = to_json(agent.identity.get("settings", {}))
+    manifest: AgentManifest = {"label": agent.label, "name": agent.name, "settings": settings, "runs": runs}
+    if agent.search:
+        manifest["tuned"] = dependencies[TUNED]
+    return manifest
+
+
 def _options_of(task: Task) -> dict[str, Any]:
-    return {name: _shown(value) for name, value in values_of(task.options).items() if name != "split"}
+    return {name: _readable(value) for name, value in values_of(task.options).items() if name != "split"}
 
 
-def _shown(value: Any) -> Any:
-    """An option for people to read: an object by its ``repr``, not its whole content."""
+def _readable(value: object) -> object:
+    """An option's value for people to read: an object by its ``repr``, not by its whole content."""
     if isinstance(value, list | tuple):
-        return [_shown(item) for item in value]
+        return [_readable(item) for item in value]
     if isinstance(value, dict):
-        return {str(key): _shown(item) for key, item in value.items()}
-    plain = value is None or isinstance(value, str | int | float | os.PathLike | np.ndarray | np.generic)
-    return to_json(value) if plain else repr(value)
+        return {str(key): _readable(item) for key, item in value.items()}
+    if value is None or isinstance(value, str | int | float | os.PathLike | np.ndarray | np.generic):
+        return to_json(value)
+    return repr(value)

@@ -3,10 +3,9 @@
 import errno
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -14,25 +13,36 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import PARTIAL_PREFIX, write_file
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.records import check_format, digest, to_json
+from decisiongym.experiments.execution.records import Manifest, Result
 
-RESULT_FORMAT, RESULT_VERSION = "decisiongym result", 1
-MANIFEST_FORMAT, MANIFEST_VERSION = "decisiongym comparison", 1
+RESULT_FORMAT = "decisiongym result"
+RESULT_VERSION = 1
+MANIFEST_FORMAT = "decisiongym comparison"
+MANIFEST_VERSION = 1
 _MANIFEST = "comparison.json"
 _RESERVE_BYTES = 16 * 2**20
 
 
 class Store:
-    """A result's name holds the digest of all that it depends on, so a changed job never overwrites an old one."""
+    """Reads and writes a comparison's folder.
+
+    A result's name holds the digest of all that it depends on, so a changed job never overwrites an old result.
+    """
 
     def __init__(self, folder: FilePath) -> None:
         self.folder = Path(os.path.expanduser(folder))
-        self._results, self._reserve = self.folder / "results", self.folder / ".reserve"
+        self._results = self.folder / "results"
+        self._reserve = self.folder / ".reserve"
         self.full = False
         """Whether the disk has filled up since it was claimed."""
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the only writer. The claim ends with the process, however that ends."""
+        """Be the only writer. The claim ends with the process, however that ends.
+
+        Raises:
+            InputError: Another comparison has claimed the folder, or it cannot be written.
+        """
         lock = FileLock(self.folder / ".lock", timeout=0)
         try:
             self._results.mkdir(parents=True, exist_ok=True)
@@ -42,12 +52,16 @@ class Store:
         except OSError as error:
             raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
         try:
-            for folder in (self.folder, self._results, self.folder / "figures", self.folder / "checkpoints"):
-                for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
-                    leftover.unlink()
+            self._remove_partial_files()
             yield
         finally:
             lock.release()
+
+    def _remove_partial_files(self) -> None:
+        """Delete the files that a killed comparison had only begun to write."""
+        for folder in (self.folder, self._results, self.folder / "figures", self.folder / "checkpoints"):
+            for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
+                leftover.unlink()
 
     @contextmanager
     def room_reserved(self) -> Iterator[None]:
@@ -63,11 +77,13 @@ class Store:
         """Where a job keeps its progress until its result is stored."""
         return self.folder.absolute() / "checkpoints" / f"{name}.zip"
 
-    def write(self, name: str, result: dict[str, Any]) -> None:
-        """Store a job's result, or its failure."""
+    def write(self, name: str, result: Mapping[str, object]) -> None:
+        """Store a job's result, or its failure. On a full disk it gives up the reserve, and sets ``full``."""
+        failed = "error" in result
         content = to_json(result)
         record = {"format": RESULT_FORMAT, "version": RESULT_VERSION, "checksum": digest(content), "result": content}
-        path, text = self._path(name, failed="error" in result), json.dumps(record, indent=1)
+        path = self._path(name, failed)
+        text = json.dumps(record, indent=1)
         try:
             write_file(path, text)
         except InputError as error:
@@ -76,12 +92,16 @@ class Store:
             self.full = True
             self._reserve.unlink(missing_ok=True)
             write_file(path, text)
-        if "error" not in result:
+        if not failed:
             self.checkpoint(name).unlink(missing_ok=True)
             self._path(name, failed=True).unlink(missing_ok=True)
 
-    def read(self, name: str) -> dict[str, Any] | None:
-        """The job's result, or failing that its last failure. None if there is neither, or the file is damaged."""
+    def read(self, name: str) -> Result | None:
+        """The job's result, or else its last failure. None if there is neither, or the file is damaged.
+
+        Raises:
+            InputError: A later release wrote the file.
+        """
         for failed in (False, True):
             path = self._path(name, failed)
             try:
@@ -102,15 +122,20 @@ class Store:
             self._path(name, failed).unlink(missing_ok=True)
 
     def _path(self, name: str, failed: bool) -> Path:
-        return self._results / f"{name}{'.failed' * failed}.json"
+        suffix = ".failed.json" if failed else ".json"
+        return self._results / f"{name}{suffix}"
 
-    def write_manifest(self, manifest: dict[str, Any]) -> None:
+    def write_manifest(self, manifest: Manifest) -> None:
         """Say which results make up the report."""
         record = {"format": MANIFEST_FORMAT, "version": MANIFEST_VERSION, **manifest}
         write_file(self.folder / _MANIFEST, json.dumps(record, indent=1))
 
-    def read_manifest(self) -> dict[str, Any]:
-        """What the last comparison here consisted of."""
+    def read_manifest(self) -> Manifest:
+        """What the last comparison in this folder consisted of.
+
+        Raises:
+            InputError: The manifest is missing or damaged, or a later release wrote it.
+        """
         path = self.folder / _MANIFEST
         try:
             record = json.loads(path.read_bytes())

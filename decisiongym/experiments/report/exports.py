@@ -7,23 +7,30 @@ from collections.abc import Iterable, Sequence
 from decisiongym.experiments.report.summary import Summary
 from decisiongym.experiments.report.tables import MISSING, Table
 
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
+_FORMULA_BEGINNINGS = ("=", "+", "-", "@", "\t", "\r")
+_LATEX_ESCAPES = str.maketrans(
+    {
+        "&": r"\&",
+        "%": r"\%",
+        "$": r"\$",
+        "#": r"\#",
+        "_": r"\_",
+        "{": r"\{",
+        "}": r"\}",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        # At the start of a row, these would be read as part of the line break before them.
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "\n": " ",
+        "\r": " ",
+    }
 )
-
-
-def _csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(headings)
-    for row in rows:
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row
-        )
-    return buffer.getvalue()
 
 
 def results_csv(summary: Summary) -> str:
@@ -50,27 +57,60 @@ def curves_csv(summary: Summary) -> str:
     return _csv(("env", "agent", "seed", "steps", "score"), rows)
 
 
+def _csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(headings)
+    for row in rows:
+        writer.writerow(_csv_cell(value) for value in row)
+    return buffer.getvalue()
+
+
+def _csv_cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
+    if isinstance(value, str) and value.startswith(_FORMULA_BEGINNINGS):
+        return f"'{value}"
+    return value
+
+
 def latex(tables: Iterable[Table]) -> str:
-    """Tables to ``\\input`` into a paper that loads ``booktabs``."""
+    """The tables, to ``\\input`` into a paper that loads ``booktabs``."""
+    parts = [r"% Needs \usepackage{booktabs}."]
+    parts += [_latex_table(table) for table in tables]
+    return "\n\n".join(parts) + "\n"
 
-    def text(words: str) -> str:
-        return words.translate(_LATEX)
 
-    def figure(cell: str) -> str:
-        return "--" if cell == MISSING else cell if cell.isalpha() else "$" + cell.replace("±", r"\pm") + "$"
+def _latex_table(table: Table) -> str:
+    caption = _latex_text(" ".join([f"{table.title}.", table.caption, *table.notes]))
+    alignment = "l" + "r" * (len(table.headings) - 1)
+    lines = [
+        r"\begin{table}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{caption}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        _latex_line([_latex_text(heading) for heading in table.headings]),
+        r"\midrule",
+    ]
+    for row in table.rows:
+        label = f"{row.label} ({row.tag})" if row.tag else row.label
+        lines.append(_latex_line([_latex_text(label)] + [_latex_cell(cell) for cell in row.cells]))
+    lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    return "\n".join(lines)
 
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for table in tables:
-        caption = text(" ".join([f"{table.title}.", table.caption, *table.notes]))
-        lines += [
-            "",
-            r"\begin{table}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{caption}}}",
-        ]
-        lines += [rf"\begin{{tabular}}{{l{'r' * (len(table.headings) - 1)}}}", r"\toprule"]
-        lines += [" & ".join(map(text, table.headings)) + r" \\", r"\midrule"]
-        for (label, *cells), tag in zip(table.rows, table.tags, strict=True):
-            lines.append(" & ".join([text(label) + (f" ({tag})" if tag else ""), *map(figure, cells)]) + r" \\")
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
+
+def _latex_line(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _latex_text(text: str) -> str:
+    return text.translate(_LATEX_ESCAPES)
+
+
+def _latex_cell(cell: str) -> str:
+    """Numbers are set in math mode, which gives them a true minus sign."""
+    if cell == MISSING:
+        return "--"
+    if cell.isalpha():
+        return cell
+    return "$" + cell.replace("±", r"\pm") + "$"

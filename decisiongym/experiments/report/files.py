@@ -1,49 +1,88 @@
-"""Writing a report's files."""
+"""Writing a report's files. Matplotlib and Jinja are slow to import, so they load only when one is written."""
 
 import base64
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from decisiongym.core.io.files import write_file
 from decisiongym.evaluation.scoring import evaluation_class
-from decisiongym.experiments.execution.schedule import slug
+from decisiongym.experiments.file_names import slug
 from decisiongym.experiments.report import exports, tables
 from decisiongym.experiments.report.summary import EnvResults, Summary
+from decisiongym.experiments.seeds import agent_seed
 
 if TYPE_CHECKING:
+    from jinja2 import Template
     from matplotlib.figure import Figure
 
 PAGE = "report.html"
 
 
-def write_report(summary: Summary, folder: Path) -> None:
-    """``report.html``, ``results.csv``, ``curves.csv``, ``table.tex`` and ``figures/*.pdf``."""
-    import jinja2
+class _Section(NamedTuple):
+    """One environment's part of the page."""
 
-    from decisiongym.experiments.report.figures import learning_curves, overall_scores
-    from decisiongym.viz.charts import figure_bytes
+    env: EnvResults
+    table: tables.Table
+    figures: dict[str, str | None]
+    """Each figure as an SVG in base64, by name. None for one with nothing to show."""
+
+
+def write_report(summary: Summary, folder: Path) -> None:
+    """Write ``report.html``, ``results.csv``, ``curves.csv``, ``table.tex`` and ``figures/*.pdf``."""
+    from decisiongym.experiments.report.figures import overall_scores
 
     write_file(folder / "results.csv", exports.results_csv(summary))
     write_file(folder / "curves.csv", exports.curves_csv(summary))
     write_file(folder / "table.tex", exports.latex(tables.all_tables(summary)))
+    sections = [_section(env, stem, folder) for env, stem in zip(summary.envs, _file_stems(summary), strict=True)]
+    page = _page_template().render(
+        summary=summary,
+        sections=sections,
+        overall=tables.overall_table(summary),
+        overall_figure=_publish(overall_scores(summary), folder, "overall"),
+    )
+    write_file(folder / PAGE, page)
 
-    def publish(name: str, figure: "Figure | None") -> str | None:
-        """Write the PDF, and return the same figure for the page."""
-        path = folder / "figures" / f"{name}.pdf"
-        if figure is None:
-            path.unlink(missing_ok=True)
-            return None
-        write_file(path, figure_bytes(figure, "pdf"))
-        return base64.b64encode(figure_bytes(figure, "svg")).decode()
 
-    sections, stems = [], set()
+def _file_stems(summary: Summary) -> list[str]:
+    """What the file names of each environment's figures begin with. No two are the same."""
+    stems = []
     for number, env in enumerate(summary.envs, 1):
-        stem = slug(env.name) if slug(env.name) not in stems else f"{slug(env.name)}.{number}"
-        stems.add(stem)
-        drawn = _own_plots(env) | {"learning": learning_curves(env)}
-        figures = {name: publish(f"{stem}-{name}", figure) for name, figure in drawn.items()}
-        sections.append({"env": env, "table": tables.env_table(env), "figures": figures})
+        stem = slug(env.name)
+        if stem in stems:
+            stem = f"{stem}.{number}"
+        stems.append(stem)
+    return stems
+
+
+def _section(env: EnvResults, stem: str, folder: Path) -> _Section:
+    """Draw the figures of the environment's own Evaluation and its learning curves, and write them."""
+    from decisiongym.experiments.report.figures import learning_curves
+
+    metrics = {agent.label: [run["metrics"] for run in agent.runs.values()] for agent in env.agents}
+    figures = evaluation_class(env.manifest["setting"]).plots(env.reference, metrics)
+    figures = figures | {"learning": learning_curves(env)}
+    published = {name: _publish(figure, folder, f"{stem}-{name}") for name, figure in figures.items()}
+    return _Section(env, tables.env_table(env), published)
+
+
+def _publish(figure: "Figure | None", folder: Path, name: str) -> str | None:
+    """Write a figure's PDF, and return its SVG in base64. With no figure, delete the PDF of an earlier report."""
+    from decisiongym.viz.charts import figure_bytes
+
+    path = folder / "figures" / f"{name}.pdf"
+    if figure is None:
+        path.unlink(missing_ok=True)
+        return None
+    write_file(path, figure_bytes(figure, "pdf"))
+    return base64.b64encode(figure_bytes(figure, "svg")).decode()
+
+
+def _page_template() -> "Template":
+    import jinja2
+
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -52,21 +91,12 @@ def write_report(summary: Summary, folder: Path) -> None:
         lstrip_blocks=True,
     )
     templates.filters["assignments"] = _assignments
-    page = templates.get_template("page.html").render(
-        summary=summary,
-        sections=sections,
-        overall=tables.overall_table(summary),
-        overall_figure=publish("overall", overall_scores(summary)),
-    )
-    write_file(folder / PAGE, page)
+    templates.filters["agent_seed"] = agent_seed
+    return templates.get_template("page.html")
 
 
-def _own_plots(env: EnvResults) -> dict[str, "Figure | None"]:
-    metrics = {agent.label: [run["metrics"] for run in agent.runs.values()] for agent in env.agents}
-    return evaluation_class(env.about["setting"]).plots(env.reference, metrics)
-
-
-def _assignments(values: dict[str, Any]) -> str:
+def _assignments(values: Mapping[str, object]) -> str:
+    """Options or settings as ``name = value``, without those that are None."""
     return ", ".join(
         f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items() if value is not None
     )

@@ -1,136 +1,212 @@
 """The tables of a comparison as text, so that the terminal, the page and LaTeX show the same figures."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from decisiongym.core.errors import how_to_install
+from decisiongym.core.errors import how_to_install, listed
 from decisiongym.evaluation.statistics import Estimate
 from decisiongym.experiments.report.summary import AgentResults, EnvResults, Summary
 
 MISSING = "–"
+PRIVILEGED = "privileged"
+USES_THE_MODEL = "uses the model"
+
+_SCORE_DIGITS = 4
+_METRIC_DIGITS = 3
+_NORMALISED_DECIMALS = 3
+_NEGLIGIBLE = 1e-6
+
+
+class Row(NamedTuple):
+    """One agent's line of a table."""
+
+    label: str
+    tag: str
+    """What a reader must know of the agent: ``PRIVILEGED``, ``USES_THE_MODEL`` or ""."""
+    cells: list[str]
 
 
 class Table(NamedTuple):
-    """The first column holds the agents' labels."""
+    """A table of scores. Its first heading stands over the rows' labels."""
 
     title: str
     caption: str
     headings: list[str]
-    rows: list[list[str]]
-    tags: list[str]
-    """For each row, what a reader must know of its agent."""
+    rows: list[Row]
     notes: list[str]
 
 
-def fixed(value: float, decimals: int) -> str:
-    """With no minus sign on a zero."""
-    return f"{round(value, decimals) + 0.0:.{decimals}f}"
-
-
-def decimals_of(env: EnvResults) -> int:
-    """Enough for four significant digits of the reference, or of the best score."""
-    scores = [score.mean for agent in env.ranked() if (score := agent.estimate())]
-    return _decimals([env.reference.value if env.reference else 0, *scores], 4)
-
-
-def _decimals(values: list[float], digits: int) -> int:
-    """For this many significant digits of the first value that is not 0."""
-    size = next((abs(value) for value in values if abs(value) > 1e-6), 1)
-    return max(digits - 1 - math.floor(math.log10(size)), 0)
-
-
-def _interval(value: Estimate | None, decimals: int) -> str:
-    if value is None or value.low is None or value.high is None:
-        return MISSING
-    return f"[{fixed(value.low, decimals)}, {fixed(value.high, decimals)}]"
-
-
-def _tag(agent: AgentResults) -> str:
-    return "privileged" if agent.first("privileged") else "uses the model" if agent.first("uses_model") else ""
+def all_tables(summary: Summary) -> list[Table]:
+    """Each environment's table, and then the one across them, if there is one."""
+    tables = [env_table(env) for env in summary.envs]
+    overall = overall_table(summary)
+    if overall is not None:
+        tables.append(overall)
+    return tables
 
 
 def env_table(env: EnvResults) -> Table:
-    """Scores, best first, with their gap to the reference."""
-    decimals, reference, columns = decimals_of(env), env.reference, env.about["columns"]
+    """The scores in one environment, the best first, with their gap to the reference."""
+    decimals = _score_decimals(env)
+    caption = f"{env.manifest['score_name']}."
     headings = ["Agent", "Seeds", "Score", "95% interval"]
-    if reference:
-        headings += [f"Gap to {reference.kind}", "Normalised"]
-    headings += columns.values()
+    if env.reference:
+        caption += f" {env.reference.kind.capitalize()}: {_fixed(env.reference.value, decimals)}."
+        headings += [f"Gap to {env.reference.kind}", "Normalised"]
+    headings += env.manifest["columns"].values()
     rows = []
     for agent in env.ranked():
-        row = [agent.label, str(len(agent.values("score")))]
-        if score := agent.estimate():
-            row += [fixed(score.mean, decimals), "exact" if _is_exact(agent) else _interval(score, decimals)]
-            if reference:
-                share = env.normalised(score.mean)
-                row += [fixed(reference.value - score.mean, decimals), MISSING if share is None else fixed(share, 3)]
-            row += [_other_metric(env, agent, name) for name in columns]
-        rows.append(row + [MISSING] * (len(headings) - len(row)))
-    notes = [f"{agent.label} {note}." for agent in env.agents if (note := agent.first("note"))]
-    notes += _notes_on_budgets(env)
-    if pairs := env.undecided():
-        notes.append(f"Too few seeds to tell apart: {'; '.join(f'{a} and {b}' for a, b in pairs)}.")
-    caption = env.about["score_name"] + "."
-    if reference:
-        caption += f" {reference.kind.capitalize()}: {fixed(reference.value, decimals)}."
-    return Table(env.name, caption, headings, rows, [_tag(agent) for agent in env.ranked()], notes)
+        cells = _score_cells(env, agent, decimals)
+        cells += [MISSING] * (len(headings) - 1 - len(cells))
+        rows.append(Row(agent.label, _tag(agent), cells))
+    return Table(env.name, caption, headings, rows, _env_notes(env))
 
 
-def _notes_on_budgets(env: EnvResults) -> list[str]:
-    notes = []
-    if tuned := [(agent.label, agent.tuning) for agent in env.agents if agent.tuning]:
-        budgets = [f"{label}, {len(found['trials'])} trials and {found['steps']:,} steps" for label, found in tuned]
-        notes.append(
-            f"Tuned on the validation split: {'; '.join(budgets)}." + " No other was." * (len(tuned) < len(env.agents))
-        )
-    if resumed := [agent.label for agent in env.agents if agent.first("resumed_from")]:
+def _score_cells(env: EnvResults, agent: AgentResults, decimals: int) -> list[str]:
+    """An agent's cells. One with no finished run has only the first."""
+    cells = [str(len(agent.values("score")))]
+    score = agent.estimate()
+    if score is None:
+        return cells
+    cells.append(_fixed(score.mean, decimals))
+    cells.append("exact" if agent.is_exact else _interval(score, decimals))
+    if env.reference:
+        cells.append(_fixed(env.reference.value - score.mean, decimals))
+        cells.append(_normalised_cell(env, agent))
+    return cells + [_metric_cell(env, agent, metric) for metric in env.manifest["columns"]]
+
+
+def _normalised_cell(env: EnvResults, agent: AgentResults) -> str:
+    score = agent.estimate()
+    normalised = env.normalised(score.mean) if score else None
+    return MISSING if normalised is None else _fixed(normalised, _NORMALISED_DECIMALS)
+
+
+def _metric_cell(env: EnvResults, agent: AgentResults, metric: str) -> str:
+    """A metric's mean, and unless it never varies its margin, to digits that suit the whole column."""
+    value = agent.estimate(metric)
+    if value is None:
+        return MISSING
+    column = [other.estimate(metric) for other in env.agents]
+    largest = max(abs(entry.mean) for entry in column if entry)
+    decimals = _decimals([largest], _METRIC_DIGITS)
+    if value.margin:
+        return f"{_fixed(value.mean, decimals)} ± {_fixed(value.margin, decimals)}"
+    return _fixed(value.mean, decimals)
+
+
+def _env_notes(env: EnvResults) -> list[str]:
+    notes = [note for agent in env.agents for note in _agent_notes(agent)]
+    notes += _tuning_notes(env)
+    resumed = [agent.label for agent in env.agents if agent.was_resumed]
+    if resumed:
         notes.append(f"Resumed from a checkpoint, so a fresh run would differ a little: {', '.join(resumed)}.")
-    for extra in dict.fromkeys((left_out := env.about.get("left_out", {})).values()):
-        labels = ", ".join(label for label in left_out if left_out[label] == extra)
+    for extra in dict.fromkeys(env.left_out.values()):
+        labels = ", ".join(label for label, needed in env.left_out.items() if needed == extra)
         notes.append(f"Left out, for lack of the {extra!r} extra: {labels}. {how_to_install(extra)}")
+    undecided = [f"{better} and {worse}" for better, worse in env.undecided()]
+    if undecided:
+        notes.append(f"Too few seeds to tell apart: {'; '.join(undecided)}.")
     return notes
 
 
-def _other_metric(env: EnvResults, agent: AgentResults, name: str) -> str:
-    """Its mean, and unless it never varies its margin, to digits that suit the whole column."""
-    if (own := agent.estimate(name)) is None:
-        return MISSING
-    decimals = _decimals([max(abs(value.mean) for other in env.agents if (value := other.estimate(name)))], 3)
-    return fixed(own.mean, decimals) + (f" ± {fixed(own.margin, decimals)}" if own.margin else "")
+def _agent_notes(agent: AgentResults) -> list[str]:
+    """The agent's own notes. One that only some of its runs left says which."""
+    notes = []
+    for note, seeds in agent.notes.items():
+        if len(seeds) == len(agent.runs):
+            notes.append(f"{agent.label} {note}.")
+        else:
+            noun = "seed" if len(seeds) == 1 else "seeds"
+            notes.append(f"{agent.label} {note} ({noun} {listed(seeds)}).")
+    return notes
 
 
-def _is_exact(agent: AgentResults) -> bool:
-    """Computed, not sampled, and the same for every seed."""
-    return len(set(agent.values("score").values())) == 1 and bool(agent.first("exact"))
+def _tuning_notes(env: EnvResults) -> list[str]:
+    budgets = [
+        f"{agent.label}, {len(agent.tuning['trials'])} trials and {agent.tuning['steps']:,} steps"
+        for agent in env.agents
+        if agent.tuning
+    ]
+    if not budgets:
+        return []
+    note = f"Tuned on the validation split: {'; '.join(budgets)}."
+    if len(budgets) < len(env.agents):
+        note += " No other was."
+    return [note]
 
 
 def overall_table(summary: Summary) -> Table | None:
-    """The summary across environments, where there is one."""
+    """The normalised scores across environments, or None where no agent ran in several."""
     if not summary.overall:
         return None
     envs = summary.scaled_envs
-    by_label = [env.by_role() for env in envs]
     rows = []
-    for label, value in summary.overall.items():
-        scores = [agents[label].estimate() for agents in by_label]
-        shares = [env.normalised(score.mean) if score else None for env, score in zip(envs, scores, strict=True)]
-        cells = [MISSING if share is None else fixed(share, 3) for share in shares]
-        rows.append([label, fixed(value.mean, 3), _interval(value, 3), *cells])
-    left_out = sorted({role for env in summary.envs for role in env.by_role()} - summary.overall.keys())
-    notes = [f"Left out, for lack of results in every environment: {', '.join(left_out)}."] if left_out else []
-    for role in summary.overall:
-        if any(agents[role].label != role for agents in by_label):
-            notes.append(f"{role}, in the columns' order: {', '.join(agents[role].label for agents in by_label)}.")
-    if unscaled := [env.name for env in summary.envs if env.normalised(0) is None]:
-        notes.append(f"Left out, for lack of a reference above random play: {', '.join(unscaled)}.")
+    for role, score in summary.overall.items():
+        agents = _agents_in_role(summary, role)
+        cells = [_fixed(score.mean, _NORMALISED_DECIMALS), _interval(score, _NORMALISED_DECIMALS)]
+        cells += [_normalised_cell(env, agent) for env, agent in zip(envs, agents, strict=True)]
+        rows.append(Row(role, _common_tag(agents), cells))
     caption = "Normalised scores: 0 is random play and 1 the reference. IQM is the interquartile mean of all runs."
-    headings = ["Agent", "IQM", "95% interval", *(env.name for env in envs)]
-    found = [{_tag(agents[role]) for agents in by_label} for role in summary.overall]
-    tags = ["privileged" if "privileged" in some else some.pop() if len(some) == 1 else "" for some in found]
-    return Table("Across environments", caption, headings, rows, tags, notes)
+    headings = ["Agent", "IQM", "95% interval"] + [env.name for env in envs]
+    return Table("Across environments", caption, headings, rows, _overall_notes(summary))
 
 
-def all_tables(summary: Summary) -> list[Table]:
-    """Each environment's, then the one across them."""
-    overall = overall_table(summary)
-    return [env_table(env) for env in summary.envs] + ([overall] if overall else [])
+def _agents_in_role(summary: Summary, role: str) -> list[AgentResults]:
+    return [env.by_role()[role] for env in summary.scaled_envs]
+
+
+def _overall_notes(summary: Summary) -> list[str]:
+    notes = []
+    roles = {role for env in summary.envs for role in env.by_role()}
+    incomplete = sorted(roles - summary.overall.keys())
+    if incomplete:
+        notes.append(f"Left out, for lack of results in every environment: {', '.join(incomplete)}.")
+    for role in summary.overall:
+        labels = [agent.label for agent in _agents_in_role(summary, role)]
+        if any(label != role for label in labels):
+            notes.append(f"{role}, in the columns' order: {', '.join(labels)}.")
+    unscaled = [env.name for env in summary.envs if not env.has_scale]
+    if unscaled:
+        notes.append(f"Left out, for lack of a reference above random play: {', '.join(unscaled)}.")
+    return notes
+
+
+def _tag(agent: AgentResults) -> str:
+    if agent.privileged:
+        return PRIVILEGED
+    return USES_THE_MODEL if agent.uses_model else ""
+
+
+def _common_tag(agents: list[AgentResults]) -> str:
+    """The tag of a role: privileged if any of its agents is, and otherwise a tag that all of them have."""
+    tags = {_tag(agent) for agent in agents}
+    if PRIVILEGED in tags:
+        return PRIVILEGED
+    return tags.pop() if len(tags) == 1 else ""
+
+
+def _score_decimals(env: EnvResults) -> int:
+    """Enough decimals for four significant digits of the reference, or failing that of the best score."""
+    values = [env.reference.value] if env.reference else []
+    scores = [agent.estimate() for agent in env.ranked()]
+    values += [score.mean for score in scores if score]
+    return _decimals(values, _SCORE_DIGITS)
+
+
+def _decimals(values: Iterable[float], digits: int) -> int:
+    """Enough decimals for this many significant digits of the first value that is not 0."""
+    size = next((abs(value) for value in values if abs(value) > _NEGLIGIBLE), 1)
+    return max(digits - 1 - math.floor(math.log10(size)), 0)
+
+
+def _fixed(value: float, decimals: int) -> str:
+    """The value with so many decimals, and with no minus sign on a zero."""
+    return f"{round(value, decimals) + 0.0:.{decimals}f}"
+
+
+def _interval(value: Estimate, decimals: int) -> str:
+    if value.low is None or value.high is None:
+        return MISSING
+    return f"[{_fixed(value.low, decimals)}, {_fixed(value.high, decimals)}]"

@@ -1,0 +1,113 @@
+"""The contents of a comparison's stored files. Their keys are a stored format, which docs/formats.md describes."""
+
+from typing import Any, NotRequired, TypedDict
+
+Result = dict[str, Any]
+"""The stored outcome of any job: one of the results below with ``job`` and ``versions`` added, or a ``Failure``."""
+
+
+class Failure(TypedDict):
+    """What a job that raised leaves in place of its result."""
+
+    error: str
+    traceback: str
+
+
+class RunResult(TypedDict):
+    """One agent's learning and score with one seed."""
+
+    metrics: dict[str, float]
+    curve: list[tuple[int, float]]
+    """The learning curve, as pairs of steps and a score."""
+    steps: int
+    learning_seconds: float
+    resumed_from: NotRequired[int]
+    """The steps of the checkpoint that it went on from, or 0."""
+    privileged: bool
+    uses_model: bool
+    note: str
+    exact: bool
+    """Whether the score was computed rather than sampled."""
+    animation: NotRequired[str]
+    """A GIF of one episode, in base64. Only the first seed has one."""
+    shown: NotRequired[str]
+    """The animation's caption."""
+
+
+class ReferenceResult(TypedDict):
+    """Both ends of the scale of normalised scores."""
+
+    reference: dict[str, Any] | None
+    """The fields of the task's ``Reference``, if it has one."""
+    random: float
+    """The score of random play."""
+
+
+class Trial(TypedDict):
+    """One combination of settings that a search tried."""
+
+    settings: dict[str, Any]
+    score: float
+
+
+class TuningResult(TypedDict):
+    """A search of an agent's settings."""
+
+    trials: list[Trial]
+    """The best comes first."""
+    steps: int
+    seconds: float
+
+
+class LearnedResult(TypedDict):
+    """A trained agent that other jobs use."""
+
+    learning_seconds: float
+    agent: str
+    """The agent's file, in base64."""
+
+
+class AgentManifest(TypedDict):
+    """One agent in one environment."""
+
+    label: str
+    name: str
+    settings: dict[str, Any]
+    runs: list[str]
+    """The name of each seed's result."""
+    tuned: NotRequired[str]
+    """The name of its search's result."""
+
+
+class EnvManifest(TypedDict):
+    """One environment. ``EnvConfig`` and ``Evaluation`` explain the fields that come from them."""
+
+    name: str
+    id: str
+    setting: str | None
+    options: dict[str, Any]
+    inputs: dict[str, str]
+    score_name: str
+    method: str
+    """How the score is measured, in words."""
+    columns: dict[str, str]
+    reference: str
+    """The name of the reference's result."""
+    other_references: NotRequired[list[str]]
+    """Where each seed has a task of its own, the names of the other tasks' references."""
+    agents: list[AgentManifest]
+    roles: NotRequired[dict[str, str]]
+    left_out: NotRequired[dict[str, str]]
+
+
+class Manifest(TypedDict):
+    """Which results make up a comparison."""
+
+    title: str
+    seeds: list[int]
+    envs: list[EnvManifest]
+
+
+def failure_from(error: BaseException, traceback: str = "") -> Failure:
+    """The record of an exception."""
+    return {"error": f"{type(error).__name__}: {error}", "traceback": traceback}
