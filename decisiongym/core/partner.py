@@ -154,3 +154,24 @@ def pool_of(pools: ParsedPools, split: str, defaults: Callable[[], Pools]) -> li
             partner = replace(partner, label=f"{partner.label} ({len(by_label) + 1})")
         by_label[partner.label] = partner
     return list(by_label.values())
+
+
+def parse_opponents(given: object) -> ParsedPools:
+    """Parse ``opponents`` as ``parse_pools`` does, and refuse any that has yet to be trained."""
+    pools = parse_pools(given)
+    for opponent in members_of(pools):
+        if opponent.steps is not None:
+            raise InputError(f"the opponent {opponent.label!r} has steps. Train it first, and give the file")
+    return pools
+
+
+def members_of(pools: ParsedPools) -> list[Partner]:
+    """Return everyone whom the user named, in all splits."""
+    if not isinstance(pools, dict):
+        return []
+    return [entry for pool in pools.values() for entry in pool if isinstance(entry, Partner)]
+
+
+def random_pools() -> Pools:
+    """Return pools that hold only the random agent."""
+    return dict.fromkeys(SPLITS, ("random",))

@@ -1,8 +1,8 @@
-"""Tasks for a team, whose seats a user may share with partners."""
+"""Tasks for a team, whose seats a user may share with partners, and which may face opponents."""
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,22 +11,29 @@ from typing_extensions import TypeVar
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Natural, option
-from decisiongym.core.partner import Partner, parse_pools, pool_of
+from decisiongym.core.partner import (
+    ParsedPools,
+    Partner,
+    PoolEntry,
+    members_of,
+    parse_opponents,
+    parse_pools,
+    pool_of,
+    random_pools,
+)
+from decisiongym.core.partner import Pools as Pools
 from decisiongym.core.task import Task, TaskOptions
-
-Pools = Mapping[str, Sequence[str | Mapping[str, Any]]]
-"""For each split, agents' names, or tables of a ``name``, a ``label`` and settings."""
 
 
 @dataclass(frozen=True)
 class PartnerOptions:
-    """Who shares the seats with the user."""
+    """Who shares the team's seats with the user."""
 
     partners: Any = option(
         None, "Agents' names, saved agents or models: one pool, or one for each split. 'default': the task's own."
     )
     num_controlled: Count | tuple[Count, ...] | None = option(
-        None, "How many seats are not partners', or several numbers to draw from at each reset."
+        None, "How many of the team's seats are the user's, or several numbers to draw from at each reset."
     )
     seat: Natural | None = option(None, "The seat that is always controlled. None: the seats are shuffled.")
     episodes_per_partner: Count = option(1, "Episodes until partners are drawn anew, and their memory is cleared.")
@@ -34,7 +41,11 @@ class PartnerOptions:
 
 @dataclass(frozen=True)
 class TeamOptions(PartnerOptions, TaskOptions):
-    """The options of every task with several seats."""
+    """The options of every task for a team."""
+
+    opponents: Any = option(
+        None, "Who plays any seats outside the team, given as partners are. None: random agents, where one is needed."
+    )
 
 
 class Keys(NamedTuple):
@@ -52,10 +63,13 @@ TeamOptionsT = TypeVar("TeamOptionsT", bound=TeamOptions, default=TeamOptions, c
 
 
 class TeamTask(Task[TeamOptionsT]):
-    """Every teammate gets the team's reward.
+    """A task whose first ``team_size`` seats are a team's. Any seats after those are opponents'.
 
-    If the lane has a field ``controlled``, a ``uint8`` for each seat, the partners wrapper keeps it 1 for the seats
-    that partners do not hold, so that a view can mark them. Kernels leave it alone.
+    The user controls some of the team's seats, and partners from ``pool`` fill the rest. An agent is scored by the
+    reward of its own seat, so a task that wants the team's return scored pays it to every teammate.
+
+    If the lane has a field ``controlled``, a ``uint8`` for each seat, the partners wrapper keeps it 1 for the user's
+    seats, so that a view can mark them. Kernels leave it alone.
     """
 
     Options: ClassVar[type[TaskOptions]] = TeamOptions
@@ -63,12 +77,16 @@ class TeamTask(Task[TeamOptionsT]):
     seat_info_fields: ClassVar[tuple[str, ...]] = ()
     """Those of ``info_fields`` whose first axis is the seat. An adapter gives each seat its own part."""
     button: ClassVar[str | None] = None
-    """What a person's button does, in a word or two. None: the task needs none."""
+    """What a person's button does, in a word or two. None: the task needs no button."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         # Files are read and models frozen now, so that the task needs neither again.
         self.options = dataclasses.replace(self.options, partners=parse_pools(self.options.partners))
+        if self.given_opponents is not None:
+            if self.team_size == self.seats:
+                raise InputError(f"opponents were given, but all {self.seats} seats of {self.name} are the team's")
+            self.options = dataclasses.replace(self.options, opponents=parse_opponents(self.given_opponents))
         if not all(1 <= count <= self.team_size for count in self.controlled_counts):
             raise InputError(f"num_controlled = {self.options.num_controlled}: the team has {self.team_size} seats")
         if self.options.seat is not None and self.options.seat >= self.team_size:
@@ -76,7 +94,7 @@ class TeamTask(Task[TeamOptionsT]):
 
     @property
     def team_size(self) -> int:
-        """The first seats are the team's. Any after them are opponents', which partners never take."""
+        """The number of the team's seats. By default it is all of them: override this to give the team opponents."""
         return self.seats
 
     @property
@@ -85,63 +103,92 @@ class TeamTask(Task[TeamOptionsT]):
         given = self.options.num_controlled
         if given is None:
             return tuple(range(1, max(self.team_size, 2)))
-        return (given,) if isinstance(given, int) else tuple(given) or (0,)
+        if isinstance(given, int):
+            return (given,)
+        return tuple(given) or (0,)  # An empty list is then refused as 0 would be.
 
     @functools.cached_property
     def pool(self) -> list[Partner]:
-        """The partners of the task's split: those given, or else its own."""
+        """The partners of the task's split: those of the option ``partners``, or else the task's own.
+
+        Each has a ``label``, which no other in the pool shares. A simulator's ``partner`` array holds indices into
+        this list, and the reset option ``partner`` takes an index or a label.
+        """
         return pool_of(self.options.partners, self.options.split, self.default_partners)
 
+    def default_partners(self) -> Pools:
+        """Return the task's own pool for each split. They are scripted, and frozen with the id's version."""
+        return random_pools()
+
     def with_partners(self) -> Self:
-        """The task with its own partners, unless it has some."""
+        """Return the task with its own partners, unless it has some already."""
         return self.replace(partners="default") if self.options.partners is None else self
 
-    def seat_space(self, seat: int, form: str) -> spaces.Space:
-        """What one seat observes. An opponent's may be only the beginning of the form's vector."""
-        return self.forms[form].space
-
-    def to_record(self) -> dict[str, Any]:
-        """Partners that are more than a name are left out, since a model may hold pickle."""
-        record = super().to_record()
-        if not all(partner.is_scripted for partner in self.given_partners()):
-            record["options"]["partners"] = None
-        return record
-
     def given_partners(self) -> list[Partner]:
-        """Those of every split, without the task's own."""
-        pools = self.options.partners if isinstance(self.options.partners, dict) else {}
-        return [partner for pool in pools.values() for partner in pool if isinstance(partner, Partner)]
+        """Return the partners that the user named, in all splits."""
+        return members_of(self.options.partners)
 
     def untrained_partners(self) -> list[Partner]:
-        """Those that a comparison has to train first."""
-        return list({one.digest: one for one in self.given_partners() if one.steps is not None}.values())
+        """Return the distinct partners that a comparison has to train first."""
+        by_digest = {partner.digest: partner for partner in self.given_partners() if partner.steps is not None}
+        return list(by_digest.values())
 
     def with_trained(self, agents: Mapping[str, bytes]) -> Self:
-        """The task with saved agents in the place of the untrained partners that have these digests."""
+        """Return the task with saved agents in the place of the untrained partners that have these digests."""
+        if not agents:
+            return self
 
-        def trained(one: Any) -> Any:
-            return one.trained(agents[one.digest]) if isinstance(one, Partner) and one.digest in agents else one
+        def trained(entry: PoolEntry) -> PoolEntry:
+            if isinstance(entry, Partner) and entry.digest in agents:
+                return entry.trained(agents[entry.digest])
+            return entry
 
-        pools = self.options.partners
-        return self.replace(partners={split: [*map(trained, pools[split])] for split in pools}) if agents else self
+        pools = {split: [trained(entry) for entry in pool] for split, pool in self.options.partners.items()}
+        return self.replace(partners=pools)
+
+    @property
+    def given_opponents(self) -> ParsedPools:
+        """The option ``opponents``. It is None too if a subclass's options use that name for something else."""
+        inherited = self.options.__dataclass_fields__["opponents"] is TeamOptions.__dataclass_fields__["opponents"]
+        return self.options.opponents if inherited else None
+
+    @functools.cached_property
+    def seated(self) -> dict[Partner, Any]:
+        """The agents that have been built for its partners and opponents, which its simulators share."""
+        return {}
+
+    def seat_space(self, seat: int, form: str) -> spaces.Space:
+        """Return what one seat observes in a form. An opponent's may be only the beginning of the form's vector."""
+        return self.forms[form].space
+
+    def action_for_keys(self, keys: Keys, state: Any, seat: int) -> Any:
+        """Return the action that a person in this seat means by these keys. ``state`` is the lane."""
+        raise InputError(f"{self.name} cannot be played by keyboard")
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the task's record. Pools that names do not describe are left out, since a model may hold pickle."""
+        record = super().to_record()
+        options = record["options"]
+        if not all(partner.is_scripted for partner in self.given_partners()):
+            options["partners"] = None
+        if options["opponents"] is None or not all(one.is_scripted for one in members_of(self.given_opponents)):
+            del options["opponents"]
+        return record
 
     def identity(self) -> list[Any]:
-        pools = self.options.partners if isinstance(self.options.partners, dict) else {}
-        given = {split: [getattr(one, "digest", one) for one in pool] for split, pool in pools.items()}
-        return [*super().identity(), given, self.default_partners()]
+        identity = [*super().identity(), _digests(self.options.partners), self.default_partners()]
+        if self.given_opponents is not None:
+            identity.append(_digests(self.given_opponents))
+        return identity
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "seated"}
 
-    @functools.cached_property
-    def seated(self) -> dict[Partner, Any]:
-        """The partners that have been built for it, which its simulators share."""
+
+def _digests(pools: ParsedPools) -> dict[str, list[str]]:
+    if not isinstance(pools, dict):
         return {}
-
-    def default_partners(self) -> Pools:
-        """Scripted pools, which are frozen with the id's version."""
-        return dict.fromkeys(("train", "validation", "test"), ("random",))
-
-    def action_for_keys(self, keys: Keys, state: Any, seat: int) -> Any:
-        """The action that a person in this seat means. ``state`` is the lane's."""
-        raise InputError(f"{self.name} cannot be played by keyboard")
+    return {
+        split: [entry.digest if isinstance(entry, Partner) else entry for entry in pool]
+        for split, pool in pools.items()
+    }

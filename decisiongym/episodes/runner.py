@@ -14,7 +14,7 @@ from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.episodes.loop import SeatedAgent, SeatIndex, begin_episodes, play_episodes
 from decisiongym.loading.outside import AgentAdapter
-from decisiongym.wrappers.stack import Wrap, make_simulator, parse_wrap, task_of
+from decisiongym.wrappers.stack import Wrap, make_simulator, parse_wrap, task_and_wrap, with_opponents
 
 T = TypeVar("T")
 ResetOptions = Mapping[str, Any] | Sequence[Mapping[str, Any] | None] | None
@@ -27,7 +27,8 @@ _BYTES_PER_FEATURE = 12  # An observation is held three times over, in single pr
 class EpisodeRunner:
     """An agent, with the task in the observation form that it needs.
 
-    In a team the agent takes the controlled seats, and the pool of the task's split takes the others.
+    In a team the agent takes the controlled seats, and the pool of the task's split takes the others. In any other
+    task it takes one seat. Opponents play the opposed seats, at random unless the task or ``wrap`` names them.
 
     Args:
         agent: Any object with ``predict``.
@@ -46,10 +47,9 @@ class EpisodeRunner:
                 raise InputError(f"the wrapper {layer.name!r} is for training only")
         self.agent = agent
         self.wrap = wrap
-        self.task = task_of(task, wrap, {}).replace(observation=self._adapter.form(task))
+        task, _ = task_and_wrap(task, wrap, {})
+        self.task = task.replace(observation=self._adapter.form(task))
         if isinstance(self.task, TeamTask):
-            if self.task.team_size != self.task.seats:
-                raise InputError(f"nobody plays {self.task.seat_names[-1]}: only parallel_env gives that seat out")
             self.task = self.task.with_partners()
         self._greedy = greedy or self._adapter.must_be_greedy
         probe = self.simulator(1)
@@ -78,7 +78,7 @@ class EpisodeRunner:
 
     def simulator(self, lanes: int) -> Simulator:
         """Build a simulator that shows the agent what it expects."""
-        return make_simulator(self.task, lanes, wrap=self.wrap)
+        return make_simulator(self.task, lanes, wrap=with_opponents(self.task, self.wrap))
 
     def begin(
         self, simulator: Simulator, keys: np.ndarray, options: Mapping[str, Any] | None = None
@@ -120,7 +120,7 @@ class EpisodeRunner:
     def _copies_per_lane(self, options: Mapping[str, Any] | None) -> int:
         """Return how many copies of the agent a lane needs: the most seats that it may control."""
         if not isinstance(self.task, TeamTask):
-            return self.task.seats
+            return 1
         return int(np.max((options or {}).get("num_controlled", self.task.controlled_counts)))
 
     def _seats(self, simulator: Simulator, copies: int) -> SeatIndex:

@@ -1,161 +1,164 @@
 """The ``partners`` wrapper."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.jit.kernels import compiled
-from decisiongym.core.lanes import RUNNING
-from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot, Wrapper
-from decisiongym.core.streams import below, derive_keys, uniform
+from decisiongym.core.jit.kernels import compiled, kernel
+from decisiongym.core.lanes import Record, Stream, stored
+from decisiongym.core.simulator import Buffers, Seating, Simulator
+from decisiongym.core.streams import below, uniform
 from decisiongym.core.team import PartnerOptions, TeamTask
-from decisiongym.wrappers.partner_slot import ObservationCache, PartnerSlot
+from decisiongym.wrappers.pool_wrapper import PoolWrapper
 
-_SALT = derive_keys(0, "partners", 1)[0]  # Sets the draws apart from the episode's own stream.
-_DRAWS = np.dtype([("key", np.uint64), ("counter", np.uint64), ("episodes_left", np.int64)], align=True)
 _NOT_FORCED = -1
+_NO_PARTNER = -1
+
+
+class PartnerDraws(Stream):
+    """A lane's random stream for seating."""
+
+    episodes_left: int = stored(np.int64)
+    """Episodes until its partners are drawn anew."""
+
+
+class Forced(Record):
+    """What reset options ask for in one lane. The fields are named after them, and are -1 where there is none."""
+
+    partner: int = stored(np.int64)
+    num_controlled: int = stored(np.int64)
+    seat: int = stored(np.int64)
+
+
+class SeatingParams(NamedTuple):
+    """What the task's options say about seating."""
+
+    team_size: int
+    pinned_seat: int
+    """The seat that is always controlled, or -1."""
+    pool_size: int
+    episodes_per_partner: int
+    controlled_counts: np.ndarray
+
+
+@kernel
+def _shuffle_seats(draws: PartnerDraws, team_size: int, first_seat: int, order: np.ndarray) -> None:
+    """Put the team's seats in a random order, by Fisher and Yates. ``first_seat`` comes first, unless it is -1."""
+    for place in range(team_size):
+        order[place] = place
+    for place in range(team_size):
+        is_pinned = place == 0 and first_seat != _NOT_FORCED
+        other = first_seat if is_pinned else place + below(draws, team_size - place)
+        order[place], order[other] = order[other], order[place]
+
+
+@kernel
+def _seat_lane(
+    params: SeatingParams, draws: PartnerDraws, forced: Forced, seating: Seating, keys: np.ndarray, lane: int
+) -> None:
+    """Draw one lane's partner, its number of controlled seats, a key for each seat's memory, and who sits where."""
+    # Both are drawn even if they are forced, so that forcing one leaves the later draws as they are.
+    partner = below(draws, params.pool_size)
+    count = params.controlled_counts[below(draws, len(params.controlled_counts))]
+    if forced.partner != _NOT_FORCED:
+        partner = forced.partner
+    if forced.num_controlled != _NOT_FORCED:
+        count = forced.num_controlled
+    seating.partner[lane] = _NO_PARTNER if count == params.team_size else partner
+    for seat in range(params.team_size):
+        keys[lane, seat] = np.uint64(uniform(draws) * 2.0**53)
+    first_seat = params.pinned_seat if forced.seat == _NOT_FORCED else forced.seat
+    order = seating.order[lane]
+    _shuffle_seats(draws, params.team_size, first_seat, order)
+    for place in range(params.team_size):
+        seating.controlled[lane, order[place]] = place < count
 
 
 @compiled
-def _mark(operations: Any, states: Any, due: Any, began: Any) -> tuple[int, int]:
-    """Which lanes now wait for actions, and which of them have just begun; and how many of each."""
-    waiting, resets = 0, 0
-    for lane in range(len(operations)):
-        due[lane] = operations[lane] != SKIP and states[lane].status == RUNNING
-        began[lane] = operations[lane] == RESET
-        waiting, resets = waiting + due[lane], resets + began[lane]
-    return waiting, resets
-
-
-@compiled
-def _draw(began: Any, forced: Any, rules: Any, counts: Any, draws: Any, seating: Any, keys: Any, redrawn: Any) -> None:
-    """Seat anew the lanes that have begun and whose partners' time is up, or for which a choice is forced."""
-    team, pinned, members, episodes = rules
+def _seat_lanes(
+    params: SeatingParams,
+    began: np.ndarray,
+    draws: np.ndarray,
+    forced: np.ndarray,
+    seating: Seating,
+    keys: np.ndarray,
+    redrawn: np.ndarray,
+) -> None:
+    """Seat anew each lane that has begun, if its partners' time is up or a choice is forced. Mark it in ``redrawn``."""
     for lane in range(len(began)):
-        own, order = draws[lane], seating.order[lane]
-        own.episodes_left -= began[lane]
-        asked, asked_count, asked_seat = forced[0, lane], forced[1, lane], forced[2, lane]
-        redrawn[lane] = began[lane] and (own.episodes_left <= 0 or max(asked, asked_count, asked_seat) >= 0)
-        if not redrawn[lane]:
+        if not began[lane]:
             continue
-        own.episodes_left = episodes
-        member, count = below(own, members), counts[below(own, len(counts))]
-        count = count if asked_count < 0 else asked_count
-        seating.partner[lane] = -1 if count == team else member if asked < 0 else asked
-        first = pinned if asked_seat < 0 else asked_seat
-        for place in range(team):
-            order[place] = place
-            keys[lane, place] = np.uint64(uniform(own) * 2.0**53)
-        for place in range(team):
-            other = first if place == 0 and first >= 0 else place + below(own, team - place)
-            order[place], order[other] = order[other], order[place]
-            seating.controlled[lane, order[place]] = place < count
+        draws[lane].episodes_left -= 1
+        is_forced = max(forced[lane].partner, forced[lane].num_controlled, forced[lane].seat) != _NOT_FORCED
+        if is_forced or draws[lane].episodes_left <= 0:
+            redrawn[lane] = True
+            draws[lane].episodes_left = params.episodes_per_partner
+            _seat_lane(params, draws[lane], forced[lane], seating, keys, lane)
 
 
-class Partners(Wrapper):
-    """Fills seats with partners: at a reset it draws how many, one member of the pool, and who sits where.
-
-    Partners choose their next actions as soon as they have observed, so a refused step leaves them as they were.
-    """
+class Partners(PoolWrapper):
+    """Fills a team's seats with partners: at a reset it draws how many, one member of the pool, and who sits where."""
 
     Settings = PartnerOptions
     """They become options of the task, where learners and evaluations find them."""
+    role = "partner"
+    Draws = PartnerDraws
     task: TeamTask
 
     def __init__(self, inner: Simulator, settings: PartnerOptions) -> None:
-        super().__init__(inner)
-        task, lanes = self.task, self.lanes
-        self.seating = Seating(*(array.copy() for array in inner.seating))
-        free = [name for seat, name in enumerate(task.seat_names[: task.team_size]) if seat != task.options.seat]
-        self.members = [PartnerSlot(partner, task, " or ".join(free)) for partner in task.pool]
-        self._draws, self._chosen = np.zeros(lanes, _DRAWS), np.zeros_like(self.actions)
-        self._draws["key"] = self.states["key"] ^ _SALT
-        self.memory = (self._draws, self._chosen, *self.seating)
-        self._due, self._began = np.zeros((2, lanes), bool)
-        self._unforced = np.full((3, lanes), _NOT_FORCED)
-        self._counts = np.array(task.controlled_counts)
-        pinned = _NOT_FORCED if task.options.seat is None else task.options.seat
-        self._rules = (task.team_size, pinned, len(self.members), task.options.episodes_per_partner)
-        self._take_stock()
+        task = inner.task
+        assert isinstance(task, TeamTask)
+        super().__init__(inner, task.pool, [seat for seat in range(task.team_size) if seat != task.options.seat])
+        self._params = SeatingParams(
+            team_size=task.team_size,
+            pinned_seat=_NOT_FORCED if task.options.seat is None else task.options.seat,
+            pool_size=len(self.members),
+            episodes_per_partner=task.options.episodes_per_partner,
+            controlled_counts=np.array(task.controlled_counts),
+        )
+        self._nothing_forced = np.full(self.lanes, _NOT_FORCED, Forced.dtype())
+        self._forced = self._nothing_forced
+        self._lane_marks_seats = "controlled" in (self.states.dtype.names or ())
 
-    def _take_stock(self) -> None:
-        self._present = [member for member in self.members if len(member.lanes)]
-        self._theirs = ~self.controlled.reshape(*self.controlled.shape, *[1] * (self.actions.ndim - 2))
+    def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
+        if options:
+            self._parse_forced(options)
+        self.inner.check_options(chosen, options)
 
-    def _forced(self, options: Mapping[str, Any] | None) -> np.ndarray:
-        """What reset options ask for in each lane: the partner, the number of controlled seats, and the first."""
-        if not options:
-            return self._unforced
-        forced, labels = self._unforced.copy(), [partner.label for partner in self.task.pool]
-        team = self.task.team_size
-        limits = {"partner": (0, len(labels) - 1), "num_controlled": (1, team), "seat": (0, team - 1)}
-        for row, (name, (low, high)) in enumerate(limits.items()):
-            if (value := options.get(name)) is None:
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        self._forced = self._parse_forced(options) if options else self._nothing_forced
+        return super().advance(operations, options)
+
+    def _parse_forced(self, options: Mapping[str, Any]) -> np.ndarray:
+        """Return a ``Forced`` record for each lane, or raise an ``InputError`` if a reset option is wrong."""
+        team_size = self.task.team_size
+        limits = {"partner": (0, len(self.labels) - 1), "num_controlled": (1, team_size), "seat": (0, team_size - 1)}
+        forced = self._nothing_forced.copy()
+        for name, (low, high) in limits.items():
+            value = options.get(name)
+            if value is None:
                 continue
             if name == "partner" and isinstance(value, str):
-                if value not in labels:
-                    raise InputError(unknown_name("partner", value, labels))
-                value = labels.index(value)
+                if value not in self.labels:
+                    raise InputError(unknown_name("partner", value, self.labels))
+                value = self.labels.index(value)
             values = np.asarray(value)
             fits = values.dtype.kind in "iu" and values.shape in ((), (self.lanes,))
             if not fits or values.min() < low or values.max() > high:
                 raise InputError(f"{name} is a number from {low} to {high}, or one for each lane, not {value!r:.60}")
-            forced[row] = values
+            forced[name] = values
         return forced
 
-    def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
-        self._forced(options)
-        self.inner.check_options(chosen, options)
-
-    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
-        forced = self._forced(options)
-        np.copyto(self.actions, self._chosen, where=self._theirs)
-        after = self.inner.advance(operations, options)
-        waiting, resets = _mark(operations, self.states, self._due, self._began)
-        for member in self._present:
-            if member.listens:
-                member.tell(after.reward, operations == STEP)
-        if resets:
-            self._seat(forced)
-        looks, due = ObservationCache(self.inner), None if waiting == self.lanes else self._due
-        for member in self._present if waiting else ():
-            member.choose(looks[member.form], due, self._began, self._chosen)
-        return after
-
-    def _seat(self, forced: np.ndarray) -> None:
-        keys, redrawn = np.zeros(self.controlled.shape, np.uint64), np.zeros(self.lanes, bool)
-        _draw(self._began, forced, self._rules, self._counts, self._draws, self.seating, keys, redrawn)
-        for member in self._present:
-            member.leave(redrawn)
-        lanes = redrawn.nonzero()[0]
-        places, seats = (~self.controlled.take(lanes, axis=0)).nonzero()
-        lanes = lanes[places]
-        drawn = self.partner[lanes]
-        for index in set(drawn.tolist()):
-            rows = lanes[drawn == index], seats[drawn == index]
-            self.members[index].join(*rows, keys[rows])
-        if "controlled" in (self.states.dtype.names or ()):
+    def draw_seats(self, began: np.ndarray) -> None:
+        keys = np.zeros(self.controlled.shape, np.uint64)
+        redrawn = np.zeros(self.lanes, bool)
+        _seat_lanes(self._params, began, self.draws, self._forced, self.seating, keys, redrawn)
+        self.leave(redrawn)
+        redrawn_lanes = redrawn.nonzero()[0]
+        team_seats = self.controlled.take(redrawn_lanes, axis=0)[:, : self._params.team_size]
+        rows, seats = (~team_seats).nonzero()
+        self.join(redrawn_lanes[rows], seats, self.partner, keys)
+        if self._lane_marks_seats:
             self.states["controlled"][redrawn, : self.task.seats] = self.controlled[redrawn]
-        self._take_stock()
-
-    def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
-        self.inner.reseed(keys, chosen)
-        self._draws[chosen] = np.zeros((), _DRAWS)
-        self._draws["key"][chosen] = keys ^ _SALT
-
-    def snapshot(self) -> Snapshot:
-        labels = [partner.label for partner in self.task.pool]
-        return super().snapshot() | {
-            "partners": dict(zip(labels, map(PartnerSlot.snapshot, self.members), strict=True))
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        stored = snapshot.get("partners", {}) if isinstance(snapshot, dict) else {}
-        if list(stored) != [partner.label for partner in self.task.pool]:
-            raise InputError("the snapshot was taken with other partners")
-        super().restore(snapshot)
-        for member, part in zip(self.members, stored.values(), strict=True):
-            member.restore(part)
-        self._take_stock()

@@ -74,7 +74,7 @@ def test_a_snapshot_of_something_else_is_refused():
         (lambda: dg.make("decisiongym/Tiger-v0").reset(seed=-1), "seed"),
         (lambda: dg.make_vec("decisiongym/Tiger-v0", 0), "lanes"),
         (lambda: dg.make_vec("decisiongym/Tiger-v0", 2, autoreset_mode="never"), "NextStep"),
-        (lambda: dg.make(TOY, seats=2), "one seat, not 2"),
+        (lambda: dg.make(TOY, seats=2, seat=2), "are 0 to 1"),
         (lambda: dg.make(TOY, wrap=["belief"]), "multi-environment POMDPs"),
     ],
 )

@@ -12,7 +12,7 @@ from decisiongym.core.agent_source import is_saved_agent
 from decisiongym.core.demonstrations import Demonstrations, Episode
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import load_object
-from decisiongym.core.partner import Partner, parse_partner, parse_pools, pool_of
+from decisiongym.core.partner import Partner, members_of, parse_partner, parse_pools, pool_of
 from decisiongym.core.records import digest
 from decisiongym.core.simulator import Buffers, Simulator
 from decisiongym.core.streams import derive_keys, derive_seed
@@ -21,7 +21,7 @@ from decisiongym.core.team import TeamTask
 from decisiongym.episodes.loop import SeatedAgent, begin_episodes, play_episodes
 from decisiongym.loading.agents import agent_of
 from decisiongym.loading.outside import AgentAdapter
-from decisiongym.wrappers.stack import make_simulator
+from decisiongym.wrappers.stack import make_simulator, with_opponents
 
 TaskT = TypeVar("TaskT", bound=Task)
 
@@ -84,7 +84,7 @@ def _is_cacheable(task: Task, pool: str | list[Partner]) -> bool:
     """Return whether names and settings describe everyone who plays. An object may change between two calls."""
     agents = [] if isinstance(pool, str) else list(pool)
     if isinstance(task, TeamTask):
-        agents += task.pool
+        agents += task.pool + members_of(task.given_opponents)
     return all(agent.is_scripted for agent in agents)
 
 
@@ -134,7 +134,7 @@ def _record(
     for index, demonstrator in enumerate(demonstrators):
         share = len(range(index, episodes, len(demonstrators)))
         for first in range(0, share, _MOST_LANES):
-            simulator = make_simulator(task, min(share - first, _MOST_LANES))
+            simulator = make_simulator(task, min(share - first, _MOST_LANES), wrap=with_opponents(task, ()))
             recorded += _record_batch(simulator, demonstrator, derive_seed(seed, f"{index} {first}"), forms, slips)
     return Demonstrations.of(task, recorded, "scripted demonstrators")
 

@@ -10,6 +10,7 @@ def register() -> None:
     registry.wrappers["history"] = "decisiongym.wrappers.history:History"
     registry.wrappers["record"] = "decisiongym.wrappers.record:Record"
     registry.wrappers["partners"] = "decisiongym.wrappers.partners:Partners"
+    registry.wrappers["opponents"] = "decisiongym.wrappers.opponents:Opponents"
     registry.register_agents(
         {
             "random": "decisiongym.agents.common.random_agent:RandomAgent",

@@ -20,7 +20,23 @@ if TYPE_CHECKING:
 
 
 def make(env_id: str | Task, *, wrap: Wrap = (), render_mode: str | None = None, **options: Any) -> TaskEnv:
-    """A Gymnasium environment."""
+    """Make a Gymnasium environment.
+
+    Where the task has several seats, you get one. Partners fill the rest of a team, and opponents play the opposed
+    seats, at random unless ``opponents`` names them. A vector reward is returned as an array.
+
+    Args:
+        env_id: A task, or its id.
+        wrap: Wrappers, innermost first: names, or tables with a ``name`` and settings.
+        render_mode: ``"rgb_array"``, ``"human"`` or None.
+        **options: The task's options. Any task with opposed seats also takes ``opponents`` and ``seat``.
+
+    Returns:
+        The environment. Its ``task`` is the task, and it has ``snapshot``, ``restore`` and ``action_masks``.
+
+    Raises:
+        InputError: The id, an option or a wrapper is wrong.
+    """
     env = TaskEnv(env_id, render_mode, wrap, **options)
     env.spec = EnvSpec(
         env.task.name if env.task.name in environments else type(env.task).__name__,
@@ -28,18 +44,44 @@ def make(env_id: str | Task, *, wrap: Wrap = (), render_mode: str | None = None,
         vector_entry_point=path_of(TaskVectorEnv),
         order_enforce=False,
         disable_env_checker=True,
-        kwargs={"task": env.task, "wrap": wrap, "render_mode": render_mode},
+        kwargs={"task": env.task, "wrap": env.wrap, "render_mode": render_mode},
     )
     return env
 
 
 def make_vec(env_id: str | Task, num_envs: int = 1, **options: Any) -> TaskVectorEnv:
-    """A Gymnasium vector environment. It takes ``autoreset_mode``, ``seats``, ``wrap`` and ``render_mode`` too."""
+    """Make a Gymnasium vector environment, which steps all its environments in one compiled loop.
+
+    Args:
+        env_id: A task, or its id.
+        num_envs: The number of games.
+        **options: What ``make`` takes; ``autoreset_mode``, which is ``"next-step"``, ``"same-step"`` or
+            ``"disabled"``; ``threads``; and ``seats="all"`` for a row for each controlled seat of each game.
+
+    Returns:
+        An environment that gives, step for step, what ``SyncVectorEnv`` gives for as many single ones.
+
+    Raises:
+        InputError: The id, an option or a wrapper is wrong.
+    """
     return TaskVectorEnv(env_id, num_envs, **options)
 
 
 def make_sb3(env_id: str | Task, num_envs: int = 1, **options: Any) -> "TaskVecEnv":
-    """A Stable-Baselines3 ``VecEnv``. It takes ``seats``, ``wrap`` and ``render_mode`` too."""
+    """Make a Stable-Baselines3 ``VecEnv``, which steps all its environments in one compiled loop.
+
+    Args:
+        env_id: A task, or its id.
+        num_envs: The number of games.
+        **options: What ``make`` takes; ``threads``; and ``seats="all"`` for a row for each controlled seat of each
+            game.
+
+    Returns:
+        An environment that gives, step for step, what ``DummyVecEnv`` gives for as many single ones.
+
+    Raises:
+        InputError: The id, an option or a wrapper is wrong, or the ``train`` extra is not installed.
+    """
     require_extra("train", "make_sb3")
     from decisiongym.wrappers.adapters.sb3_vector import TaskVecEnv
 
@@ -47,10 +89,21 @@ def make_sb3(env_id: str | Task, num_envs: int = 1, **options: Any) -> "TaskVecE
 
 
 def parallel_env(env_id: str | Task, **options: Any) -> TaskParallelEnv:
-    """A PettingZoo environment. It takes ``max_cycles``, ``wrap`` and ``render_mode`` too."""
+    """Make a PettingZoo parallel environment. Every seat is yours, unless ``partners`` or ``opponents`` are given.
+
+    Args:
+        env_id: A task, or its id.
+        **options: What ``make`` takes, and ``max_cycles``, which shortens an episode.
+
+    Returns:
+        The environment.
+
+    Raises:
+        InputError: The id, an option or a wrapper is wrong.
+    """
     return TaskParallelEnv(env_id, **options)
 
 
 def aec_env(env_id: str | Task, **options: Any) -> AECEnv:
-    """``parallel_env`` with the agents acting in turn."""
+    """Make a PettingZoo AEC environment: ``parallel_env``, with the same arguments and the agents acting in turn."""
     return parallel_to_aec(parallel_env(env_id, **options))

@@ -1,4 +1,4 @@
-"""A team's simulator for libraries that know only one seat."""
+"""A simulator with several seats, for libraries that know only one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,58 +8,86 @@ import numpy as np
 from decisiongym.core.errors import InputError
 from decisiongym.core.simulator import Buffers, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, by_row
+from decisiongym.core.team import TeamTask
 
 
 class SeatRows(Simulator):
-    """Each of a game's controlled seats is a lane of its own, and a game's lanes lie side by side."""
+    """Shows each controlled seat as a lane of its own, called a row. The inner simulator's lanes are the games.
+
+    Each game has ``rows`` rows, which lie side by side.
+    """
 
     def __init__(self, inner: Simulator, rows: int) -> None:
-        self.inner, self.task, self.lanes, self._rows = inner, inner.task, inner.lanes * rows, rows
-        self.observation_space, self.action_space = inner.observation_space, inner.action_space
+        self.inner = inner
+        self.task = inner.task
+        self.lanes = inner.lanes * rows
+        self.observation_space = inner.observation_space
+        self.action_space = inner.action_space
         self.actions = allocate(self.action_space, self.lanes, 1).astype(inner.actions.dtype)
-        self.seating, self._games = inner.seating, np.arange(inner.lanes).repeat(rows)
-        self._split = getattr(self.task, "seat_info_fields", ())
+        self.seating = inner.seating
+        self._rows_per_game = rows
+        self._games = np.arange(inner.lanes).repeat(rows)
+        """The game of each row."""
+        self._seat_info_fields = self.task.seat_info_fields if isinstance(self.task, TeamTask) else ()
 
     @property
     def states(self) -> np.ndarray:  # type: ignore[override]
-        """A copy of each row's game."""
+        """A copy of the state of each row's game."""
         return self.inner.states[self._games]
 
-    def _own(self) -> np.ndarray:
-        """Each lane's row among the games' seats."""
-        return self._games * self.task.seats + self.inner.seating.order[:, : self._rows].reshape(-1)
+    def _seats(self) -> np.ndarray:
+        """Return the seat of each row, which may change at a reset."""
+        return self.inner.seating.order[:, : self._rows_per_game].reshape(-1)
 
-    def _pick(self, batch: np.ndarray) -> np.ndarray:
-        return by_row(batch).take(self._own(), axis=0)[:, None]
+    def _inner_rows(self) -> np.ndarray:
+        """Return each row's index into ``by_row`` of an inner array."""
+        return self._games * self.task.seats + self._seats()
 
     def _by_game(self, values: np.ndarray) -> np.ndarray:
-        if self._rows > 1 and (values != values[:: self._rows].repeat(self._rows)).any():
-            raise InputError(f"each {self._rows} neighbouring rows share a game, so they can only be reset together")
-        return values[:: self._rows]
+        """Return one value for each game, from values for the rows that agree within each game."""
+        step = self._rows_per_game
+        if step > 1 and (values != values[::step].repeat(step)).any():
+            raise InputError(f"each {step} neighbouring rows share a game, so they can only be reset together")
+        return values[::step]
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
-        by_row(self.inner.actions)[self._own()] = self.actions[:, 0]
+        by_row(self.inner.actions)[self._inner_rows()] = self.actions[:, 0]
         after = self.inner.advance(self._by_game(operations), options)
-        own = self._games, self.inner.seating.order[:, : self._rows].reshape(-1)
-        info = {name: values[own if name in self._split else self._games] for name, values in after.info.items()}
-        ends = after.terminated.take(self._games), after.truncated.take(self._games)
-        return Buffers(self._pick(after.observation), self._pick(after.reward), *ends, info)
+        inner_rows = self._inner_rows()
+        info = {}
+        for name, values in after.info.items():
+            info[name] = values[self._games, self._seats()] if name in self._seat_info_fields else values[self._games]
+        return Buffers(
+            observation=_take_rows(after.observation, inner_rows),
+            reward=_take_rows(after.reward, inner_rows),
+            terminated=after.terminated.take(self._games),
+            truncated=after.truncated.take(self._games),
+            info=info,
+        )
 
     def observe(self, form: str) -> np.ndarray:
-        return self._pick(self.inner.observe(form))
+        return _take_rows(self.inner.observe(form), self._inner_rows())
 
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
-        if options and options.get("num_controlled", self._rows) != self._rows:
-            raise InputError(f"num_controlled is fixed at {self._rows} here")
+        if options and options.get("num_controlled", self._rows_per_game) != self._rows_per_game:
+            raise InputError(f"num_controlled is fixed at {self._rows_per_game} here")
         self.inner.check_options(self._by_game(chosen), options)
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
-        every = np.zeros(self.lanes, np.uint64)
-        every[chosen] = keys
-        self.inner.reseed(every[:: self._rows][chosen[:: self._rows]], chosen[:: self._rows])
+        """Give each chosen game the key of its first row."""
+        key_by_row = np.zeros(self.lanes, np.uint64)
+        key_by_row[chosen] = keys
+        first_rows = slice(None, None, self._rows_per_game)
+        chosen_games = chosen[first_rows]
+        self.inner.reseed(key_by_row[first_rows][chosen_games], chosen_games)
 
     def snapshot(self) -> Snapshot:
         return self.inner.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)
+
+
+def _take_rows(batch: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Pick rows out of a batch of (games, seats, ...), as a batch of (rows, 1, ...)."""
+    return by_row(batch).take(rows, axis=0)[:, None]

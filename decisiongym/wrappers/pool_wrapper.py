@@ -1,0 +1,121 @@
+"""What the wrappers for partners and for opponents share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from decisiongym.core.errors import InputError
+from decisiongym.core.jit.kernels import compiled
+from decisiongym.core.lanes import RUNNING, Stream
+from decisiongym.core.partner import Partner
+from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot, Wrapper
+from decisiongym.core.streams import derive_keys
+from decisiongym.wrappers.partner_slot import ObservationCache, PartnerSlot
+
+
+@compiled
+def _mark_lanes(operations: np.ndarray, states: np.ndarray, due: np.ndarray, began: np.ndarray) -> tuple[int, int]:
+    """Mark the lanes that now wait for actions, and those that have just begun. Return how many there are of each."""
+    waiting = 0
+    resets = 0
+    for lane in range(len(operations)):
+        due[lane] = operations[lane] != SKIP and states[lane].status == RUNNING
+        began[lane] = operations[lane] == RESET
+        waiting += due[lane]
+        resets += began[lane]
+    return waiting, resets
+
+
+class PoolWrapper(Wrapper):
+    """Lets the members of a pool play the seats that the user does not control.
+
+    They choose their next actions as soon as they have observed, so a refused step leaves them as they were.
+    A subclass decides who sits where, in ``draw_seats``.
+
+    Args:
+        inner: The simulator to wrap.
+        pool: The members.
+        seats: The seats that they may be given.
+    """
+
+    role: ClassVar[str]
+    """What a member is called: "partner" or "opponent"."""
+    Draws: ClassVar[type[Stream]] = Stream
+    """The record of each lane's random stream for seating, and of anything else that seating keeps."""
+
+    def __init__(self, inner: Simulator, pool: Sequence[Partner], seats: Sequence[int]) -> None:
+        super().__init__(inner)
+        self.seating = Seating(*(array.copy() for array in inner.seating))
+        self.labels = [member.label for member in pool]
+        seat_names = " or ".join(self.task.seat_names[seat] for seat in seats)
+        self.members = [PartnerSlot(member, self.task, seat_names, role=self.role) for member in pool]
+        self._plural = f"{self.role}s"
+        self._salt = derive_keys(0, self._plural, 1)[0]  # It sets the draws apart from the episode's own stream.
+        self.draws = np.zeros(self.lanes, self.Draws.dtype())
+        self.draws["key"] = self.states["key"] ^ self._salt
+        self._next_actions = np.zeros_like(self.actions)
+        self.memory = (self.draws, self._next_actions, *self.seating)
+        self._due = np.zeros(self.lanes, bool)
+        self._began = np.zeros(self.lanes, bool)
+        self._note_seating()
+
+    @abstractmethod
+    def draw_seats(self, began: np.ndarray) -> None:
+        """Call ``leave`` and ``join`` for the lanes that ``began`` marks, which have just been reset."""
+
+    def leave(self, chosen: np.ndarray) -> None:
+        """Take all members out of the lanes that ``chosen`` marks."""
+        for member in self._present:
+            member.leave(chosen)
+
+    def join(self, lanes: np.ndarray, seats: np.ndarray, member_by_lane: np.ndarray, keys: np.ndarray) -> None:
+        """Give seat ``seats[i]`` of lane ``lanes[i]`` to that lane's member. ``keys`` is (lanes, seats)."""
+        drawn = member_by_lane[lanes]
+        for index in set(drawn.tolist()):
+            chosen = drawn == index
+            member_lanes = lanes[chosen]
+            member_seats = seats[chosen]
+            self.members[index].join(member_lanes, member_seats, keys[member_lanes, member_seats])
+
+    def _note_seating(self) -> None:
+        """Work out what every step needs to know of the seating, which changes only at resets."""
+        self._present = [member for member in self.members if len(member.lanes)]
+        action_axes = (1,) * (self.actions.ndim - 2)
+        self._not_controlled = ~self.controlled.reshape(self.controlled.shape + action_axes)
+
+    def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
+        np.copyto(self.actions, self._next_actions, where=self._not_controlled)
+        after = self.inner.advance(operations, options)
+        waiting, resets = _mark_lanes(operations, self.states, self._due, self._began)
+        for member in self._present:
+            if member.listens:
+                member.tell(after.reward, operations == STEP)
+        if resets:
+            self.draw_seats(self._began)
+            self._note_seating()
+        if waiting:
+            observations = ObservationCache(self.inner)
+            due = None if waiting == self.lanes else self._due
+            for member in self._present:
+                member.choose(observations[member.form], due, self._began, self._next_actions)
+        return after
+
+    def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.reseed(keys, chosen)
+        self.draws[chosen] = np.zeros((), self.draws.dtype)
+        self.draws["key"][chosen] = keys ^ self._salt
+
+    def snapshot(self) -> Snapshot:
+        members = {label: member.snapshot() for label, member in zip(self.labels, self.members, strict=True)}
+        return super().snapshot() | {self._plural: members}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        stored = snapshot.get(self._plural, {}) if isinstance(snapshot, dict) else {}
+        if list(stored) != self.labels:
+            raise InputError(f"the snapshot was taken with other {self._plural}")
+        super().restore(snapshot)
+        for member, part in zip(self.members, stored.values(), strict=True):
+            member.restore(part)
+        self._note_seating()
