@@ -1,3 +1,5 @@
+"""An executor for tests."""
+
 from concurrent.futures import Executor, Future
 
 
@@ -5,6 +7,7 @@ class InProcess(Executor):
     """Runs each job at once, so that a test can patch it and need start no worker."""
 
     jobs = 0
+    """How many it has run."""
 
     def submit(self, function, /, *arguments):
         self.jobs += 1

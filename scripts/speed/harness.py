@@ -1,4 +1,4 @@
-"""Timing, and the command line, for every benchmark."""
+"""Timing, and the command line, for every script in this folder."""
 
 import argparse
 import itertools
@@ -10,17 +10,22 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import gymnasium
 
 ROUNDS = 5
+_ACTIONS_DRAWN = 97  # A prime, so that the cycle of actions does not keep step with the episodes.
 
 
 def seconds_per_call(
     calls: dict[str, tuple[Callable[[], object], int]], clock: Callable[[], float] = time.process_time
 ) -> dict[str, float]:
-    """The median of several rounds, in which the contenders take turns. It is CPU time, unless a clock is given."""
+    """Time several functions, as the median of rounds in which they take turns.
+
+    Args:
+        calls: By name, a function and how often a round calls it.
+        clock: By default, this process's CPU time.
+    """
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(ROUNDS):
         for name, (call, count) in calls.items():
@@ -31,11 +36,11 @@ def seconds_per_call(
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def random_stepper(env: Any) -> Callable[[], None]:
-    """One step with an action drawn beforehand, and a single environment's reset where one is due."""
+def random_stepper(env: gymnasium.Env | gymnasium.vector.VectorEnv) -> Callable[[], None]:
+    """A function that steps with an action drawn beforehand, and resets a single environment whose episode ends."""
     env.reset(seed=0)
     env.action_space.seed(0)
-    actions = itertools.cycle([env.action_space.sample() for _ in range(97)])
+    actions = itertools.cycle([env.action_space.sample() for _ in range(_ACTIONS_DRAWN)])
     single = isinstance(env, gymnasium.Env)
 
     def step() -> None:
@@ -49,10 +54,13 @@ def random_stepper(env: Any) -> Callable[[], None]:
 
 @contextmanager
 def peer_process(python: str, script: str, *arguments: object) -> Iterator[Callable[[], float]]:
-    """A peer that clashes with our packages, in a Python of its own. Each call has it time one more round."""
+    """Run a script that times another library in that library's own Python, since its packages clash with ours.
+
+    Yields a function that has the script time one more round, and returns its seconds for a step.
+    """
     command = [python, Path(__file__).with_name(script), *map(str, arguments)]
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=os.environ | {"JAX_PLATFORMS": "cpu"}, **pipes) as peer:
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
 
         def seconds_per_step() -> float:
             print(file=peer.stdin, flush=True)
@@ -66,7 +74,8 @@ def run(parser: argparse.ArgumentParser, *every_part: Callable[[argparse.Namespa
     parts = {part.__name__: part for part in every_part}
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - parts.keys():
+    unknown = set(arguments.parts) - parts.keys()
+    if unknown:
         parser.error(f"unknown parts: {', '.join(unknown)}")
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

@@ -15,6 +15,7 @@ from harness import run, seconds_per_call
 
 import decisiongym as dg
 
+# Read before the harness pins this process to one core.
 CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
 
 COMPARISON = """
@@ -54,12 +55,12 @@ def threads(arguments: argparse.Namespace) -> None:
         simulators = {str(count): dg.make_simulator("MovingOut-v0", lanes, threads=count) for count in (1, 2)}
         for simulator in simulators.values():
             simulator.reset(seed=0)
-        calls = {name: (partial(one.step, actions), 100_000 // lanes) for name, one in simulators.items()}
-        found = seconds_per_call(calls, time.perf_counter)
+        calls = {name: (partial(simulator.step, actions), 100_000 // lanes) for name, simulator in simulators.items()}
+        seconds = seconds_per_call(calls, time.perf_counter)
         same = simulators["1"].states.tobytes() == simulators["2"].states.tobytes()
         print(
-            f"{lanes:,} lanes: {lanes / found['1'] / 1e3:.0f}k steps/s with one thread, "
-            f"{lanes / found['2'] / 1e3:.0f}k with two: {found['1'] / found['2']:.2f}×. Identical: {same}"
+            f"{lanes:,} lanes: {lanes / seconds['1'] / 1e3:.0f}k steps/s with one thread, "
+            f"{lanes / seconds['2'] / 1e3:.0f}k with two: {seconds['1'] / seconds['2']:.2f}×. Identical: {same}"
         )
 
 

@@ -7,6 +7,7 @@ from PIL import Image
 import decisiongym as dg
 from decisiongym.cli.main import main
 from decisiongym.console.arguments import parse_assignments
+from decisiongym.core import registry
 from decisiongym.envs.mepomdp import write_model
 from tests.processes import python
 from tests.public_data import CAUSAL, POMDP, ROOT, needs_data
@@ -96,6 +97,21 @@ def test_bad_input_exits_2_with_one_short_message(run, line, cause):
     assert cause in printed
 
 
+def test_help_lists_the_registered_commands_and_loads_no_slow_library():
+    script = """
+import sys
+from decisiongym.cli.main import main
+try:
+    main(["--help"])
+except SystemExit:
+    print(sorted({"torch", "numba", "pygame", "matplotlib", "scipy", "jinja2"} & sys.modules.keys()))
+"""
+    lines = python("-c", script).stdout.splitlines()
+    assert lines[-1] == "[]"
+    first_words = {line.split()[0] for line in lines if line.strip()}
+    assert {"compare", "report", "train", "rollout", "play", "list", *registry.commands} <= first_words
+
+
 def test_values_are_json_or_else_text():
     pairs = [
         "a=[2,10]",
@@ -136,7 +152,8 @@ def test_the_maze_comparison(run):
     agents = "random qmdp bayes column-generation robust-ppo"
     options = f"--set {model} --set initial_states=[2,10] --set horizon=12"
     result = run(f"compare --env decisiongym/MEPOMDP-v0 {options} --agents {agents} --seeds 1 --steps 200000 --json")
-    score, optimum = {row["agent"]: row["score"] for row in result["rows"]}, result["rows"][0]["reference"]
+    score = {row["agent"]: row["score"] for row in result["rows"]}
+    optimum = result["rows"][0]["reference"]
     assert score["column-generation"] == pytest.approx(optimum) == pytest.approx(0.5285, abs=1e-4)
     assert score["bayes"] == pytest.approx(0.32, abs=0.01)
     assert max(score.values()) < optimum + 0.02

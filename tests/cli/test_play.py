@@ -30,11 +30,15 @@ def play(capsys, monkeypatch, tmp_path):
 
         def scripted(window, until):
             entry = next(entries, "escape")
-            for word in entry() or () if callable(entry) else entry.split():
+            if callable(entry):
+                entry()
+                entry = ""
+            for word in entry.split():
                 name = word.lstrip("+")
                 key = {"scancode": getattr(pygame, f"KSCAN_{name.upper()}"), "key": pygame.key.key_code(name)}
-                for kind in [pygame.KEYDOWN] + [pygame.KEYUP] * (word == name):
-                    pygame.event.post(pygame.event.Event(kind, key))
+                pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key))
+                if not word.startswith("+"):
+                    pygame.event.post(pygame.event.Event(pygame.KEYUP, key))
             listen(window, 0)
 
         monkeypatch.setattr(PlayWindow, "listen", scripted)
@@ -78,12 +82,13 @@ def test_two_people_share_the_keyboard(play):
     ("end", "code"),
     [
         (lambda: signal.raise_signal(signal.SIGINT), 130),
-        (lambda: pygame.event.post(pygame.event.Event(pygame.QUIT)) and (), 0),
+        (lambda: pygame.event.post(pygame.event.Event(pygame.QUIT)), 0),
     ],
     ids=["Ctrl-C", "closing"],
 )
 def test_stopping_in_an_episode_keeps_those_before(play, end, code):
-    script, before = ["up", "", ""] * 2 + ["up", end], signal.getsignal(signal.SIGINT)
+    script = ["up", "", ""] * 2 + ["up", end]
+    before = signal.getsignal(signal.SIGINT)
     assert len(play(f"{KITCHEN} --set horizon=2 --out games --json", script, code)["returns"]) == 2
     assert dg.read_demonstrations("games").steps == 4
     assert signal.getsignal(signal.SIGINT) is before
@@ -91,7 +96,8 @@ def test_stopping_in_an_episode_keeps_those_before(play, end, code):
 
 def test_a_saved_coot_brings_its_layout_and_keeps_its_context_between_episodes(play, monkeypatch):
     dg.make_agent("coot", dg.make_task(KITCHEN, layout="forced_coordination", horizon=2), width=8).save("coot.zip")
-    remembered, act = [], Coot.act
+    remembered = []
+    act = Coot.act
 
     def watched(agent, observation, memory, *rest):
         action = act(agent, observation, memory, *rest)

@@ -110,7 +110,7 @@ def test_a_comparison_writes_its_rows_and_files(finished):
     assert len(scores) == 3 and len(set(scores)) > 1
     assert result["rows"][0]["low"] < result["rows"][0]["score"] == pytest.approx(sum(scores) / 3)
     assert [(row["seed"], row["steps"]) for row in rows(out / "curves.csv")] == [
-        (s, n) for s in "012" for n in ("0", "256", "512", "768", "1024")
+        (seed, steps) for seed in "012" for steps in ("0", "256", "512", "768", "1024")
     ]
     assert {path.name for path in (out / "figures").iterdir()} == {
         "tiger-scores.pdf",
@@ -214,8 +214,8 @@ def test_ctrl_c_ends_the_workers_and_a_second_comparison_is_kept_out(write, tmp_
             with pytest.raises(dg.InputError, match="another comparison"):
                 dg.compare(tiger("random"), out=tmp_path / "out")
             workers = process.children(recursive=True)
-            for one in (*workers, process):
-                one.send_signal(signal.SIGINT)
+            for member in (*workers, process):
+                member.send_signal(signal.SIGINT)
             errors = process.communicate(timeout=100)[1]
         finally:
             if process.poll() is None:
@@ -226,7 +226,8 @@ def test_ctrl_c_ends_the_workers_and_a_second_comparison_is_kept_out(write, tmp_
 
 
 def test_names_from_users_stay_text(tmp_path):
-    label, name = "=1+1 <script>$\\frac{_$ & 50%", "../<i>$x^$</i>"
+    label = "=1+1 <script>$\\frac{_$ & 50%"
+    name = "../<i>$x^$</i>"
     dg.compare(
         tiger({"name": "random", "label": label}, {"name": "qmdp", "label": "_hidden"}, name=name), out=tmp_path / "out"
     )

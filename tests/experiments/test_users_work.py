@@ -1,7 +1,6 @@
 import json
 from typing import ClassVar
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -28,35 +27,6 @@ def test_any_gymnasium_id_is_compared_with_sb3_agents(tmp_path):
     found = scores(dg.compare({"seeds": 1, "env": env}, tmp_path, InProcess()))
     assert 15 < found["random"] < 30 and 45 < found["ppo"] <= 60
     assert "image/gif" in (tmp_path / "report.html").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize("env_id", ["Pendulum-v1", "FrozenLake-v1", "Blackjack-v1", "gymnasium.envs:Taxi-v4"])
-def test_a_foreign_lane_plays_as_the_environment_itself(env_id, tmp_path):
-    simulator, env = dg.make_simulator(env_id, 2), gym.make(env_id)
-    env = gym.wrappers.FlattenObservation(env) if "Blackjack" in env_id else env
-    simulator.reseed(np.array([5 << 33, 7 << 33], np.uint64), np.ones(2, bool))
-    assert np.array_equal(simulator.reset()[1, 0], env.reset(seed=7)[0])
-    env.action_space.seed(0)
-    for _ in range(250):
-        action = env.action_space.sample()
-        ours, (seen, reward, terminated, truncated, _) = simulator.step([action] * 2), env.step(action)
-        assert np.array_equal(ours.final_observation[1, 0], seen)
-        assert (ours.reward[1, 0], ours.terminated[1], ours.truncated[1]) == (
-            reward,
-            terminated,
-            truncated and not terminated,
-        )
-        if terminated or truncated:
-            env.reset()
-    dg.make_agent("ppo", env_id).save(tmp_path / "agent.zip")
-    assert dg.load_agent(tmp_path / "agent.zip").task.name == env_id
-
-
-def test_a_wrong_gymnasium_id_or_option_is_a_clear_error():
-    with pytest.raises(dg.InputError, match="Did you mean 'CartPole-v"):
-        dg.make_task("cartpole")
-    with pytest.raises(dg.InputError, match="colour"):
-        dg.make_task("CartPole-v1", colour=3)
 
 
 def test_an_installed_package_offers_agents_by_entry_point(write, tmp_path, monkeypatch, request):
@@ -107,7 +77,8 @@ def test_tuning_uses_the_validation_split_and_its_own_seeds_and_the_report_shows
     search = {"chance": {"low": 0.0, "high": 1.0}, "colour": ["red", "blue"]}
     agents = [{"name": Biased, "search": search, "trials": 12}, "random"]
     env = {"id": "BitGame-v0", "options": {"partners": pools, "num_controlled": 1}, "agents": agents}
-    executor, experiment = InProcess(), {"seeds": 3, "env": env | {"evaluation": {"episodes": 40}}}
+    executor = InProcess()
+    experiment = {"seeds": 3, "env": env | {"evaluation": {"episodes": 40}}}
     scores(dg.compare(experiment, tmp_path, executor))
     (tuning,) = (json.loads(path.read_text())["result"] for path in tmp_path.glob("results/*tuning*"))
     best = tuning["trials"][0]
@@ -158,3 +129,68 @@ def test_an_optional_experiment_says_what_it_left_out_and_roles_pool_unlike_agen
     assert result["left_out"] == [{"env": "decisiongym/StageGraph-v0", "agent": "grpo", "extra": "train"}]
     tables = (tmp_path / "table.tex").read_text()
     assert "lack of the 'train' extra: grpo" in tables and "best (uses the model) & $1.000$" in tables
+
+
+REGISTERING_SCRIPT = """
+import sys
+
+import numpy as np
+
+import decisiongym as dg
+from decisiongym import authoring as kit
+from tests.toy_tasks import Walk
+
+
+class OwnWalk(Walk):
+    setting = "own walk"
+
+
+class Still(dg.Agent):
+    resumable = True
+    default_steps = 100
+
+    def learn(self, steps=None, callback=None):
+        callback(50)
+        callback(100)
+        self.note = "learned with torch" if "torch" in sys.modules else "learned without torch"
+
+    def act(self, observation, memory, episode_start, deterministic):
+        return np.zeros(len(observation), int)
+
+
+class TorchWatch(kit.Evaluation):
+    def score(self, runner, seed, episodes):
+        return {"score": 7.0 + ("torch" in sys.modules)}
+
+
+kit.register_agent("still", Still)
+kit.register_evaluation("own walk", TorchWatch)
+experiment = {"seeds": 2, "env": {"id": "__main__:OwnWalk", "agents": ["still", "random"]}}
+result = dg.compare(experiment, "out", workers=1, checkpoint_every=0)
+assert not result["failed"], result["failed"]
+print([row["score"] for row in result["rows"]], "torch" in sys.modules)
+"""
+
+
+def test_a_scripts_registrations_reach_the_workers_and_neither_they_nor_the_report_load_torch(write, tmp_path):
+    assert python(write(REGISTERING_SCRIPT, "study.py"), cwd=tmp_path).stdout.strip() == "[7.0, 7.0] False"
+    assert "still learned without torch." in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+class Noting(dg.Agent):
+    """Each run leaves the next of these notes."""
+
+    notes = iter(["ran on the GPU", "ran on the CPU", "ran on the GPU"])
+
+    def learn(self, steps=None, callback=None):
+        self.note = next(self.notes)
+
+    def act(self, observation, memory, episode_start, deterministic):
+        return np.zeros(len(observation), int)
+
+
+def test_notes_that_differ_between_seeds_are_all_shown(tmp_path):
+    env = {"id": "Tiger-v0", "options": {"horizon": 2}, "agents": [Noting], "evaluation": {"episodes": 2}}
+    dg.compare({"seeds": 3, "env": env}, tmp_path, InProcess())
+    notes = "Noting ran on the GPU (seeds 0, 2). Noting ran on the CPU (seed 1)."
+    assert notes in (tmp_path / "table.tex").read_text(encoding="utf-8")

@@ -12,7 +12,7 @@ from decisiongym.core import lookup, pickling
 from decisiongym.core.agent import Agent, Predictor
 from decisiongym.core.agent_source import agent_source, default_label
 from decisiongym.core.errors import InputError
-from decisiongym.core.importing import path_of
+from decisiongym.core.importing import is_bundled, path_of
 from decisiongym.core.io.text import locate
 from decisiongym.core.options import Natural, checked, values_of
 from decisiongym.core.records import digest
@@ -139,17 +139,17 @@ def _new_agent_spec(
     """The spec of an agent that each run builds anew."""
     kind = agent_class(source, task)
     name = kind.__name__
-    is_bundled = False
-    if isinstance(source, str) and lookup.agents_of(task).get(source.lower(), "").startswith("decisiongym."):
-        is_bundled = True
+    is_ours = False
+    if isinstance(source, str) and is_bundled(lookup.agents_of(task).get(source.lower(), "")):
+        is_ours = True
         source = name = source.lower()
         settings = as_table(settings, "an agent")
         kind(task, 0, **settings)  # Cheap, and it finds missing extras and wrappers that do not fit.
     identity = {
         "agent": name,
-        "settings": _resolved_settings(kind, is_bundled, task, settings),
+        "settings": _resolved_settings(kind, is_ours, task, settings),
         "steps": steps,
-        "source": None if is_bundled else _source_digest(kind),
+        "source": None if is_ours else _source_digest(kind),
     }
     if search is not None:
         identity["search"] = search
@@ -157,19 +157,19 @@ def _new_agent_spec(
             for setting in trial_settings:
                 if setting in settings:
                     raise InputError(f"{setting} is both given and searched")
-            _resolved_settings(kind, is_bundled, task, settings | trial_settings)
+            _resolved_settings(kind, is_ours, task, settings | trial_settings)
     digest(identity)  # Refuses settings that no result file could hold.
     learns_once = getattr(kind, "learns_without_seed", False)
     return AgentSpec(label, name, source, settings, steps, identity, learns_once, search)
 
 
-def _resolved_settings(kind: type, is_bundled: bool, task: Task, settings: dict[str, Any]) -> dict[str, Any]:
+def _resolved_settings(kind: type, is_ours: bool, task: Task, settings: dict[str, Any]) -> dict[str, Any]:
     """Check the settings, and return them with their defaults where those can be known.
 
     They cannot for a user's class with a constructor of its own, which may do anything with its arguments.
     """
     check_arguments(kind, task, settings)
-    if issubclass(kind, Agent) and (is_bundled or kind.__init__ is Agent.__init__):
+    if issubclass(kind, Agent) and (is_ours or kind.__init__ is Agent.__init__):
         return values_of(kind.resolve_settings(task, settings))
     return settings
 

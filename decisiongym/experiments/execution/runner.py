@@ -115,7 +115,7 @@ def _submit(scheduled: ScheduledJob, store: Store, pool: WorkerPool) -> JobFutur
             return _failed_future({"error": result["error"], "traceback": result.get("traceback", "")})
         results[role] = result
     try:
-        pickled_job = pickling.dumps(scheduled.job.with_results(results))
+        pickled_job = pickling.dumps_with_registrations(scheduled.job.with_results(results))
         return pool.executor.submit(run_job, str(pool.folder), pickled_job, pool.modules, __version__)
     except Exception as error:  # The job cannot be pickled, or the executor has broken.
         return _failed_future(failure_from(error))
