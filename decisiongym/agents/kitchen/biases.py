@@ -9,6 +9,7 @@ from pydantic import Field
 from decisiongym.core.options import Count, checked
 from decisiongym.core.streams import check_seed
 
+# A bias takes one value from each of these: four event rewards, and the weight of the task's own reward.
 _WEIGHTS: dict[str, tuple[float, ...]] = {
     "onion_pickup": (-20, 0, 10),
     "dish_pickup": (-20, 0, 10),
@@ -19,16 +20,30 @@ _WEIGHTS: dict[str, tuple[float, ...]] = {
 
 
 def event_reward_partners(count: int, seed: int = 0, steps: int = 500_000) -> list[dict[str, Any]]:
-    """Entries for a pool in a comparison, which trains each once. No two have the same rewards.
+    """Draw partners that each learn from rewards of their own. No two have the same rewards.
 
     Each learns beside the plain ``cook``, which stands in for a teammate that is paid for soup alone.
+
+    Args:
+        count: How many partners to draw, out of 108.
+        seed: The seed of the draw.
+        steps: How long each partner trains.
+
+    Returns:
+        Entries for a pool of partners in a comparison, which trains each of them once.
+
+    Raises:
+        InputError: An argument is out of range.
     """
     biases = [dict(zip(_WEIGHTS, values, strict=True)) for values in itertools.product(*_WEIGHTS.values())]
-    count, steps = checked(Annotated[int, Field(ge=1, le=len(biases))], count, "count"), checked(Count, steps, "steps")
+    count = checked(Annotated[int, Field(ge=1, le=len(biases))], count, "count")
+    steps = checked(Count, steps, "steps")
+    drawn = np.random.default_rng(check_seed(seed)).permutation(len(biases))[:count]
     entries = []
-    for place in np.random.default_rng(check_seed(seed)).permutation(len(biases))[:count].tolist():
-        rewards = {event: weight for event, weight in biases[place].items() if weight}
-        label = " ".join(f"{name}={weight:g}" for name, weight in rewards.items())
-        options = {"task_weight": rewards.pop("task_weight"), "event_rewards": rewards, "partners": "cook"}
-        entries.append({"name": "ippo-naht", "label": label, "seed": place, "steps": steps, "options": options})
+    for index in drawn.tolist():
+        weights = {name: weight for name, weight in biases[index].items() if weight}
+        label = " ".join(f"{name}={weight:g}" for name, weight in weights.items())
+        task_weight = weights.pop("task_weight")
+        options = {"task_weight": task_weight, "event_rewards": weights, "partners": "cook"}
+        entries.append({"name": "ippo-naht", "label": label, "seed": index, "steps": steps, "options": options})
     return entries

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.agents.kitchen.cook import Cook, Style, style_rows
+from decisiongym.agents.kitchen.cook import Cook
 from decisiongym.agents.kitchen.responses import alone_in, begin, best_responses
+from decisiongym.agents.kitchen.style import Style, style_records
 from decisiongym.core.simulator import STEP
 from decisiongym.core.spaces import flatten_rows
 from decisiongym.core.streams import derive_keys, derive_seed
@@ -53,7 +54,7 @@ def _in_seat(
     lanes, space = len(partners), task.forms[form].space
     keys = derive_keys(seed, "lessons", 2 * lanes).reshape(2, lanes)
     simulator, teacher, player = begin(task, partners, keys[0]), Cook(task), Cook(task)
-    teacher.styles = style_rows(styles)[partners]
+    teacher.styles = style_records(styles)[partners]
     player.styles = np.where(generator.random(lanes) < detours, generator.permutation(teacher.styles), teacher.styles)
     memories = [cook.initial_state(keys[1]) for cook in (teacher, player)]
     operations, never = np.full(lanes, STEP, np.uint8), np.zeros(lanes, bool)

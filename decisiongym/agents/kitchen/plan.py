@@ -1,4 +1,4 @@
-"""What a scripted cook works out from the layout alone: ways round, counters to hand over on, and what pots need."""
+"""What a scripted cook works out from the layout alone: routes, handover counters, and what pots need."""
 
 import functools
 from typing import NamedTuple
@@ -8,52 +8,55 @@ import numpy as np
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.layout import Layout
 
-ROUTES = ("shortest", "clockwise", "anticlockwise")
-PLACES = ("any", "first", "middle", "last")
-"""Which of a layout's pots, or of its counters for handing over, a cook keeps to."""
 START = 3
-"""In ``Plan.needs``: the pot has all that it should have."""
+"""A pot's need beside ``ONION`` and ``TOMATO``: it has all its ingredients, and only has to be started."""
 
 
 class Plan(NamedTuple):
-    """A layout as a cook's kernel reads it."""
+    """A layout as a cook's kernels read it."""
 
     tiles: np.ndarray
+    """The tile of each cell."""
     offsets: np.ndarray
+    """What each move adds to a cell's number."""
     floor: np.ndarray
+    """The floor cells."""
     stations: np.ndarray
     """The cells that a cook can face, other than floor."""
     pots: np.ndarray
+    """The pots among the stations."""
     step_costs: np.ndarray
-    """By route, cell and move."""
+    """What a step costs, by route, cell and move."""
     pot_allowed: np.ndarray
-    """By place in ``PLACES`` and cell."""
-    passes: np.ndarray
-    """Whether a cell is a counter to hand things over on, by place in ``PLACES`` and cell."""
+    """Whether a cell is a pot that the cook uses, by place in ``PLACES`` and cell."""
+    is_handover: np.ndarray
+    """Whether a cell is a counter that the cook hands things over on, by place in ``PLACES`` and cell."""
     needs: np.ndarray
-    """By a pot's onions and tomatoes: the ``ONION`` and ``TOMATO`` that it lacks, and whether to ``START``."""
+    """How much a pot needs, by its onions, its tomatoes, and ``ONION``, ``TOMATO`` or ``START``."""
     divided: bool
-    """Whether the cooks are apart, and one lacks something. Neither can then keep to one job."""
+    """Whether the cooks are walled apart, and one lacks some kind of station. Neither can then keep to one job."""
     automatic: bool
+    """Whether a full pot starts by itself."""
 
 
 @functools.lru_cache(maxsize=16)
 def plan_for(layout: Layout, automatic: bool) -> Plan:
-    """The same for every style."""
-    cells = np.arange(len(layout.tiles))
-    first, second = (_region(layout, cell) for cell in layout.start.cells)
-    in_reach = [np.isin(cells, region[:, None] + layout.offsets) for region in (first, second)]
-    apart = first[0] != second[0]
-    stations = np.flatnonzero((in_reach[0] | in_reach[1]) & (layout.tiles != codes.FLOOR))
-    counters = stations[layout.tiles[stations] == codes.COUNTER]
-    if apart:
-        passes = counters[(in_reach[0] & in_reach[1])[counters]]
-    else:
-        around = np.isin(counters[:, None] + layout.offsets, first)
-        across = (around[:, codes.NORTH] & around[:, codes.SOUTH]) | (around[:, codes.EAST] & around[:, codes.WEST])
-        passes = counters[across] if across.any() else counters
+    """Return the plan of a layout under a cooking rule. It is the same for every style."""
+    first_region, second_region = (_region(layout, cell) for cell in layout.start.cells)
+    first_reach = layout.borders(first_region)
+    second_reach = layout.borders(second_region)
+    stations = np.flatnonzero((first_reach | second_reach) & (layout.tiles != codes.FLOOR))
     pots = stations[layout.tiles[stations] == codes.POT]
-    kinds = set(layout.tiles[stations]) - {codes.COUNTER}
+    counters = stations[layout.tiles[stations] == codes.COUNTER]
+    station_tiles = set(layout.tiles[stations]) - {codes.COUNTER}
+
+    if np.array_equal(first_region, second_region):
+        handovers = _island_counters(layout, counters, first_region)
+        divided = False
+    else:
+        handovers = counters[first_reach[counters] & second_reach[counters]]
+        divided = any(station_tiles - set(layout.tiles[reach]) for reach in (first_reach, second_reach))
+
     return Plan(
         tiles=layout.tiles,
         offsets=layout.offsets,
@@ -61,47 +64,78 @@ def plan_for(layout: Layout, automatic: bool) -> Plan:
         stations=stations,
         pots=pots,
         step_costs=_step_costs(layout),
-        pot_allowed=_by_place(cells, pots),
-        passes=_by_place(cells, passes),
-        needs=_needs(layout, kinds, automatic),
-        divided=bool(apart and any(kinds - set(layout.tiles[reach]) for reach in in_reach)),
+        pot_allowed=_masks_by_place(layout, pots),
+        is_handover=_masks_by_place(layout, handovers),
+        needs=_needs(layout, station_tiles, automatic),
+        divided=divided,
         automatic=automatic,
     )
 
 
 def _region(layout: Layout, start: int) -> np.ndarray:
-    found = [start]
-    for cell in found:
-        found += [ahead for ahead in cell + layout.offsets if layout.tiles[ahead] == codes.FLOOR and ahead not in found]
-    return np.sort(found)
+    """Return the floor cells that can be walked to from ``start``, in order."""
+    found = {start}
+    unexplored = [start]
+    while unexplored:
+        for neighbour in unexplored.pop() + layout.offsets:
+            if layout.tiles[neighbour] == codes.FLOOR and neighbour not in found:
+                found.add(neighbour)
+                unexplored.append(neighbour)
+    return np.array(sorted(found))
 
 
-def _by_place(cells: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    middle = len(chosen) // 2
-    return np.array([np.isin(cells, part) for part in (chosen, chosen[:1], chosen[middle : middle + 1], chosen[-1:])])
+def _island_counters(layout: Layout, counters: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Return the counters that have floor on two opposite sides, or all of them if none has."""
+    has_floor = np.isin(counters[:, None] + layout.offsets, floor)
+    above_and_below = has_floor[:, codes.NORTH] & has_floor[:, codes.SOUTH]
+    left_and_right = has_floor[:, codes.EAST] & has_floor[:, codes.WEST]
+    is_island = above_and_below | left_and_right
+    return counters[is_island] if is_island.any() else counters
+
+
+def _masks_by_place(layout: Layout, cells: np.ndarray) -> np.ndarray:
+    """Return a mask over the layout for each of ``PLACES``: all these cells, the first, the middle and the last."""
+    middle = len(cells) // 2
+    selections = (cells, cells[:1], cells[middle : middle + 1], cells[-1:])
+    return np.array([np.isin(np.arange(len(layout.tiles)), selection) for selection in selections])
 
 
 def _step_costs(layout: Layout) -> np.ndarray:
-    """A step the wrong way round the floor's centre costs as much as a walk over the whole floor, and more."""
-    places = np.stack(np.divmod(np.arange(len(layout.tiles)), layout.height), axis=1)
-    outward, moves = places - places[layout.floor].mean(axis=0), np.array(codes.DIRECTIONS)
-    clockwise = outward[:, :1] * moves[:, 1] - outward[:, 1:] * moves[:, 0]
-    against = np.array([np.zeros_like(clockwise, bool), clockwise < -1e-9, clockwise > 1e-9])
-    return 1 + 2 * len(layout.floor) * against
+    """A step costs 1. One the wrong way round the floor's centre costs more than a walk over the whole floor."""
+    positions = np.stack(np.divmod(np.arange(len(layout.tiles)), layout.height), axis=1)
+    outward = positions - positions[layout.floor].mean(axis=0)
+    moves = np.array(codes.DIRECTIONS)
+    # The cross product is positive for a clockwise move, since y points down.
+    turning = outward[:, :1] * moves[:, 1] - outward[:, 1:] * moves[:, 0]
+    never = np.zeros_like(turning, bool)
+    is_against_route = np.array([never, turning < -1e-9, turning > 1e-9])
+    return 1 + 2 * len(layout.floor) * is_against_route
 
 
-def _needs(layout: Layout, kinds: set[int], automatic: bool) -> np.ndarray:
-    """Each pot is headed for the best-paid soup that it can still become."""
+def _needs(layout: Layout, station_tiles: set[int], automatic: bool) -> np.ndarray:
+    """Each pot is headed for the best soup that it can still become."""
+    soups = codes.FULL_SOUPS if automatic else list(codes.RECIPES)
     needs = np.zeros((codes.POT_SIZE + 1, codes.POT_SIZE + 1, START + 1), np.int64)
     for onions, tomatoes in [(0, 0), *codes.RECIPES.values()]:
-        possible = [
-            (layout.values[soup], -layout.times[soup], -sum(parts), parts[0] - onions, parts[1] - tomatoes)
-            for soup, parts in codes.RECIPES.items()
-            if (parts[0] == onions or (parts[0] > onions and codes.ONIONS in kinds))
-            and (parts[1] == tomatoes or (parts[1] > tomatoes and codes.TOMATOES in kinds))
-            and (sum(parts) == codes.POT_SIZE or not automatic)
-        ]
-        if possible:
-            more = max(possible)[-2:]
-            needs[onions, tomatoes, [codes.ONION, codes.TOMATO, START]] = *more, not any(more)
+        possible = [soup for soup in soups if _can_become(onions, tomatoes, soup, station_tiles)]
+        if not possible:
+            continue
+        best = max(possible, key=functools.partial(_merit, layout))
+        best_onions, best_tomatoes = codes.RECIPES[best]
+        needs[onions, tomatoes, codes.ONION] = best_onions - onions
+        needs[onions, tomatoes, codes.TOMATO] = best_tomatoes - tomatoes
+        needs[onions, tomatoes, START] = (onions, tomatoes) == (best_onions, best_tomatoes)
     return needs
+
+
+def _can_become(onions: int, tomatoes: int, soup: int, station_tiles: set[int]) -> bool:
+    soup_onions, soup_tomatoes = codes.RECIPES[soup]
+    onions_fit = soup_onions == onions or (soup_onions > onions and codes.ONIONS in station_tiles)
+    tomatoes_fit = soup_tomatoes == tomatoes or (soup_tomatoes > tomatoes and codes.TOMATOES in station_tiles)
+    return onions_fit and tomatoes_fit
+
+
+def _merit(layout: Layout, soup: int) -> tuple[float, int, int, int]:
+    """The best soup pays most. Among equals it is the quickest, then the smallest, then the one with most onions."""
+    onions, tomatoes = codes.RECIPES[soup]
+    return layout.values[soup], -layout.times[soup], -(onions + tomatoes), onions

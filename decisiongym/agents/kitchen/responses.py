@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from decisiongym.agents.imitation.demonstrators import Demonstrator, with_training_partners
-from decisiongym.agents.kitchen.cook import Cook, Style, style_rows
-from decisiongym.agents.kitchen.plan import PLACES, ROUTES
-from decisiongym.agents.kitchen.scripted_policy import JOBS
+from decisiongym.agents.kitchen.cook import Cook
+from decisiongym.agents.kitchen.style import JOBS, PLACES, ROUTES, Style, style_records
 from decisiongym.core.options import values_of
 from decisiongym.core.simulator import STEP, Simulator
 from decisiongym.core.streams import derive_keys
@@ -54,7 +53,7 @@ def mean_returns(
 ) -> np.ndarray:
     """Of cooks of ``styles[i]`` with partner i. All meet the same random draws, so habits that change nothing tie."""
     task, keys = alone_in(task, seat), derive_keys(0, purpose, episodes)
-    rows = np.array([style_rows(tried) for tried in styles])
+    rows = np.array([style_records(tried) for tried in styles])
     partner, tried, episode = np.indices((*rows.shape, episodes)).reshape(3, -1)
     cooks, returns = Cook(task), np.zeros(len(partner))
     for lanes in np.array_split(np.arange(len(partner)), -(-len(partner) // _MOST_LANES)):

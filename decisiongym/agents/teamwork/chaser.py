@@ -1,8 +1,7 @@
-"""A scripted predator."""
+"""``chaser``: a scripted predator."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,69 +10,118 @@ from decisiongym.core.agent import Memory
 from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.core.options import NonNegative, Positive, Probability, option
 from decisiongym.core.streams import draw
-from decisiongym.envs.teamwork.particles import ACTIONS, OBSTACLE_RADIUS, OBSTACLES, PREDATOR_RADIUS
-from decisiongym.envs.teamwork.predator_prey import PredatorPrey
+from decisiongym.envs.teamwork.predator_prey import world
+from decisiongym.envs.teamwork.predator_prey.observations import (
+    BODY_OFFSETS,
+    OBSTACLE_OFFSETS,
+    OWN_POSITION,
+    OWN_VELOCITY,
+    PREY_OFFSET,
+    PREY_VELOCITY,
+)
+from decisiongym.envs.teamwork.predator_prey.task import PredatorPrey
+from decisiongym.envs.teamwork.predator_prey.world import X, Y
 
-# Where the parts of a predator's observation begin.
-_VELOCITY, _POSITION, _OBSTACLES, _TEAMMATES, _PREY, _PREY_VELOCITY = 0, 2, 4, 8, 12, 14
-_BRAKING, _BERTH = 0.15, OBSTACLE_RADIUS + PREDATOR_RADIUS + 0.1
+_BRAKING = 0.15  # In seconds. It steers from where its velocity would take it in this time.
+_CLEARANCE = world.OBSTACLE_RADIUS + world.PREDATOR_RADIUS + 0.1  # It skirts an obstacle whose centre is nearer.
+_SPREAD_WEIGHT = 0.2
+_SOFTENING = 0.05  # Keeps the push from a teammate finite where they meet.
 
 
 @dataclass(frozen=True)
 class ChaserSettings:
-    lead: NonNegative = option(0.0, "It aims where the prey will be in so many seconds.")
-    flank: float = option(0.0, "It aims this share of its distance to the prey's left; if negative, right.")
-    spread: NonNegative = option(0.0, "How strongly it keeps away from teammates while the prey is far.")
-    reach: Positive = option(1000.0, "It returns to the centre while the prey is farther than this.")
-    noise: Probability = option(0.05, "The chance of a random action.")
+    """The settings of ``chaser``."""
+
+    lead: NonNegative = option(0.0, "It aims at where the prey will be in this many seconds.")
+    flank: float = option(
+        0.0, "It aims to the left of a far prey by this share of their distance, or to the right if it is negative."
+    )
+    spread: NonNegative = option(0.0, "How strongly it keeps away from its teammates while the prey is far.")
+    reach: Positive = option(1000.0, "It returns to the centre while the prey is farther away than this.")
+    noise: Probability = option(0.05, "The chance that it takes a random action in a step.")
 
 
-@kernel
-def _aim(seen: np.ndarray, lead: float, flank: float, spread: float, reach: float) -> tuple[float, float]:
-    distance = math.sqrt(seen[_PREY] ** 2 + seen[_PREY + 1] ** 2)
-    if distance > reach:
-        return -1.0 * seen[_POSITION], -1.0 * seen[_POSITION + 1]
-    far = min(max(2 * distance - 0.4, 0.0), 1.0)
-    x = seen[_PREY] + lead * seen[_PREY_VELOCITY] - far * flank * seen[_PREY + 1]
-    y = seen[_PREY + 1] + lead * seen[_PREY_VELOCITY + 1] + far * flank * seen[_PREY]
-    for mate in range(_TEAMMATES, _PREY, 2):
-        push = 0.2 * far * spread / (seen[mate] ** 2 + seen[mate + 1] ** 2 + 0.05)
-        x, y = x - push * seen[mate], y - push * seen[mate + 1]
-    return x, y
-
-
-@kernel
-def _skirt(seen: np.ndarray, x: float, y: float) -> tuple[float, float]:
-    """Turn along the rim of an obstacle that is in the way."""
-    for obstacle in range(_OBSTACLES, _OBSTACLES + 2 * OBSTACLES, 2):
-        ox, oy = seen[obstacle], seen[obstacle + 1]
-        if ox * ox + oy * oy < _BERTH**2 and ox * x + oy * y > 0:
-            x, y = (-1.0 * oy, 1.0 * ox) if ox * y - oy * x > 0 else (1.0 * oy, -1.0 * ox)
-    return x, y
-
-
-@compiled
-def _chase(style: Any, observations: Any, streams: Any, actions: Any) -> None:
-    lead, flank, spread, reach, noise = style
-    for row in range(len(actions)):
-        seen = observations[row]
-        x, y = _aim(seen, lead, flank, spread, reach)
-        x, y = _skirt(seen, x, y)
-        x, y = x - _BRAKING * seen[_VELOCITY], y - _BRAKING * seen[_VELOCITY + 1]
-        chance = draw(streams[row])
-        actions[row] = 1 + (x < 0) if abs(x) > abs(y) else 3 + (y < 0)
-        if chance < noise:
-            actions[row] = int(chance / noise * ACTIONS)
-
-
-class Chaser(Scripted):
+class Chaser(Scripted[ChaserSettings]):
     """A scripted predator, whose settings are its convention."""
 
-    Settings, plays, form = ChaserSettings, PredatorPrey, "bodies"
+    Settings = ChaserSettings
+    plays = PredatorPrey
+    form = "bodies"
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
-        own, actions = self.settings, np.empty(len(observation), np.int64)
-        _chase((own.lead, own.flank, own.spread, own.reach, own.noise), observation, memory[0], actions)
+        style = self.settings
+        streams = memory[0]
+        actions = np.empty(len(observation), np.int64)
+        _chase(style.lead, style.flank, style.spread, style.reach, style.noise, observation, streams, actions)
         return actions
+
+
+@compiled
+def _chase(
+    lead: float,
+    flank: float,
+    spread: float,
+    reach: float,
+    noise: float,
+    observations: np.ndarray,
+    streams: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    """Write one action for each row of ``observations``."""
+    for row in range(len(actions)):
+        chance = draw(streams[row])
+        if chance < noise:
+            actions[row] = int(chance / noise * world.ACTION_COUNT)
+            continue
+        observation = observations[row]
+        x, y = _aim(observation, lead, flank, spread, reach)
+        x, y = _skirt_obstacles(observation, x, y)
+        x -= _BRAKING * observation[OWN_VELOCITY + X]
+        y -= _BRAKING * observation[OWN_VELOCITY + Y]
+        actions[row] = _push_towards(x, y)
+
+
+@kernel
+def _aim(observation: np.ndarray, lead: float, flank: float, spread: float, reach: float) -> tuple[float, float]:
+    """Return the point that it heads for, relative to itself."""
+    prey_x = observation[PREY_OFFSET + X]
+    prey_y = observation[PREY_OFFSET + Y]
+    distance = math.sqrt(prey_x**2 + prey_y**2)
+    if distance > reach:
+        return -1.0 * observation[OWN_POSITION + X], -1.0 * observation[OWN_POSITION + Y]
+    farness = min(max(2 * distance - 0.4, 0.0), 1.0)  # It rises from 0 at a distance of 0.2 to 1 at 0.7.
+    x = prey_x + lead * observation[PREY_VELOCITY + X] - farness * flank * prey_y
+    y = prey_y + lead * observation[PREY_VELOCITY + Y] + farness * flank * prey_x
+    for start in range(BODY_OFFSETS, PREY_OFFSET, 2):
+        teammate_x = observation[start + X]
+        teammate_y = observation[start + Y]
+        push = _SPREAD_WEIGHT * farness * spread / (teammate_x**2 + teammate_y**2 + _SOFTENING)
+        x -= push * teammate_x
+        y -= push * teammate_y
+    return x, y
+
+
+@kernel
+def _skirt_obstacles(observation: np.ndarray, x: float, y: float) -> tuple[float, float]:
+    """Return the aim (x, y), turned along the rim of any obstacle that is in the way."""
+    for start in range(OBSTACLE_OFFSETS, BODY_OFFSETS, 2):
+        obstacle_x = observation[start + X]
+        obstacle_y = observation[start + Y]
+        is_near = obstacle_x * obstacle_x + obstacle_y * obstacle_y < _CLEARANCE**2
+        is_ahead = obstacle_x * x + obstacle_y * y > 0
+        if is_near and is_ahead:
+            aims_to_its_left = obstacle_x * y - obstacle_y * x > 0
+            turn = 1.0 if aims_to_its_left else -1.0
+            x = -turn * obstacle_y
+            y = turn * obstacle_x
+    return x, y
+
+
+@kernel
+def _push_towards(x: float, y: float) -> int:
+    """Return the action that pushes along the longer axis of (x, y)."""
+    if abs(x) > abs(y):
+        return world.LEFT if x < 0 else world.RIGHT
+    return world.DOWN if y < 0 else world.UP

@@ -1,4 +1,4 @@
-"""The bit game's standard partner."""
+"""``coin``: the bit game's standard partner."""
 
 from dataclasses import dataclass
 
@@ -8,20 +8,26 @@ from decisiongym.agents.teamwork.scripted import Scripted
 from decisiongym.core.agent import Memory
 from decisiongym.core.options import Probability, option
 from decisiongym.core.streams import uniforms
-from decisiongym.envs.teamwork.bit_game import BitGame
+from decisiongym.envs.teamwork.bit_game.task import BitGame
 
 
 @dataclass(frozen=True)
 class CoinSettings:
-    probability: Probability = option(1 / 3, "Of picking 1.")
+    """The settings of ``coin``."""
+
+    probability: Probability = option(1 / 3, "The chance that it picks 1 in a step.")
 
 
-class Coin(Scripted):
+class Coin(Scripted[CoinSettings]):
     """Picks 1 at random, whatever it sees."""
 
-    Settings, plays, form = CoinSettings, BitGame, "bits"
+    Settings = CoinSettings
+    plays = BitGame
+    form = "bits"
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
-        return (uniforms(memory[0])[:, 0] < self.settings.probability).astype(np.int64)
+        streams = memory[0]
+        draws = uniforms(streams)[:, 0]
+        return (draws < self.settings.probability).astype(np.int64)

@@ -21,10 +21,10 @@ def register() -> None:
     """Fill the registries."""
     envs, agents = "decisiongym.envs.teamwork", "decisiongym.agents.teamwork"
     zeros = {"is all zeros": "Seat 0 observes that, after a step in which nobody picked 1."}
-    register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game:BitGame", zeros, team=True)
+    register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game.task:BitGame", zeros, team=True)
     unlike = {"(different observation space|are different shapes)": "As a seat, the prey observes two numbers fewer."}
-    register_environment("decisiongym/PredatorPrey-v0", f"{envs}.predator_prey:PredatorPrey", unlike, team=True)
-    register_environment("decisiongym/Foraging-v0", f"{envs}.foraging:Foraging", team=True)
+    register_environment("decisiongym/PredatorPrey-v0", f"{envs}.predator_prey.task:PredatorPrey", unlike, team=True)
+    register_environment("decisiongym/Foraging-v0", f"{envs}.foraging.task:Foraging", team=True)
     registry.evaluations["teamwork"] = "decisiongym.benchmarks.teamwork.evaluation:AdHocReturn"
     registry.register_agents(
         {"coin": f"{agents}.coin:Coin", "chaser": f"{agents}.chaser:Chaser", "forager": f"{agents}.forager:Forager"},

@@ -10,7 +10,8 @@ from decisiongym.core.partner import SPLITS, pool_of
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
-from decisiongym.envs.teamwork.bit_game import PRIZE, BitGame
+from decisiongym.envs.teamwork.bit_game.rules import PRIZE
+from decisiongym.envs.teamwork.bit_game.task import BitGame
 from decisiongym.envs.teamwork.task import Teamwork
 from decisiongym.episodes.runner import EpisodeRunner
 from decisiongym.evaluation.cross_play import returns_by_partner

@@ -1,16 +1,27 @@
 """The numbers that stand for tiles, items, actions and events."""
 
+COOKS = 2
+
+# Tiles. A grid writes each as the letter at its place in TILE_LETTERS.
 FLOOR, COUNTER, POT, ONIONS, TOMATOES, DISHES, SERVING = range(7)
 TILE_LETTERS = " XPOTDS"
 
+# Actions. The first four are moves, and also stand for the direction that a cook faces.
 NORTH, SOUTH, EAST, WEST, STAY, INTERACT = range(6)
+ACTION_COUNT = INTERACT + 1
 DIRECTIONS = ((0, -1), (0, 1), (1, 0), (-1, 0))
-"""Of the four moves, as (x, y) with y pointing down."""
+"""The step that each move takes, as (x, y) with y pointing down."""
+DIRECTION_COUNT = len(DIRECTIONS)
 
+# Items. A soup is SOUP + PER_ONION·onions + tomatoes, in a pot as on a dish. An empty pot holds NOTHING.
 NOTHING, ONION, TOMATO, DISH = range(4)
-# A soup is SOUP + 4·onions + tomatoes, in a pot as on a dish. An empty pot holds NOTHING.
-SOUP, PER_ONION, ITEM_CODES = 16, 4, 32
+SOUP = 16
+PER_ONION = 4
+ITEM_CODES = 32
+"""Every item's code is below this."""
+
 POT_SIZE = 3
+"""The ingredients that fill a pot."""
 IDLE = -1
 """The tick of a pot that has not been started."""
 
@@ -26,6 +37,7 @@ EVENTS = (
     "counter_pickup",
     "stay",
 )
+"""What is counted for each cook, in the order of the counts in ``info["events"]``."""
 (
     ONION_PICKUP,
     TOMATO_PICKUP,
@@ -41,7 +53,7 @@ EVENTS = (
 
 
 def soup(onions: int, tomatoes: int) -> int:
-    """The item with these ingredients."""
+    """Return the item code of the soup with these ingredients."""
     return SOUP + PER_ONION * onions + tomatoes
 
 
@@ -50,4 +62,6 @@ RECIPES = {
     for size in range(1, POT_SIZE + 1)
     for onions in range(size + 1)
 }
-"""The onions and tomatoes of every possible soup."""
+"""The onions and tomatoes of every possible soup, by its item code."""
+FULL_SOUPS = [code for code, ingredients in RECIPES.items() if sum(ingredients) == POT_SIZE]
+"""The soups that fill a pot. Automatic cooking makes no others."""

@@ -1,4 +1,4 @@
-"""A floor plan with its recipes, checked."""
+"""A layout: a floor plan with its recipes and its start state, checked."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,8 @@ import numpy as np
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import checked
 from decisiongym.envs.kitchen import codes
+from decisiongym.envs.kitchen.grid import COOK_LETTERS, checked_rows
 from decisiongym.envs.kitchen.recipes import MENU_KEYS, read_menu, read_soup
-
-MOST_CELLS, MOST_POTS = 512, 16
 
 # The floor plans of Carroll et al. (2019), from Overcooked-AI (MIT licence).
 CLASSICS = {
@@ -23,159 +22,156 @@ CLASSICS = {
 }
 
 _KEYS = ("grid", "layout_name", "start_state", "rew_shaping_params", "old_dynamics", *MENU_KEYS)
-_SHAPING = {"PLACEMENT_IN_POT_REW": ("potting", 3), "DISH_PICKUP_REWARD": ("useful_dish", 3)}
-_SHAPING |= {"SOUP_PICKUP_REWARD": ("soup_pickup", 5)}
-_NEEDED = {"P": "pot", "OT": "onions or tomatoes", "D": "dishes", "S": "serving hatch"}
+# For each of Overcooked-AI's shaping keys, the event that it pays for and its default amount.
+_SHAPING = {
+    "PLACEMENT_IN_POT_REW": (codes.POTTING, 3),
+    "DISH_PICKUP_REWARD": (codes.USEFUL_DISH, 3),
+    "SOUP_PICKUP_REWARD": (codes.SOUP_PICKUP, 5),
+}
 _LOOSE_ITEMS = {"onion": codes.ONION, "tomato": codes.TOMATO, "dish": codes.DISH}
-
-
-class RowError(InputError):
-    """Something is wrong with one row of a grid, counted from 0. A reader adds the line of its file."""
-
-    def __init__(self, message: str, row: int = 0) -> None:
-        super().__init__(message)
-        self.row = row
 
 
 class Start(NamedTuple):
     """How an episode begins."""
 
     cells: np.ndarray
+    """The cell of each cook."""
     facing: np.ndarray
+    """The direction that each cook faces."""
     held: np.ndarray
+    """The item that each cook holds."""
     items: np.ndarray
+    """The item on each cell."""
     ticks: np.ndarray
+    """How long each pot has cooked, or ``IDLE``."""
 
 
 class Layout:
-    """Made from the table that a ``.layout`` file holds. The cell at (x, y) has the number x·height + y."""
+    """A kitchen's floor plan, recipes and start state. The cell at (x, y) has the number x·height + y.
+
+    Args:
+        table: What a ``.layout`` file holds.
+
+    Raises:
+        InputError: A key is unknown, or its value is wrong.
+    """
 
     def __init__(self, table: Mapping[str, Any]) -> None:
         for key in table:
             if key not in _KEYS:
                 raise InputError(unknown_name("key", key, _KEYS))
-        self.rows = _checked_rows(table.get("grid"))
+        self.rows = checked_rows(table.get("grid"))
         self.table = {**table, "grid": list(self.rows)}
         self.name = str(table.get("layout_name", "kitchen"))
-        self.width, self.height = len(self.rows[0]), len(self.rows)
-        letters = "".join(map("".join, zip(*self.rows, strict=True)))
-        self.tiles = np.array([max(codes.TILE_LETTERS.find(letter), codes.FLOOR) for letter in letters], np.uint8)
+        self.width = len(self.rows[0])
+        self.height = len(self.rows)
+        letters = [row[x] for x in range(self.width) for row in self.rows]
+        self.tiles = np.array([_tile_of(letter) for letter in letters], np.uint8)
+        """The tile of each cell."""
         self.offsets = np.array([x * self.height + y for x, y in codes.DIRECTIONS])
         """What each move adds to a cell's number."""
-        self.floor, self.pots = self.cells_of(codes.FLOOR), self.cells_of(codes.POT)
-        self.values, self.times = read_menu(table)
-        """What each soup pays, and how long it cooks, by its item code."""
-        self.shaping = _shaping(table.get("rew_shaping_params"))
+        self.floor = self.cells_of(codes.FLOOR)
+        self.pots = self.cells_of(codes.POT)
+        menu = read_menu(table)
+        self.values = menu.values
+        """What each soup pays, by its item code."""
+        self.times = menu.times
+        """How many ticks each soup cooks, by its item code."""
+        self.shaping = _read_shaping(table.get("rew_shaping_params"))
+        """What shaping pays for each event."""
         self.start = Start(
-            np.array([letters.index("1"), letters.index("2")]),
-            np.full(2, codes.NORTH),
-            np.full(2, codes.NOTHING),
-            np.zeros(len(letters), np.uint8),
-            np.full(len(self.pots), codes.IDLE),
+            cells=np.array([letters.index(cook) for cook in COOK_LETTERS]),
+            facing=np.full(codes.COOKS, codes.NORTH),
+            held=np.full(codes.COOKS, codes.NOTHING),
+            items=np.zeros(len(letters), np.uint8),
+            ticks=np.full(len(self.pots), codes.IDLE),
         )
         if table.get("start_state") is not None:
-            try:
-                self._set_start(table["start_state"])
-            except (KeyError, TypeError, ValueError, AttributeError) as error:
-                reason = error if isinstance(error, InputError) else f"not a state of Overcooked-AI ({error!r})"
-                raise InputError(f"start_state: {reason}") from None
+            self._read_start_state(table["start_state"])
 
     def cells_of(self, tile: int) -> np.ndarray:
-        """The cells with this tile, from left to right and then downwards."""
+        """Return the cells that have this tile, column by column from the left."""
         return np.flatnonzero(self.tiles == tile)
+
+    def borders(self, cells: np.ndarray) -> np.ndarray:
+        """Return, for every cell, whether it is next to one of these floor cells."""
+        neighbours = cells[:, None] + self.offsets
+        return np.isin(np.arange(len(self.tiles)), neighbours)
 
     @functools.cached_property
     def counters(self) -> np.ndarray:
         """The counters that a cook can face, and any that starts with an item."""
-        faced = np.isin(np.arange(len(self.tiles)), self.floor[:, None] + self.offsets)
-        return np.flatnonzero((self.tiles == codes.COUNTER) & (faced | (self.start.items > 0)))
+        in_play = self.borders(self.floor) | (self.start.items != codes.NOTHING)
+        return np.flatnonzero((self.tiles == codes.COUNTER) & in_play)
 
     def to_record(self) -> str | dict[str, Any]:
-        """What the option ``layout`` takes: its name if it is built in, and otherwise its table."""
-        built_in = self.name in CLASSICS and self.table == classic(self.name, CLASSICS[self.name]).table
-        return self.name if built_in else self.table
+        """Return what the option ``layout`` takes: the name of a built-in layout, and otherwise the table."""
+        is_built_in = self.name in CLASSICS and self.table == classic(self.name, CLASSICS[self.name]).table
+        return self.name if is_built_in else self.table
 
-    def _cell(self, position: Any, tiles: Sequence[int]) -> int:
-        x, y = checked(tuple[int, int], position, "position")
-        if not (0 <= x < self.width and 0 <= y < self.height and self.tiles[x * self.height + y] in tiles):
-            raise InputError(f"nothing of this kind can be at {position}")
-        return x * self.height + y
+    def _read_start_state(self, state: Mapping[str, Any]) -> None:
+        try:
+            self._place_cooks(state["players"])
+            self._place_objects(state.get("objects", ()))
+        except InputError as error:
+            raise InputError(f"start_state: {error}") from None
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"start_state: not a state of Overcooked-AI ({error!r})") from None
 
-    def _set_start(self, state: Mapping[str, Any]) -> None:
-        start = self.start
-        if len(state["players"]) != 2:
-            raise InputError(f"a kitchen has two cooks, not {len(state['players'])}")
-        for seat, cook in enumerate(state["players"]):
-            start.cells[seat] = self._cell(cook["position"], [codes.FLOOR])
-            start.facing[seat] = codes.DIRECTIONS.index(tuple(cook["orientation"]))
-            start.held[seat] = _item(cook["held_object"]) if cook.get("held_object") else codes.NOTHING
-        if start.cells[0] == start.cells[1]:
+    def _place_cooks(self, cooks: Sequence[Mapping[str, Any]]) -> None:
+        if len(cooks) != codes.COOKS:
+            raise InputError(f"a kitchen has two cooks, not {len(cooks)}")
+        for seat, cook in enumerate(cooks):
+            self.start.cells[seat] = self._cell_at(cook["position"], [codes.FLOOR])
+            self.start.facing[seat] = codes.DIRECTIONS.index(tuple(cook["orientation"]))
+            if cook.get("held_object"):
+                self.start.held[seat] = _read_item(cook["held_object"])
+        if self.start.cells[0] == self.start.cells[1]:
             raise InputError("both cooks stand on one cell")
-        for thing in state.get("objects", ()):
-            item = _item(thing)
-            cell = self._cell(thing["position"], [codes.COUNTER, codes.POT][: 1 + (item >= codes.SOUP)])
-            start.items[cell] = item
+
+    def _place_objects(self, objects: Sequence[Mapping[str, Any]]) -> None:
+        for entry in objects:
+            item = _read_item(entry)
+            allowed_tiles = [codes.COUNTER, codes.POT] if item >= codes.SOUP else [codes.COUNTER]
+            cell = self._cell_at(entry["position"], allowed_tiles)
+            self.start.items[cell] = item
             if self.tiles[cell] == codes.POT:
-                tick = checked(int, thing.get("cooking_tick", thing.get("_cooking_tick", codes.IDLE)), "cooking_tick")
-                start.ticks[self.pots == cell] = min(max(tick, codes.IDLE), self.times[item])
+                given_tick = entry.get("cooking_tick", entry.get("_cooking_tick", codes.IDLE))
+                tick = checked(int, given_tick, "cooking_tick")
+                self.start.ticks[self.pots == cell] = min(max(tick, codes.IDLE), self.times[item])
+
+    def _cell_at(self, position: Any, allowed_tiles: Sequence[int]) -> int:
+        x, y = checked(tuple[int, int], position, "position")
+        cell = x * self.height + y
+        is_inside = 0 <= x < self.width and 0 <= y < self.height
+        if not is_inside or self.tiles[cell] not in allowed_tiles:
+            raise InputError(f"nothing of this kind can be at {position}")
+        return cell
 
 
 def classic(name: str, rows: Sequence[str]) -> Layout:
-    """A floor plan under the rules of 2019: three onions cook for 20 ticks and pay 20."""
+    """Return a floor plan under the rules of 2019: three onions cook for 20 ticks and pay 20."""
     orders = [{"ingredients": ["onion"] * codes.POT_SIZE}]
     return Layout({"layout_name": name, "grid": rows, "start_all_orders": orders})
 
 
-def _item(thing: Mapping[str, Any]) -> int:
-    if thing["name"] == "soup":
-        return read_soup([part["name"] for part in thing["_ingredients"]])
-    return _LOOSE_ITEMS[thing["name"]]
+def _tile_of(letter: str) -> int:
+    return codes.FLOOR if letter in COOK_LETTERS else codes.TILE_LETTERS.index(letter)
 
 
-def _shaping(given: Any) -> np.ndarray:
-    """What shaping adds for each event. Overcooked-AI lists rewards for distances too, and never pays them."""
+def _read_item(entry: Mapping[str, Any]) -> int:
+    if entry["name"] == "soup":
+        return read_soup([ingredient["name"] for ingredient in entry["_ingredients"]])
+    return _LOOSE_ITEMS[entry["name"]]
+
+
+def _read_shaping(given: Any) -> np.ndarray:
+    """Return what shaping pays for each event. Overcooked-AI lists rewards for distances too, and never pays them."""
     given = checked(dict[str, float] | None, given, "rew_shaping_params") or {}
+    for key in given:
+        if key not in _SHAPING and not key.endswith("_DISTANCE_REW"):
+            raise InputError(f"rew_shaping_params: {unknown_name('key', key, _SHAPING)}")
     amounts = np.zeros(len(codes.EVENTS))
-    for key, (event, usual) in _SHAPING.items():
-        amounts[codes.EVENTS.index(event)] = given.get(key, usual)
-    if unknown := [key for key in given if key not in _SHAPING and not key.endswith("_DISTANCE_REW")]:
-        raise InputError(f"rew_shaping_params: {unknown_name('key', unknown[0], _SHAPING)}")
+    for key, (event, default) in _SHAPING.items():
+        amounts[event] = given.get(key, default)
     return amounts
-
-
-def _checked_rows(grid: Any) -> tuple[str, ...]:
-    if isinstance(grid, str):
-        grid = [row.strip() for row in grid.strip().split("\n")]
-    try:
-        rows = tuple("".join(row).replace("\xa0", " ").upper() for row in grid)
-    except TypeError:
-        raise InputError(f"a layout needs a grid, which is text or a list of rows, not {grid!r:.60}") from None
-    if not any(rows):
-        raise InputError("the grid is empty")
-    if (cells := sum(map(len, rows))) > MOST_CELLS:
-        raise InputError(f"the grid has {cells:,} cells, and the limit is {MOST_CELLS}")
-    for y, row in enumerate(rows):
-        _check_row(row, y, rows)
-    letters = "".join(rows)
-    for cook in "12":
-        if (count := letters.count(cook)) != 1:
-            raise InputError(f"cook {cook} " + (f"stands in the grid {count} times" if count else "is missing"))
-    for tiles, name in _NEEDED.items():
-        if not any(tile in letters for tile in tiles):
-            raise InputError(f"the grid has no {name} ({' or '.join(tiles)})")
-    if letters.count("P") > MOST_POTS:
-        raise InputError(f"the grid has {letters.count('P')} pots, and the limit is {MOST_POTS}")
-    return rows
-
-
-def _check_row(row: str, y: int, rows: Sequence[str]) -> None:
-    for x, letter in enumerate(row):
-        where = f"in row {y + 1}, column {x + 1}"
-        if letter in "3456789":
-            raise RowError(f"cook {letter} {where}: a kitchen has two cooks, 1 and 2", y)
-        if letter not in f"{codes.TILE_LETTERS}12":
-            raise RowError(f"unknown tile {letter!r} {where}. Valid: X, P, O, T, D, S, 1, 2 and a space", y)
-    if len(row) != len(rows[0]):
-        raise RowError(f"the grid is ragged: row {y + 1} has {len(row)} tiles, but the first has {len(rows[0])}", y)
-    if any(letter in " 12" for letter in (row if y in (0, len(rows) - 1) else row[:1] + row[-1:])):
-        raise RowError(f"row {y + 1} has floor on the border, where a cook could walk out", y)

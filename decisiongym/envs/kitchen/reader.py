@@ -9,14 +9,23 @@ from typing import Any
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.text import FilePath, locate, read_text
-from decisiongym.envs.kitchen.layout import CLASSICS, Layout, RowError, classic
+from decisiongym.envs.kitchen.grid import RowError
+from decisiongym.envs.kitchen.layout import CLASSICS, Layout, classic
 
 _MOST_FILE_BYTES = 2**20
 _LITERAL_NODES = (ast.Dict, ast.List, ast.Tuple, ast.Constant, ast.UnaryOp, ast.USub, ast.UAdd, ast.Load)
 
 
-def as_layout(source: Any) -> Layout:
-    """From a built-in name, a file, a list of rows, or the table that a file would hold."""
+def as_layout(source: object) -> Layout:
+    """Return the layout that the option ``layout`` stands for.
+
+    Args:
+        source: A built-in name, the path of a file, a grid as text or as a list of rows, or the table that a file
+            would hold.
+
+    Raises:
+        InputError: The source is none of these, or its layout is wrong.
+    """
     if isinstance(source, Layout):
         return source
     if isinstance(source, Mapping):
@@ -33,26 +42,24 @@ def as_layout(source: Any) -> Layout:
 
 
 def read_layout(path: FilePath) -> Layout:
-    """The layout in a file."""
+    """Return the layout in a file. Unless it names itself, it is named after the file.
+
+    Raises:
+        InputError: The file is no layout. The message gives the line, where one is to blame.
+    """
     text = read_text(path, _MOST_FILE_BYTES).replace("\xa0", " ")
-    tree = _parse(text, path)
-    table = {"layout_name": Path(path).name.partition(".")[0]}
-    lines: dict[str, int] = {}
-    for key, value in zip(tree.keys, tree.values, strict=True):
-        if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
-            raise InputError(f"{path}:{value.lineno}: a key must be text in quotes")
-        if (name := key.value.lower()) in lines:
-            raise InputError(f"{path}:{key.lineno}: the key {name!r} occurs twice")
+    nodes = _value_nodes(_parse(text, path), path)
+    table: dict[str, Any] = {"layout_name": Path(path).name.partition(".")[0]}
+    for key, node in nodes.items():
         try:
-            table[name], lines[name] = ast.literal_eval(value), value.lineno
+            table[key] = ast.literal_eval(node)
         except (ValueError, TypeError, RecursionError):
-            raise InputError(f"{path}:{value.lineno}: the value of {name!r} is not a plain literal") from None
+            raise InputError(f"{path}:{node.lineno}: the value of {key!r} is not a plain literal") from None
     try:
         return Layout(table)
     except RowError as error:
-        grid = table["grid"]
-        below = grid[: len(grid) - len(grid.lstrip())].count("\n") + error.row if isinstance(grid, str) else 0
-        raise InputError(f"{path}:{lines['grid'] + below}: {error}") from None
+        line = nodes["grid"].lineno + _lines_above_row(table["grid"], error.row)
+        raise InputError(f"{path}:{line}: {error}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -64,7 +71,8 @@ def _parse(text: str, path: FilePath) -> ast.Dict:
             warnings.simplefilter("ignore")  # Python's advice on escapes is not meant for a layout's author.
             tree = ast.parse(source, mode="eval").body
     except SyntaxError as error:
-        line = min(error.lineno or 1, text.rstrip().count("\n") + 1)
+        last_line = text.rstrip().count("\n") + 1
+        line = min(error.lineno or 1, last_line)
         raise InputError(f"{path}:{line}: not a Python literal ({error.msg}). Code in a layout is never run") from None
     except (RecursionError, MemoryError):
         raise InputError(f"{path}: nested too deeply for a layout") from None
@@ -75,3 +83,24 @@ def _parse(text: str, path: FilePath) -> ast.Dict:
     if not isinstance(tree, ast.Dict):
         raise InputError(f"{path}: a layout is a table in braces, with the key 'grid'")
     return tree
+
+
+def _value_nodes(tree: ast.Dict, path: FilePath) -> dict[str, ast.expr]:
+    """Return the table's unevaluated values by their keys, in lower case."""
+    nodes: dict[str, ast.expr] = {}
+    for key, value in zip(tree.keys, tree.values, strict=True):
+        if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
+            raise InputError(f"{path}:{value.lineno}: a key must be text in quotes")
+        name = key.value.lower()
+        if name in nodes:
+            raise InputError(f"{path}:{key.lineno}: the key {name!r} occurs twice")
+        nodes[name] = value
+    return nodes
+
+
+def _lines_above_row(grid: object, row: int) -> int:
+    """Count the lines of a grid's text above one of its rows. The rows of a list may lie anywhere, so it has none."""
+    if not isinstance(grid, str):
+        return 0
+    leading_space = grid.removesuffix(grid.lstrip())
+    return leading_space.count("\n") + row

@@ -4,32 +4,62 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.team import TeamTask
+from decisiongym.core.lanes import Lane, stored
+from decisiongym.core.team import Pools, TeamOptions, TeamTask
 
 MOST_SEATS = 10
 
-TEAM_FIELDS = (
-    ("own_reward", np.float64, (MOST_SEATS,)),
-    ("team_return", np.float64),
-    ("controlled", np.uint8, (MOST_SEATS,)),
-)
+Styles = Mapping[str, Mapping[str, Mapping[str, Any]]]
+"""The settings of scripted partners, by split and then by label."""
 
 
-class Teamwork(TeamTask):
+class TeamworkLane(Lane):
+    """The fields with which the lane of each teamwork task begins."""
+
+    own_reward: np.ndarray = stored(np.float64, MOST_SEATS)
+    """Each seat's share of this step's reward."""
+    team_return: float = stored(np.float64)
+    """The sum of the team's rewards since the reset."""
+    controlled: np.ndarray = stored(np.uint8, MOST_SEATS)
+    """1 for each seat that no partner holds. The partners wrapper writes it, for the view."""
+
+
+OptionsT = TypeVar("OptionsT", bound=TeamOptions, default=TeamOptions, covariant=True)
+
+
+class Teamwork(TeamTask[OptionsT]):
     """Every teammate is paid the team's reward, and ``own_reward`` is its share."""
 
     setting = "teamwork"
-    info_fields = seat_info_fields = ("own_reward",)
+    info_fields = ("own_reward",)
+    seat_info_fields = info_fields
 
 
-def situation(options: Mapping[str, Any], name: str, shape: tuple[int, ...], chosen: np.ndarray) -> np.ndarray:
-    """A reset option's numbers for the lanes that ``chosen`` marks. It has this shape, or one such for each lane."""
+def scripted_pools(agent: str, styles: Styles) -> Pools:
+    """Return pools in which the agent of this name plays each of the styles."""
+    pools = {}
+    for split, settings_by_label in styles.items():
+        pools[split] = [{"name": agent, "label": label, **settings} for label, settings in settings_by_label.items()]
+    return pools
+
+
+def read_reset_option(options: Mapping[str, Any], name: str, shape: tuple[int, ...], chosen: np.ndarray) -> np.ndarray:
+    """Return a reset option's numbers for each of the lanes that ``chosen`` marks.
+
+    The option is one array of this shape for all lanes, or one such array for each lane.
+
+    Raises:
+        InputError: It has another shape, or holds anything but finite numbers.
+    """
+    shape_by_lane = (len(chosen), *shape)
     try:
         values = np.asarray(options[name], float)
+        fits = values.shape in (shape, shape_by_lane) and bool(np.isfinite(values).all())
     except (TypeError, ValueError):
-        values = np.array(np.nan)
-    if values.shape not in (shape, (len(chosen), *shape)) or not np.isfinite(values).all():
+        fits = False
+    if not fits:
         raise InputError(f"{name} is an array of finite numbers of shape {shape}, not {options[name]!r:.80}")
-    return np.broadcast_to(values, (len(chosen), *shape))[chosen]
+    return np.broadcast_to(values, shape_by_lane)[chosen]

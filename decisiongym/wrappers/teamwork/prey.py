@@ -10,7 +10,7 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.lanes import RUNNING
 from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Simulator, Snapshot, Wrapper
 from decisiongym.core.streams import derive_keys
-from decisiongym.envs.teamwork.particles import ACTIONS
+from decisiongym.envs.teamwork.predator_prey.world import ACTION_COUNT
 from decisiongym.wrappers.partner_slot import PartnerSlot
 
 _SALT = derive_keys(0, "prey", 1)[0]
@@ -37,7 +37,7 @@ class Prey(Wrapper):
             states["prey_action"][:, None].repeat(self.task.seats, axis=1),
         )
         self._prey.choose(self.inner.observe("prey"), due, began, chosen)
-        if ((chosen < 0) | (chosen >= ACTIONS)).any():
+        if ((chosen < 0) | (chosen >= ACTION_COUNT)).any():
             raise InputError(f"{self._prey.who} gave an action outside {self.action_space}")
         states["prey_action"] = chosen[:, 0]
         return after

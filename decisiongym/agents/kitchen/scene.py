@@ -1,0 +1,194 @@
+"""What a scripted cook reads from one observation: where the cooks are, the paths to stations, and what pots lack.
+
+In these kernels ``observation`` is one seat's lossless encoding, as (cells, channels).
+"""
+
+import numpy as np
+
+from decisiongym.agents.kitchen.plan import START, Plan
+from decisiongym.agents.kitchen.style import StyleRecord
+from decisiongym.core.jit.kernels import int64, kernel
+from decisiongym.core.lanes import Record, stored
+from decisiongym.envs.kitchen import codes
+from decisiongym.envs.kitchen.codes import DIRECTION_COUNT, DISH, INTERACT, ONION, SOUP, TOMATO
+from decisiongym.envs.kitchen.grid import MOST_CELLS
+from decisiongym.envs.kitchen.observations import lossless
+
+INFINITE = 1 << 30
+"""The cost of what cannot be reached or is of no use."""
+DETOUR = 5
+"""The steps that a cook adds to its path to avoid the other."""
+
+
+class Scene(Record):
+    """Working memory for one choice of action. Nothing in it is carried to the next."""
+
+    cell: int = stored(np.int64)
+    facing: int = stored(np.int64)
+    held: int = stored(np.int64)
+    """The cook's item. Every soup is ``SOUP``."""
+    other_cell: int = stored(np.int64)
+    other_facing: int = stored(np.int64)
+    other_held: int = stored(np.int64)
+
+    costs: np.ndarray = stored(np.int64, MOST_CELLS)
+    """By cell: the cost of walking to it if it is floor, and otherwise of coming to face it."""
+    first_moves: np.ndarray = stored(np.int64, MOST_CELLS)
+    """By cell: the action with which the cheapest path to it begins."""
+    queue: np.ndarray = stored(np.int64, MOST_CELLS)
+    """The path search's ring of cells to visit."""
+    queued: np.ndarray = stored(np.uint8, MOST_CELLS)
+    """By cell: whether it is in that ring."""
+
+    missing: np.ndarray = stored(np.int64, DISH + 1)
+    """By item: the onions, tomatoes and dishes that the cook's pots lack."""
+    soonest: int = stored(np.int64)
+    """The ticks until one of the cook's pots is ready."""
+    pot_to_start: bool = stored(np.bool_)
+    """Whether one of the cook's pots waits to be started by hand."""
+    reaches_pot: bool = stored(np.bool_)
+    reaches_hatch: bool = stored(np.bool_)
+    reaches_ingredients: bool = stored(np.bool_)
+    soup_waits: bool = stored(np.bool_)
+    """Whether a soup lies on a counter that the cook can reach."""
+
+
+@kernel
+def item_at(observation: np.ndarray, cell: int) -> int:
+    """Return the item on a counter or in a cook's hands. Every soup is ``SOUP``."""
+    channels = observation[cell]
+    if channels[lossless.SOUP_DONE]:
+        return int64(SOUP)
+    return int64(
+        ONION * channels[lossless.LOOSE_ONION]
+        + TOMATO * channels[lossless.LOOSE_TOMATO]
+        + DISH * channels[lossless.LOOSE_DISH]
+    )
+
+
+@kernel
+def is_started(observation: np.ndarray, pot: int) -> bool:
+    """Return whether the pot on this cell is cooking or ready."""
+    return observation[pot, lossless.SOUP_ONIONS] + observation[pot, lossless.SOUP_TOMATOES] > 0
+
+
+@kernel
+def time_left(observation: np.ndarray, pot: int) -> int:
+    """Return the ticks that the pot on this cell has yet to cook. It is 0 for any other cell."""
+    return int64(observation[pot, lossless.TIME_LEFT])
+
+
+@kernel
+def pot_need(plan: Plan, observation: np.ndarray, pot: int, need: int) -> int:
+    """Return how much the pot on this cell has of one need: ``ONION``, ``TOMATO`` or ``START``."""
+    if is_started(observation, pot):
+        return 0
+    # An observation may come from anywhere, so its counts are clipped before they index.
+    onions = min(observation[pot, lossless.IDLE_ONIONS], codes.POT_SIZE)
+    tomatoes = min(observation[pot, lossless.IDLE_TOMATOES], codes.POT_SIZE)
+    return plan.needs[onions, tomatoes, need]
+
+
+@kernel
+def read_scene(plan: Plan, style: StyleRecord, observation: np.ndarray, scene: Scene) -> None:
+    """Fill ``scene`` from an observation."""
+    _find_cooks(plan, observation, scene)
+    _find_paths(plan, style, scene)
+    _survey_pots(plan, style, observation, scene)
+    _survey_stations(plan, observation, scene)
+
+
+@kernel
+def _find_cooks(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
+    # These stand if the observation shows no cook, so that every index stays within the layout.
+    scene.cell = plan.floor[0]
+    scene.facing = codes.NORTH
+    scene.other_cell = plan.floor[-1]
+    scene.other_facing = codes.NORTH
+    for cell in plan.floor:
+        for direction in range(DIRECTION_COUNT):
+            if observation[cell, lossless.FACINGS + direction]:
+                scene.cell = cell
+                scene.facing = direction
+            if observation[cell, lossless.FACINGS + DIRECTION_COUNT + direction]:
+                scene.other_cell = cell
+                scene.other_facing = direction
+    scene.held = item_at(observation, scene.cell)
+    scene.other_held = item_at(observation, scene.other_cell)
+
+
+@kernel
+def _find_paths(plan: Plan, style: StyleRecord, scene: Scene) -> None:
+    """Find the cheapest path to every cell, by Bellman and Ford's method with a queue."""
+    for cell in range(len(plan.tiles)):
+        scene.costs[cell] = INFINITE
+    scene.costs[scene.cell] = 0
+    scene.queue[0] = scene.cell
+    taken = 0
+    added = 1
+    while taken < added:
+        cell = scene.queue[taken % MOST_CELLS]
+        scene.queued[cell] = False
+        taken += 1
+        for move in range(DIRECTION_COUNT):
+            ahead = cell + plan.offsets[move]
+            improved = _relax(plan, style, scene, cell, move, ahead)
+            if improved and plan.tiles[ahead] == codes.FLOOR and not scene.queued[ahead]:
+                scene.queue[added % MOST_CELLS] = ahead
+                scene.queued[ahead] = True
+                added += 1
+
+
+@kernel
+def _relax(plan: Plan, style: StyleRecord, scene: Scene, cell: int, move: int, ahead: int) -> bool:
+    """Take the path through ``cell`` to its neighbour ``ahead`` if it is cheaper. Return whether it was."""
+    action = move
+    if plan.tiles[ahead] == codes.FLOOR:
+        cost = scene.costs[cell] + plan.step_costs[style.route, cell, move]
+        if ahead == scene.other_cell:
+            cost += DETOUR
+    elif cell == scene.cell and move == scene.facing:
+        cost = 0
+        action = INTERACT
+    else:
+        cost = scene.costs[cell] + 1  # For turning to face it.
+    if cost >= scene.costs[ahead]:
+        return False
+    scene.costs[ahead] = cost
+    scene.first_moves[ahead] = action if cell == scene.cell else scene.first_moves[cell]
+    return True
+
+
+@kernel
+def _survey_pots(plan: Plan, style: StyleRecord, observation: np.ndarray, scene: Scene) -> None:
+    scene.reaches_pot = False
+    scene.pot_to_start = False
+    scene.soonest = INFINITE
+    for item in range(ONION, DISH + 1):
+        scene.missing[item] = 0
+    for pot in plan.pots:
+        if not plan.pot_allowed[style.pot, pot]:
+            continue
+        if scene.costs[pot] < INFINITE:
+            scene.reaches_pot = True
+        for ingredient in range(ONION, TOMATO + 1):
+            scene.missing[ingredient] += pot_need(plan, observation, pot, ingredient)
+        if not plan.automatic and pot_need(plan, observation, pot, int64(START)) > 0:
+            scene.pot_to_start = True
+        if is_started(observation, pot):
+            scene.missing[DISH] += 1
+            scene.soonest = min(scene.soonest, time_left(observation, pot))
+
+
+@kernel
+def _survey_stations(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
+    # A cook at a pot can get ingredients from the other's hands, if not from a dispenser.
+    scene.reaches_ingredients = scene.reaches_pot
+    scene.reaches_hatch = False
+    scene.soup_waits = False
+    for cell in plan.stations:
+        if scene.costs[cell] < INFINITE:
+            tile = plan.tiles[cell]
+            scene.reaches_ingredients |= codes.ONIONS <= tile <= codes.TOMATOES
+            scene.reaches_hatch |= tile == codes.SERVING
+            scene.soup_waits |= tile == codes.COUNTER and item_at(observation, cell) == SOUP

@@ -1,0 +1,1 @@
+"""The three observation forms of a kitchen. Each puts the observing cook first."""

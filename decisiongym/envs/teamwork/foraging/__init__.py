@@ -1,0 +1,3 @@
+"""Level-based foraging."""
+
+from decisiongym.envs.teamwork.foraging.task import Foraging as Foraging
