@@ -7,8 +7,6 @@ from typing import Any, Literal
 
 from decisiongym.core import pickling
 from decisiongym.core.agent_source import AgentSource, agent_source, default_label
-from decisiongym.core.agent_source import is_saved_agent as is_saved_agent
-from decisiongym.core.agent_source import read_saved_agent as read_saved_agent
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import Natural, checked
 from decisiongym.core.records import digest

@@ -1,7 +1,7 @@
 """Every agent beside every partner."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,31 +13,55 @@ from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.episodes.runner import EpisodeRunner, sample_returns
-from decisiongym.loading.outside import agent_of
+from decisiongym.loading.agents import agent_of
 
 
 def returns_by_partner(runner: EpisodeRunner, seed: int, episodes: int) -> np.ndarray:
-    """The team's returns as (repeats, numbers of controlled seats, partners), from ``episodes`` rounded up."""
+    """Play each partner equally often with each number of controlled seats, in at least ``episodes`` in all.
+
+    Returns:
+        The returns as (repeats, numbers of controlled seats, partners), and then objectives if the reward has any.
+    """
     assert isinstance(runner.task, TeamTask)
-    counts, partners = np.unique(runner.task.controlled_counts), len(runner.task.pool)
-    shape = (-(-episodes // (len(counts) * partners)), len(counts), partners)
-    _, count, partner = np.indices(shape).reshape(3, -1)
-    options = {"num_controlled": counts[count], "partner": partner}
-    return sample_returns(runner, seed, len(partner), options=options).reshape(shape)
+    counts = np.unique(runner.task.controlled_counts)
+    pool_size = len(runner.task.pool)
+    repeats = math.ceil(episodes / (len(counts) * pool_size))
+    shape = (repeats, len(counts), pool_size)
+    _, count_index, partner = np.indices(shape).reshape(3, -1)
+    options = {"num_controlled": counts[count_index], "partner": partner}
+    returns = sample_returns(runner, seed, len(partner), options=options)
+    return returns.reshape(shape + returns.shape[1:])
 
 
 def cross_play(
-    agents: Sequence[Any], task: Task | str, partners: Sequence[Any] | None = None, seed: int = 0, episodes: int = 200
+    agents: Sequence[object],
+    task: Task | str,
+    partners: Sequence[object] | None = None,
+    seed: int = 0,
+    episodes: int = 200,
 ) -> np.ndarray:
-    """The team's mean return with agent i in the controlled seats and partner j in the rest, as a matrix.
+    """Score every agent beside every partner, on the test split of a task for a team.
 
-    Both are given as partners are; without ``partners``, the agents partner one another. ``episodes`` is for each cell.
+    Args:
+        agents: Names, saved agents, objects with ``predict``, or tables, as the option ``partners`` takes them.
+        task: A task for a team, or its id.
+        partners: Given in the same way. None: the agents partner one another.
+        seed: The seed of the episodes.
+        episodes: The number of episodes for each pair.
+
+    Returns:
+        A matrix of the mean return with agent i in the controlled seats and partner j in the team's others. A vector
+        reward adds a last axis for its objectives.
+
+    Raises:
+        InputError: The task is not for a team, or an agent or a partner does not fit it.
     """
     task = make_task(task)
     if not isinstance(task, TeamTask):
         raise InputError(f"cross-play needs a task for a team, and {task.name} is none")
     agents = list(agents) if isinstance(agents, list | tuple) else [agents]
     task = task.replace(split="test", partners=agents if partners is None else partners)
-    total = checked(Count, episodes, "episodes") * len(task.pool)
+    episodes_per_agent = checked(Count, episodes, "episodes") * len(task.pool)
     runners = [EpisodeRunner(agent_of(parse_partner(agent), task), task) for agent in agents]
-    return np.array([returns_by_partner(runner, check_seed(seed), total).mean(axis=(0, 1)) for runner in runners])
+    rows = [returns_by_partner(runner, check_seed(seed), episodes_per_agent).mean(axis=(0, 1)) for runner in runners]
+    return np.array(rows)

@@ -1,31 +1,24 @@
 """Rendering an agent's episodes."""
 
-import io
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
-
-import numpy as np
 
 from decisiongym.core.agent import Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
-from decisiongym.core.io.files import check_writable, replacing, write_file
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.lookup import make_task
 from decisiongym.core.options import Count, Positive, checked
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
-from decisiongym.episodes.runner import EpisodeRunner, episode_keys
+from decisiongym.episodes.runner import EpisodeRunner, episode_keys, own_rewards
 from decisiongym.evaluation.scoring import evaluation_class
+from decisiongym.viz.video import Frame, check_video_path, show_video, write_video
 from decisiongym.wrappers.rendering import Rendered
 from decisiongym.wrappers.stack import Wrap
 
 _OUTCOME_SECONDS = 1.5  # An episode's last frame stays this much longer.
-
-Frame = tuple[np.ndarray, float]
-"""A picture, and the seconds that it is shown for."""
 
 
 def frames_of(
@@ -37,73 +30,39 @@ def frames_of(
     returns: list[float],
     most_steps: int | None = None,
 ) -> Iterator[Frame]:
-    """Play and draw the episodes one after another. Each one's undiscounted return is added to ``returns``."""
+    """Play episodes one after another, and yield their frames.
+
+    Args:
+        runner: The agent and the task.
+        seed: The seed of the episodes.
+        episodes: How many to play.
+        rate: Frames per second.
+        options: Reset options.
+        returns: A list to which each episode's undiscounted return is added as it is played.
+        most_steps: Where an episode is cut off. The reset counts as a step.
+    """
     simulator = Rendered(runner.simulator(1), "rgb_array")
     with seeded_globals(derive_seed(seed, "rollout globals")):
         for keys in episode_keys(seed, "rollout", episodes):
             returns.append(0.0)
-            for step, after in enumerate(itertools.islice(runner.play(simulator, keys[None], options), most_steps)):
-                returns[-1] += float(after.reward[0, 0].sum())
-                ended = bool(after.terminated[0] | after.truncated[0])
-                if ended or runner.task.is_filmed(step):
-                    yield simulator.frame(), 1 / rate + _OUTCOME_SECONDS * ended
-
-
-def gif_bytes(frames: Iterable[Frame]) -> bytes:
-    """An animation that loops."""
-    from PIL import Image
-
-    images, milliseconds = [], []
-    for pixels, seconds in frames:
-        images.append(Image.fromarray(pixels).quantize(128, Image.Quantize.MEDIANCUT))
-        milliseconds.append(max(round(1000 * seconds), 20))  # Browsers slow down anything shorter.
-    buffer = io.BytesIO()
-    images[0].save(buffer, "GIF", save_all=True, append_images=images[1:], duration=milliseconds, loop=0)
-    return buffer.getvalue()
-
-
-def _write_mp4(frames: Iterator[Frame], path: FilePath, rate: float) -> None:
-    import imageio_ffmpeg
-
-    first = next(frames)
-    with replacing(path) as partial:
-        writer = imageio_ffmpeg.write_frames(
-            str(partial), first[0].shape[1::-1], fps=rate, macro_block_size=2, quality=8
-        )
-        writer.send(None)
-        try:
-            for pixels, seconds in itertools.chain([first], frames):
-                for _ in range(round(seconds * rate)):
-                    writer.send(pixels)
-        finally:
-            writer.close()
-
-
-def _show(frames: Iterator[Frame], title: str, rate: float) -> None:
-    from decisiongym.viz.canvas import Window
-
-    window = Window(title, rate)
-    try:
-        for pixels, seconds in frames:
-            for _ in range(round(seconds * rate)):
-                window.show(pixels)
-            if window.closed:
-                return
-    finally:
-        window.close()
+            steps = itertools.islice(runner.play(simulator, keys[None], options), most_steps)
+            for step, after in enumerate(steps):
+                returns[-1] += float(own_rewards(simulator, after).sum())
+                if after.terminated[0] or after.truncated[0]:
+                    yield Frame(simulator.frame(), 1 / rate + _OUTCOME_SECONDS)
+                elif runner.task.is_filmed(step):
+                    yield Frame(simulator.frame(), 1 / rate)
 
 
 def check_destination(out: FilePath | None) -> None:
-    """Refuse a place that ``rollout`` could not write to, or a window where there is no screen."""
-    if out is None:
-        from decisiongym.viz.canvas import has_screen
+    """Raise an ``InputError`` if ``rollout`` could not write there, or with None, could not open a window."""
+    if out is not None:
+        check_video_path(out)
+        return
+    from decisiongym.viz.canvas import has_screen
 
-        if not has_screen():
-            raise InputError("there is no display to open a window on: write a .gif or an .mp4 instead")
-    elif Path(out).suffix.lower() in (".gif", ".mp4"):
-        check_writable(out)
-    else:
-        raise InputError(f"{out}: a rollout's name must end in .gif or .mp4")
+    if not has_screen():
+        raise InputError("there is no display to open a window on: write a .gif or an .mp4 instead")
 
 
 def rollout(
@@ -117,19 +76,32 @@ def rollout(
     options: Mapping[str, Any] | None = None,
     wrap: Wrap = (),
 ) -> list[float]:
-    """Render episodes to a GIF or an MP4, or without ``out`` to a window. Returns their undiscounted returns.
+    """Render an agent's episodes to a GIF, an MP4 or a window.
 
-    ``options`` are reset options, such as ``{"start": 1}``. ``wrap`` is as in ``evaluate``.
+    Args:
+        agent: Any object with Stable-Baselines3's ``predict``.
+        task: A task, or its id.
+        out: A file whose name ends in ``.gif`` or ``.mp4``. None: a window.
+        seed: The seed of the episodes.
+        episodes: How many to play, one after another.
+        fps: Frames per second. None: the task's own rate.
+        options: Reset options, such as ``{"start": 1}``.
+        wrap: The wrappers that an outside agent was trained behind, as in ``evaluate``.
+
+    Returns:
+        The undiscounted return of the agent's own seat in each episode. A vector reward's objectives are added up.
+
+    Raises:
+        InputError: The agent does not fit, the task has no view, ``out`` cannot be written, or there is no display.
     """
     check_destination(out)
     task = make_task(task)
-    runner, returns = EpisodeRunner(agent, task, wrap, evaluation_class(task.setting).greedy), list[float]()
+    runner = EpisodeRunner(agent, task, wrap, evaluation_class(task.setting).greedy)
     rate = runner.task.frames_per_second if fps is None else checked(Positive, fps, "fps")
+    returns: list[float] = []
     frames = frames_of(runner, seed, checked(Count, episodes, "episodes"), rate, options, returns)
     if out is None:
-        _show(frames, runner.task.name, rate)
-    elif Path(out).suffix.lower() == ".gif":
-        write_file(out, gif_bytes(frames))
+        show_video(frames, runner.task.name, rate)
     else:
-        _write_mp4(frames, out, rate)
+        write_video(frames, out, rate)
     return returns

@@ -1,1 +1,1 @@
-"""Naming and loading an agent, and fitting other libraries' agents to our protocol."""
+"""Loading an agent however it is named, and adapting outside agents. ``core/agent_source.py`` has the names."""

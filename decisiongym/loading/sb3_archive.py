@@ -9,8 +9,8 @@ from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.importing import load_object
 
-# An archive does not name its algorithm. The first of these attributes that it holds gives it away.
-_TELLTALES = {
+# An archive does not name its algorithm. The first of these attributes that it holds tells which it is.
+_ALGORITHM_BY_ATTRIBUTE = {
     "_last_lstm_states": "sb3_contrib:RecurrentPPO",
     "clip_range": "stable_baselines3:PPO",
     "exploration_fraction": "stable_baselines3:DQN",
@@ -21,11 +21,11 @@ _TELLTALES = {
 
 
 def load_sb3_archive(data: bytes, source: object) -> Any:
-    """The SB3 model. This runs pickle."""
+    """Return the model in an archive, on the CPU. This runs pickle. ``source`` names the file in errors."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             attributes = json.loads(archive.read("data"))
-        algorithm = next(path for name, path in _TELLTALES.items() if name in attributes)
+        algorithm = next(path for name, path in _ALGORITHM_BY_ATTRIBUTE.items() if name in attributes)
     except (KeyError, ValueError, StopIteration):
         raise InputError(f"{source}: neither a decisiongym agent nor a Stable-Baselines3 model") from None
     require_extra("train", f"{source}, a Stable-Baselines3 model,")

@@ -1,6 +1,6 @@
-"""Acting with an SB3 policy from our memory: lanes first, with a random stream for each."""
+"""Acting with a Stable-Baselines3 policy from our kind of memory: lanes first, with a random stream for each."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -9,35 +9,45 @@ from decisiongym.core.agent import Memory
 from decisiongym.core.spaces import bounds, shape_of
 from decisiongym.core.streams import choose, uniforms
 
+if TYPE_CHECKING:
+    from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+    from stable_baselines3.common.distributions import Distribution
+    from stable_baselines3.common.type_aliases import PyTorchObs
 
-def sample(space: spaces.Space, distribution: Any, streams: np.ndarray, deterministic: bool) -> np.ndarray:
-    """From the lanes' own streams, where SB3 would use torch's global generator."""
-    parts = distribution.distribution
+
+def sample(space: spaces.Space, distribution: "Distribution", streams: np.ndarray, deterministic: bool) -> np.ndarray:
+    """Draw an action for each lane from its own stream, where SB3 would use torch's global generator."""
     low, high = bounds(space)
     draws = uniforms(streams, len(low))
+    # A Normal, a Categorical, or a list with a Categorical for each component of the action.
+    torch_distribution: Any = distribution.distribution
     if deterministic:
-        action = distribution.mode().cpu().numpy().reshape(draws.shape)
+        actions = distribution.mode().cpu().numpy().reshape(draws.shape)
     elif isinstance(space, spaces.Box):
         from scipy.special import ndtri
 
-        action = parts.loc.cpu().numpy() + parts.scale.cpu().numpy() * ndtri(draws)
+        actions = torch_distribution.loc.cpu().numpy() + torch_distribution.scale.cpu().numpy() * ndtri(draws)
     else:
-        parts = parts if isinstance(parts, list) else [parts]
-        action = np.stack(
-            [choose(part.probs.cpu().numpy(), draw) for part, draw in zip(parts, draws.T, strict=True)], 1
-        )
-    return np.clip(action, low, high).astype(space.dtype).reshape(-1, *shape_of(space))
+        components = torch_distribution if isinstance(torch_distribution, list) else [torch_distribution]
+        probabilities = [component.probs.cpu().numpy() for component in components]
+        actions = np.stack([choose(rows, column) for rows, column in zip(probabilities, draws.T, strict=True)], axis=1)
+    return np.clip(actions, low, high).astype(space.dtype).reshape(-1, *shape_of(space))
 
 
-def recur(policy: Any, features: Any, recurrent: Memory, episode_start: np.ndarray) -> Any:
-    """A recurrent policy's distribution. Its LSTM's two arrays are updated in place."""
+def recur(
+    policy: "RecurrentActorCriticPolicy", features: "PyTorchObs", recurrent: Memory, episode_start: np.ndarray
+) -> "Distribution":
+    """Return a recurrent policy's distribution of actions, and update its LSTM's hidden and cell states in place."""
     import torch
 
-    # SB3 keeps the lanes on axis 1, after the LSTM's layers.
-    layered = [array.reshape(len(array), -1, policy.lstm_output_dim).swapaxes(0, 1) for array in recurrent]
-    state = tuple(torch.as_tensor(array.copy(), device=policy.device) for array in layered)
+    def by_layer(array: np.ndarray) -> torch.Tensor:
+        # SB3 keeps the lanes on axis 1, after the LSTM's layers.
+        layered = array.reshape(len(array), -1, policy.lstm_output_dim).swapaxes(0, 1)
+        return torch.as_tensor(layered.copy(), device=policy.device)
+
+    hidden, cell = recurrent
     starts = torch.as_tensor(episode_start, dtype=torch.float32, device=policy.device)
-    distribution, state = policy.get_distribution(features, state, starts)
-    for array, tensor in zip(recurrent, state, strict=True):
+    distribution, new_states = policy.get_distribution(features, (by_layer(hidden), by_layer(cell)), starts)
+    for array, tensor in zip(recurrent, new_states, strict=True):
         array[...] = tensor.transpose(0, 1).flatten(1).cpu().numpy()
     return distribution

@@ -12,7 +12,7 @@ from decisiongym.core.options import option
 from decisiongym.core.simulator import RESET, STEP
 from decisiongym.core.spaces import flatten_rows
 from decisiongym.core.task import Task
-from decisiongym.wrappers.filters import Filter
+from decisiongym.wrappers.filters import Filter, features_of
 
 _DEFAULT_LENGTH = 16
 _LARGEST = float(np.finfo(np.float32).max)
@@ -20,8 +20,10 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True)
 class HistorySettings:
+    """The settings of the ``history`` filter."""
+
     length: Annotated[int, Field(ge=1, le=100_000)] | None = option(
-        None, f"Steps remembered. None: the horizon, up to {_DEFAULT_LENGTH}."
+        None, f"The number of steps that are remembered. None: the horizon, up to {_DEFAULT_LENGTH}."
     )
 
 
@@ -38,18 +40,21 @@ class History(Filter):
         parts = [observed, task.action_space]
         if not task.hides_rewards:
             parts.append(task.reward_space or spaces.Box(-_LARGEST, _LARGEST, (1,)))
-        step = spaces.flatten_space(spaces.Tuple(parts))
-        assert isinstance(step, spaces.Box)
+        step_space = spaces.flatten_space(spaces.Tuple(parts))
+        assert isinstance(step_space, spaces.Box)
         length = settings.length or min(task.horizon, _DEFAULT_LENGTH)
-        low = np.append(np.tile(np.minimum(step.low, 0), length), 0)
-        high = np.append(np.tile(np.maximum(step.high, 0), length), 1)
+        # The bounds include 0 for steps not yet taken, and end with those of the time left.
+        low = np.append(np.tile(np.minimum(step_space.low, 0), length), 0)
+        high = np.append(np.tile(np.maximum(step_space.high, 0), length), 1)
         self.space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        self._width = step.shape[0]
+        self._features_per_step = step_space.shape[0]
 
     def update(
         self, memory: Memory, operations: np.ndarray, action: np.ndarray, reward: np.ndarray, observation: np.ndarray
     ) -> None:
-        past, stepped, reset = memory[0][:, :-1], operations == STEP, operations == RESET
+        past = features_of(memory)[:, :-1]
+        stepped = operations == STEP
+        reset = operations == RESET
         if stepped.any():
             parts = [
                 flatten_rows(self.observed, observation[stepped]),
@@ -57,7 +62,8 @@ class History(Filter):
             ]
             if not self.task.hides_rewards:
                 parts.append(reward.reshape(len(past), -1)[stepped].astype(np.float32))
-            past[stepped] = np.hstack([*parts, past[stepped, : -self._width]])
+            parts.append(past[stepped, : -self._features_per_step])
+            past[stepped] = np.hstack(parts)
         if reset.any():
             first = flatten_rows(self.observed, observation[reset])
             past[reset] = 0

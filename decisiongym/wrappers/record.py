@@ -18,6 +18,8 @@ from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot
 
 @dataclass(frozen=True)
 class RecordSettings:
+    """The settings of the ``record`` wrapper."""
+
     folder: str | Path = option("demonstrations", "Where the files go. Those already there are kept.")
     forms: tuple[str, ...] | None = option(None, "The observation forms to store. None: all of the task's.")
     origin: str = option("", "Who played. It is stored for the reader.")
@@ -33,44 +35,56 @@ class Record(Wrapper):
 
     def __init__(self, inner: Simulator, settings: RecordSettings) -> None:
         super().__init__(inner)
-        self._folder, self._origin = Path(settings.folder).expanduser().absolute(), settings.origin
+        self._folder = Path(settings.folder).expanduser().absolute()
+        self._origin = settings.origin
         self._forms = settings.forms or tuple(self.task.forms)
         check_writable(self._folder / f"episode{SUFFIX}")
         for form in self._forms:
             if form not in self.task.forms:
                 raise InputError(f"wrapper 'record': {unknown_name('observation form', form, self.task.forms)}")
-            self.observe(form)  # Compiled now, rather than in the middle of a game.
+            self.observe(form)  # This compiles the form now, rather than in the middle of a game.
         self._trails: dict[int, list[bytes]] = {}
-        """By lane, its rows since the reset: a state, with the actions and rewards that led to it."""
+        """By lane, the bytes of its rows since its reset."""
         self.files: list[Path] = []
-        """What it has written."""
+        """The files that it has written."""
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         after = self.inner.advance(operations, options)
-        parts = {"state": self.states, "actions": self.actions, "rewards": after.reward}
-        rows = np.zeros(self.lanes, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
-        for name, part in parts.items():
-            rows[name] = part
-        ended, finished = after.terminated | after.truncated, []
+        rows = self._rows(after.reward)
+        ended = after.terminated | after.truncated
+        finished = []
         for lane in np.flatnonzero(operations != SKIP).tolist():
             if operations[lane] == RESET:
                 self._trails[lane] = []
-            if lane in self._trails:
-                self._trails[lane].append(rows[lane].tobytes())
-                if ended[lane]:
-                    finished.append(self._episode(lane, np.frombuffer(b"".join(self._trails.pop(lane)), rows.dtype)))
+            if lane not in self._trails:
+                continue  # A restore has cut off this episode's beginning.
+            self._trails[lane].append(rows[lane].tobytes())
+            if ended[lane]:
+                finished.append(self._finish_episode(lane, rows.dtype))
         if finished:
-            # The token keeps apart the files of several processes.
-            file = self._folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(3)}{SUFFIX}"
-            Demonstrations.of(self.task, finished, self._origin).save(file)
-            self.files.append(file)
+            self._write(finished)
         return after
 
-    def _episode(self, lane: int, rows: np.ndarray) -> Episode:
-        shown = self.controlled[lane]
+    def _rows(self, rewards: np.ndarray) -> np.ndarray:
+        """Return one record for each lane: its state, with the actions and rewards that led to it."""
+        parts = {"state": self.states, "actions": self.actions, "rewards": rewards}
+        rows = np.zeros(self.lanes, [(name, part.dtype, part.shape[1:]) for name, part in parts.items()])
+        for name, part in parts.items():
+            rows[name] = part
+        return rows
+
+    def _finish_episode(self, lane: int, row_type: np.dtype) -> Episode:
+        rows = np.frombuffer(b"".join(self._trails.pop(lane)), row_type)
+        steps = rows[1:]  # The first row is the reset's.
         return episode_from_states(
-            self.task, rows["state"], rows["actions"][1:], rows["rewards"][1:], shown, self._forms
+            self.task, rows["state"], steps["actions"], steps["rewards"], self.controlled[lane], self._forms
         )
+
+    def _write(self, episodes: list[Episode]) -> None:
+        # The token keeps apart the files of several processes.
+        file = self._folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(3)}{SUFFIX}"
+        Demonstrations.of(self.task, episodes, self._origin).save(file)
+        self.files.append(file)
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)

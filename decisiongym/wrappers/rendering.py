@@ -1,7 +1,7 @@
 """The wrapper that lets an adapter render."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import UNSTARTED
 from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot, Wrapper
 from decisiongym.core.task import View
+
+if TYPE_CHECKING:
+    from decisiongym.viz.canvas import Window
 
 RENDER_MODES = ["rgb_array", "human"]
 
@@ -23,37 +26,40 @@ class Rendered(Wrapper):
         inner.will_be_drawn()
         self.mode = mode
         self._trails: list[list[Any]] = [[] for _ in range(self.lanes)]
+        """By lane, what a view draws of each step since its reset."""
         self._view: View | None = None
-        self._window: Any = None
+        self._window: Window | None = None
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         after = self.inner.advance(operations, options)
-        states = self.scenes()
+        scenes = self.scenes()
         for lane in np.flatnonzero(operations != SKIP):
             if operations[lane] == RESET:
                 self._trails[lane] = []
-            self._trails[lane].append(states[lane])
+            self._trails[lane].append(scenes[lane])
         if self.mode == "human" and operations[0] != SKIP:
             self.show()
         return after
 
     def frame(self, lane: int = 0) -> np.ndarray:
-        """A picture of one lane."""
+        """Return a picture of one lane."""
         if not self._trails[lane]:
             raise InputError("there is nothing to render yet: call reset() first")
-        self._view = self._view or self.task.view()
+        if self._view is None:
+            self._view = self.task.view()
         return self._view.draw(self._trails[lane])
 
     def show(self) -> None:
         """Put the first lane in the window."""
         from decisiongym.viz.canvas import Window
 
-        self._window = self._window or Window(self.task.name, self.task.frames_per_second)
+        if self._window is None:
+            self._window = Window(self.task.name, self.task.frames_per_second)
         self._window.show(self.frame())
 
     @property
     def is_open(self) -> bool:
-        """Whether its window is."""
+        """Whether its window is open."""
         return self._window is not None and not self._window.closed
 
     def close(self) -> None:

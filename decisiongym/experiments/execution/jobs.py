@@ -19,13 +19,14 @@ from decisiongym.core.partner import Partner
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.episodes.runner import EpisodeRunner
-from decisiongym.evaluation.rollouts import frames_of, gif_bytes
+from decisiongym.evaluation.rollouts import frames_of
 from decisiongym.evaluation.scoring import Evaluation, Metrics, evaluation_class
 from decisiongym.experiments import seeds
 from decisiongym.experiments.config.agent_spec import AgentSpec
 from decisiongym.experiments.execution.records import LearnedResult, ReferenceResult, Result, RunResult, TuningResult
 from decisiongym.experiments.training import RunOutputs, Training, note_of
 from decisiongym.loading.agents import agent_class, agent_from_bytes, build_agent, make_agent
+from decisiongym.viz.video import gif_bytes
 
 # The roles in which a job takes another's result. A trained partner's role is its digest.
 TUNED = "tuned"

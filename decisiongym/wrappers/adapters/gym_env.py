@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.simulator import STEP, Buffers
+from decisiongym.core.simulator import STEP, Buffers, Snapshot
 from decisiongym.core.spaces import export, shape_of
 from decisiongym.core.streams import check_seed, key_from
 from decisiongym.core.task import Task
@@ -28,9 +28,10 @@ class TaskEnv(Adapter, gymnasium.Env):
         self.observation_space = self.simulator.observation_space
         self.action_space = self.simulator.action_space
         self._keyed_by: np.random.Generator | None = None
+        """The ``np_random`` that gave the lane its key. A seed replaces ``np_random``, and so may a user."""
         # Plain integers skip the array checks and copies, which would cost more than the step itself.
-        self._plain_action = isinstance(self.action_space, gymnasium.spaces.Discrete)
-        self._plain_observation = isinstance(self.observation_space, gymnasium.spaces.Discrete)
+        self._has_discrete_actions = isinstance(self.action_space, gymnasium.spaces.Discrete)
+        self._has_discrete_observations = isinstance(self.observation_space, gymnasium.spaces.Discrete)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self.simulator.check_options(_THE_LANE, options)
@@ -43,21 +44,19 @@ class TaskEnv(Adapter, gymnasium.Env):
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         simulator = self.simulator
-        if self._plain_action and (type(action) is np.int64 or (type(action) is int and abs(action) < 2**63)):
+        fits_int64 = type(action) is np.int64 or (type(action) is int and abs(action) < 2**63)
+        if self._has_discrete_actions and fits_int64:
             simulator.actions[0, 0] = action
         else:
             simulator.load_actions(self._as_batch(action))
         after = simulator.advance(_STEP)
         observation = after.observation[0, 0]
-        return (
-            observation if self._plain_observation else export(observation),
-            after.reward.item() if after.reward.ndim == 2 else after.reward[0, 0].copy(),
-            after.terminated.item(),
-            after.truncated.item(),
-            _info(after),
-        )
+        if not self._has_discrete_observations:
+            observation = export(observation)
+        reward = after.reward.item() if after.reward.ndim == 2 else after.reward[0, 0].copy()
+        return observation, reward, after.terminated.item(), after.truncated.item(), _info(after)
 
-    def _as_batch(self, action: Any) -> np.ndarray:
+    def _as_batch(self, action: object) -> np.ndarray:
         try:
             batch = np.asarray([action])
         except ValueError:
@@ -66,12 +65,12 @@ class TaskEnv(Adapter, gymnasium.Env):
             raise InputError(f"the action {action!r:.60} does not have the shape of {self.action_space}")
         return batch
 
-    def restore(self, snapshot: dict[str, Any]) -> None:
+    def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
         self._keyed_by = self.np_random  # Later episodes must go on with the restored stream.
 
     def action_masks(self) -> np.ndarray:
-        """Which actions may be taken. Without masks, all of them."""
+        """Return which actions may be taken. A task without masks allows them all."""
         return super().action_masks()[0]
 
     def render(self) -> Any:

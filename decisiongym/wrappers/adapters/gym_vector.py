@@ -18,9 +18,12 @@ from decisiongym.wrappers.stack import Wrap
 
 
 def _parse_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    spelled = mode.value if isinstance(mode, AutoresetMode) else str(mode)
+    """Take Gymnasium's own values, and also spellings such as ``same-step``."""
+    if isinstance(mode, AutoresetMode):
+        return mode
+    letters = str(mode).lower().replace("-", "").replace("_", "")
     for known in AutoresetMode:
-        if known.value.lower() == spelled.lower().replace("-", "").replace("_", ""):
+        if known.value.lower() == letters:
             return known
     raise InputError(unknown_name("autoreset mode", mode, [known.value for known in AutoresetMode]))
 
@@ -64,18 +67,22 @@ class TaskVectorEnv(Adapter, VectorEnv):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         self.simulator.load_actions(actions)
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
-            operations = self._ended.view(np.uint8) + np.uint8(STEP)
+            operations = self._ended.view(np.uint8) + np.uint8(STEP)  # STEP + 1 is RESET.
         else:
             operations = np.full(self.num_envs, STEP, np.uint8)
         after = self.simulator.advance(operations)
-        reward, terminated, truncated = (after.reward[:, 0].copy(), after.terminated.copy(), after.truncated.copy())
-        self._ended, final = terminated | truncated, {}
+        reward = after.reward[:, 0].copy()
+        terminated = after.terminated.copy()
+        truncated = after.truncated.copy()
+        self._ended = terminated | truncated
+        final_info = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
-            final = self._final_info(after, self._ended)
+            final_info = self._final_info(after, self._ended)
             after = self.simulator.restart(self._ended)
-        return export(after.observation[:, 0]), reward, terminated, truncated, final | self._info(after)
+        return export(after.observation[:, 0]), reward, terminated, truncated, final_info | self._info(after)
 
     def _info(self, after: Buffers, present: np.ndarray | None = None) -> dict[str, Any]:
+        """Return ``info`` for the lanes that ``present`` marks, or for all. Gymnasium wants that mask as ``_name``."""
         info = {}
         for name, values in after.info.items():
             info[name] = values.copy()
@@ -85,9 +92,11 @@ class TaskVectorEnv(Adapter, VectorEnv):
         return info
 
     def _final_info(self, after: Buffers, ended: np.ndarray) -> dict[str, Any]:
+        """Return what same-step autoreset reports of the episodes that have ended."""
         last = after.observation[ended, 0]
+        is_dict = last.dtype.names is not None
         observations = np.full(self.num_envs, None, object)
-        observations[ended] = np.fromiter(map(export, last) if last.dtype.names else last, object, len(last))
+        observations[ended] = np.fromiter(map(export, last) if is_dict else last, object, len(last))
         return {
             "final_obs": observations,
             "_final_obs": ended.copy(),

@@ -8,6 +8,7 @@ import pettingzoo
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import path_of
+from decisiongym.core.task import Task
 
 
 def register_environment(
@@ -19,8 +20,13 @@ def register_environment(
 ) -> None:
     """Make the task class at an import path known here and to Gymnasium.
 
-    Where an option gives ``vector_rewards``, Gymnasium's passive checker is turned off, since it would object.
-    A ``team`` task joins PettingZoo's registries too.
+    Args:
+        env_id: The id, such as ``decisiongym/Tiger-v0``.
+        task: The import path of the class, which is not imported until it is used.
+        expected_warnings: Patterns of what other libraries' checkers say of it, each with why that is right.
+        vector_rewards: Whether some option makes the reward a vector. Gymnasium's passive checker would object to
+            that, so it is turned off.
+        team: Whether it is for a team, and so joins PettingZoo's registries too.
     """
     registry.environments[env_id] = registry.Environment(task, expected_warnings or {})
     gymnasium.register(
@@ -36,9 +42,18 @@ def register_environment(
 
 
 def register_task(env_id: str, task: type) -> None:
-    """Give a task class of your own an id, here and in Gymnasium; and if it is a team's, in PettingZoo."""
-    from decisiongym.core.task import Task
-    from decisiongym.core.team import TeamTask
+    """Give a task class of your own an id, here and in Gymnasium; and if it is for a team, in PettingZoo.
+
+    Registering the same class under the same id again does no harm.
+
+    Args:
+        env_id: An id in Gymnasium's form, such as ``mine/Maze-v0``.
+        task: A subclass of ``Task``.
+
+    Raises:
+        InputError: The class is no Task, or another class has the id.
+    """
+    from decisiongym.core.team import TeamTask  # Imported here, so that importing the package stays quick.
 
     if not (isinstance(task, type) and issubclass(task, Task)):
         raise InputError(f"{task!r:.60} is not a Task class")

@@ -26,27 +26,35 @@ class TaskVecEnv(Adapter, VecEnv):
         **options: Any,
     ) -> None:
         self.attach_rows(task, num_envs, wrap, render_mode, seats, options)
-        metadata = self.metadata
+        metadata = self.metadata  # VecEnv's constructor overwrites it.
         super().__init__(self.simulator.lanes, self.simulator.observation_space, self.simulator.action_space)
         self.metadata = metadata
 
     def reset(self) -> Any:
-        groups: dict[int, np.ndarray] = {}
-        for lane, options in enumerate(self._options):
-            groups.setdefault(id(options) if options else 0, np.zeros(self.num_envs, bool))[lane] = True
-        for chosen in groups.values():
-            after = self.simulator.restart(chosen, self._seeds, self._options[int(np.argmax(chosen))])
+        for lanes in self._lanes_by_options():
+            chosen = np.zeros(self.num_envs, bool)
+            chosen[lanes] = True
+            after = self.simulator.restart(chosen, self._seeds, self._options[lanes[0]])
         self.reset_infos = self._infos(after)
         self._reset_seeds()
         self._reset_options()
         return export(after.observation[:, 0])
+
+    def _lanes_by_options(self) -> list[list[int]]:
+        """Group the lanes that ``set_options`` gave the same reset options, so that they are reset in one call."""
+        groups: dict[int | None, list[int]] = {}
+        for lane, options in enumerate(self._options):
+            key = id(options) if options else None
+            groups.setdefault(key, []).append(lane)
+        return list(groups.values())
 
     def step_async(self, actions: np.ndarray) -> None:
         self.simulator.load_actions(actions)
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         after = self.simulator.advance(np.full(self.num_envs, STEP, np.uint8))
-        reward, ended = after.reward[:, 0].astype(np.float32), after.terminated | after.truncated
+        reward = after.reward[:, 0].astype(np.float32)
+        ended = after.terminated | after.truncated
         infos = self._infos(after)
         for info, truncated in zip(infos, after.truncated.tolist(), strict=True):
             info["TimeLimit.truncated"] = truncated
@@ -55,15 +63,16 @@ class TaskVecEnv(Adapter, VecEnv):
             for lane in lanes:
                 infos[lane]["terminal_observation"] = export(after.observation[lane, 0])
             after = self.simulator.restart(ended)
-            fresh = self._infos(after)
+            reset_infos = self._infos(after)
             for lane in lanes:
-                self.reset_infos[lane] = fresh[lane]
+                self.reset_infos[lane] = reset_infos[lane]
         return export(after.observation[:, 0]), reward, ended, infos
 
     def _infos(self, after: Buffers) -> list[dict[str, Any]]:
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for name, values in after.info.items():
-            for info, value in zip(infos, values.tolist() if values.ndim == 1 else values.copy(), strict=True):
+            by_lane = values.tolist() if values.ndim == 1 else values.copy()
+            for info, value in zip(infos, by_lane, strict=True):
                 info[name] = value
         return infos
 

@@ -1,0 +1,92 @@
+"""Showing frames one after another: as a GIF, as an MP4, or in a window."""
+
+import io
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from decisiongym.core.errors import InputError
+from decisiongym.core.io.files import check_writable, replacing, write_file
+from decisiongym.core.io.text import FilePath
+
+_GIF_COLOURS = 128
+_SHORTEST_GIF_FRAME_MS = 20  # Browsers slow down anything shorter.
+
+
+class Frame(NamedTuple):
+    """One picture of a video."""
+
+    pixels: np.ndarray
+    """RGB bytes, as (height, width, 3)."""
+    seconds: float
+    """How long it is shown for."""
+
+
+def check_video_path(path: FilePath) -> None:
+    """Raise an ``InputError`` unless ``write_video`` could write to this path."""
+    if Path(path).suffix.lower() not in (".gif", ".mp4"):
+        raise InputError(f"{path}: a rollout's name must end in .gif or .mp4")
+    check_writable(path)
+
+
+def write_video(frames: Iterable[Frame], path: FilePath, frames_per_second: float) -> None:
+    """Write a GIF if that is the path's extension, and otherwise an MP4."""
+    if Path(path).suffix.lower() == ".gif":
+        write_file(path, gif_bytes(frames))
+    else:
+        _write_mp4(frames, path, frames_per_second)
+
+
+def gif_bytes(frames: Iterable[Frame]) -> bytes:
+    """Return the frames as a GIF that loops."""
+    from PIL import Image
+
+    images = []
+    milliseconds = []
+    for frame in frames:
+        images.append(Image.fromarray(frame.pixels).quantize(_GIF_COLOURS, Image.Quantize.MEDIANCUT))
+        milliseconds.append(max(round(1000 * frame.seconds), _SHORTEST_GIF_FRAME_MS))
+    buffer = io.BytesIO()
+    images[0].save(buffer, "GIF", save_all=True, append_images=images[1:], duration=milliseconds, loop=0)
+    return buffer.getvalue()
+
+
+def show_video(frames: Iterable[Frame], title: str, frames_per_second: float) -> None:
+    """Play the frames in a window, until they end or the window is closed."""
+    from decisiongym.viz.canvas import Window
+
+    window = Window(title, frames_per_second)
+    try:
+        for pixels in _at_steady_rate(frames, frames_per_second):
+            window.show(pixels)
+            if window.closed:
+                return
+    finally:
+        window.close()
+
+
+def _write_mp4(frames: Iterable[Frame], path: FilePath, frames_per_second: float) -> None:
+    import imageio_ffmpeg
+
+    pictures = _at_steady_rate(frames, frames_per_second)
+    first = next(pictures)
+    height, width = first.shape[:2]
+    with replacing(path) as partial:
+        writer = imageio_ffmpeg.write_frames(
+            str(partial), (width, height), fps=frames_per_second, macro_block_size=2, quality=8
+        )
+        writer.send(None)  # This starts ffmpeg.
+        try:
+            for pixels in itertools.chain([first], pictures):
+                writer.send(pixels)
+        finally:
+            writer.close()
+
+
+def _at_steady_rate(frames: Iterable[Frame], frames_per_second: float) -> Iterator[np.ndarray]:
+    """Repeat each picture for as many ticks as it is to be shown for."""
+    for frame in frames:
+        yield from itertools.repeat(frame.pixels, round(frame.seconds * frames_per_second))
