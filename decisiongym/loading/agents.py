@@ -49,7 +49,8 @@ def agent_of(partner: Partner, task: Task) -> Any:
     if partner.steps is not None:
         raise InputError("it has steps to learn for, which only a comparison does. Train it first, and give the file")
     agent = build_agent(partner.source, task, partner.seed, partner.settings, partner.label)
-    if isinstance(partner.source, str | type) and getattr(agent, "default_steps", 0):
+    is_learner = getattr(agent, "default_steps", None)
+    if is_learner and isinstance(partner.source, str | type):
         raise InputError("it has learned nothing yet. Train it and give the file, or in an experiment its steps")
     return agent
 

@@ -12,7 +12,6 @@ from decisiongym.core.streams import choose, uniforms
 if TYPE_CHECKING:
     from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
     from stable_baselines3.common.distributions import Distribution
-    from stable_baselines3.common.type_aliases import PyTorchObs
 
 
 def sample(space: spaces.Space, distribution: "Distribution", streams: np.ndarray, deterministic: bool) -> np.ndarray:
@@ -35,7 +34,7 @@ def sample(space: spaces.Space, distribution: "Distribution", streams: np.ndarra
 
 
 def recur(
-    policy: "RecurrentActorCriticPolicy", features: "PyTorchObs", recurrent: Memory, episode_start: np.ndarray
+    policy: "RecurrentActorCriticPolicy", features: Any, recurrent: Memory, episode_start: np.ndarray
 ) -> "Distribution":
     """Return a recurrent policy's distribution of actions, and update its LSTM's hidden and cell states in place."""
     import torch

@@ -80,7 +80,10 @@ class TaskVecEnv(Adapter, VecEnv):
         self.close_window()
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return self.frames() or [None] * self.num_envs
+        frames = self.frames()
+        if frames is None:
+            return [None] * self.num_envs
+        return frames
 
     # The lanes are not objects of their own, so these three address the one environment.
 
