@@ -93,7 +93,7 @@ def _cloning_command(task: Task, folder: str) -> str:
     changed = []
     for name, value in values_of(task.options).items():
         default = getattr(type(task.options), name)
-        if name != "partners" and value != default:
+        if name not in ("partners", "opponents") and value != default:
             text = value if isinstance(value, str) else json.dumps(to_json(value))
             changed.append(f"{name}={text}")
     words = ["decisiongym", "train", "--env", task.name, "--agent", "bc", "--setting", f"demonstrations={folder}"]

@@ -49,7 +49,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
             fps=arguments.fps,
             options=reset_options,
         )
-    shown = [f"Undiscounted return of each episode: {', '.join(f'{value:.5g}' for value in returns)}"]
+    heading = "Undiscounted return of each episode"
+    if task.reward_space is not None:
+        heading += ", summed over its objectives"
+    shown = [f"{heading}: {', '.join(f'{value:.5g}' for value in returns)}"]
     if arguments.out:
         shown.append(f"Wrote {arguments.out}")
     return Outcome({"returns": returns, "out": arguments.out}, shown)

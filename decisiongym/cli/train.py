@@ -104,6 +104,9 @@ def _score(training: "Training", task: Task, name: str, seed: int, out: str) -> 
     if reference:
         score_line += f" ({reference.kind}: {reference.value:.5g})"
     shown = [score_line]
+    for metric, heading in evaluation.columns.items():
+        if document.get(metric) is not None:
+            shown.append(f"{heading}: {metrics[metric]:.5g}")
     note = note_of(training.agent)
     if note:
         document["note"] = note

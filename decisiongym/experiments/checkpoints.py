@@ -13,8 +13,10 @@ from decisiongym.core.io import archive
 from decisiongym.core.io.files import write_file
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.options import values_of
+from decisiongym.core.partner import Partner, members_of
 from decisiongym.core.records import check_format, digest, to_json
 from decisiongym.core.registry import name_of_agent
+from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 
 _LONGEST_VALUE_SHOWN = 200  # Characters. A longer value is the content of a file, which nobody would type.
@@ -85,8 +87,7 @@ class Checkpoint:
         agent = self._agent
         parts = _run_parts(name_of_agent(type(agent)), agent.seed, values_of(agent.settings), agent.task.to_record())
         parts["budget"] = self._budget
-        partners = agent.task.given_partners() if isinstance(agent.task, TeamTask) else []
-        parts["pool"] = [partner.digest for partner in partners]
+        parts["pool"] = [member.digest for member in _partners_and_opponents(agent.task)]
         return {name: digest(value) for name, value in parts.items()}
 
     def _check_same_run(self, record: Mapping[str, Any]) -> None:
@@ -100,10 +101,15 @@ class Checkpoint:
                 changed = [name]
         values = _stored_values(record)
         differences = [f"another {name} ({values[name]})" if name in values else f"another {name}" for name in changed]
-        advice = "Delete it to begin afresh"
-        if all(name in values and name in current for name in changed):
-            advice = "Give the same to go on, or delete it to begin afresh"
+        advice = "Give the same to go on, or delete it to begin afresh"
         raise InputError(f"it is of a run with {' and '.join(differences)}. {advice}")
+
+
+def _partners_and_opponents(task: Task) -> list[Partner]:
+    """Those that the user named. The task's record lacks the saved agents among them."""
+    if not isinstance(task, TeamTask):
+        return []
+    return task.given_partners() + members_of(task.given_opponents)
 
 
 def _run_parts(agent: str, seed: int, settings: Mapping[str, Any], task: Mapping[str, Any]) -> dict[str, Any]:

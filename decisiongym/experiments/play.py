@@ -45,15 +45,15 @@ def check_playable(task: Task, people: int, with_partner: bool, folder: Path | N
     """Refuse what would fail later, before anyone has played or a partner has learned. Returns the task.
 
     Raises:
-        InputError: The task has no keys or too few seats, the folder holds demonstrations of another task, or there
-            is no display.
+        InputError: The task has no keys, too few seats or a seat that nobody plays; the folder holds demonstrations
+            of another task; or there is no display.
     """
     from decisiongym.viz.canvas import has_screen
 
     if not isinstance(task, TeamTask) or type(task).action_for_keys is TeamTask.action_for_keys:
         raise InputError(f"{task.name} cannot be played by keyboard")
-    if task.team_size != task.seats:
-        raise InputError(f"nobody would play {task.seat_names[-1]}")
+    if task.team_size != task.seats and task.given_opponents is None:
+        raise InputError(f"nobody would play {task.seat_names[-1]}: name its agent in the option opponents")
     seats_needed = people + 1 if with_partner else people
     if seats_needed > task.team_size:
         raise InputError(f"{task.name} has {task.team_size} seats, so {people} people leave none for a partner")
@@ -180,7 +180,8 @@ class _Game:
         for seat, keys in zip(seats, self.window.take_keys(), strict=True):
             simulator.actions[0, seat] = self.task.action_for_keys(keys, simulator.states[0], seat)
         after = simulator.advance(np.full(1, STEP, np.uint8))
-        return float(after.reward[0, seats[0]]), bool(after.terminated[0] or after.truncated[0])
+        reward = float(after.reward[0, seats[0]].sum())  # A vector's objectives are summed, as in a rollout.
+        return reward, bool(after.terminated[0] or after.truncated[0])
 
     def _peoples_seats(self) -> list[int]:
         people = self.simulator.controlled[0].sum()

@@ -116,6 +116,14 @@ def test_every_team_can_be_played(play, env_id):
     assert not np.array_equal(episode.actions[0, 0], episode.actions[2, 0])
 
 
+def test_a_seat_outside_the_team_needs_a_named_opponent(play):
+    line = "PredatorPrey-v0 --set horizon=2 prey=seat"
+    assert "nobody would play" in play(line, code=2)
+    found = play(f"{line} opponents=random --episodes 1 --json", ["up", "", ""])
+    (episode,) = dg.read_demonstrations(found["files"]).episodes
+    assert episode.demonstrated.tolist() == [True, False, False, False]
+
+
 def test_what_cannot_work_is_refused_before_a_window_opens(play):
     play(f"{KITCHEN} --set horizon=1 --episodes 1 --out games", ["up", ""])
     for line, message in [

@@ -104,7 +104,7 @@ def test_a_refused_checkpoint_gives_its_own_values_with_which_the_run_goes_on(tm
     ("steps", "env_id", "message"),
     [
         (None, "Tiger-v0", "another budget (it has the agent's default). Give the same"),
-        (8, "Tiger-v0", "another budget. Delete it"),
+        (8, "Tiger-v0", "another budget. Give the same"),
         (9, "Bird-v0", "another task (it has decisiongym/Tiger-v0). Give the same"),
     ],
 )

@@ -15,7 +15,7 @@ from decisiongym.core import lookup, registry
 from decisiongym.core.errors import InputError, MissingExtraError, unknown_name
 from decisiongym.core.io.text import FilePath, locate, read_text, reading_from
 from decisiongym.core.options import Natural, checked, values_of
-from decisiongym.core.partner import Partner
+from decisiongym.core.partner import Partner, members_of
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.evaluation.scoring import evaluation_class
@@ -161,7 +161,7 @@ def _parse_env(entry: object, folder: Path, seeds: list[int], optional: bool) ->
     if seeded_option:
         seeded_tasks = {seed: task.replace(**{seeded_option: seed}) for seed in seeds}
     with reading_from(folder):
-        _check_partners(task)
+        _check_pools(task)
     evaluation = evaluation_class(task.setting)(task, **as_table(table.get("evaluation", {}), "evaluation"))
     with reading_from(folder):
         agents, left_out = _parse_agents(table.get("agents"), task, optional)
@@ -209,10 +209,13 @@ def _parse_roles(given: object, labels: list[str]) -> dict[str, str]:
     return roles
 
 
-def _check_partners(task: Task) -> None:
-    """Build each partner that the experiment names, so that one that does not fit is refused now."""
+def _check_pools(task: Task) -> None:
+    """Build each opponent and partner that the experiment names, so that one that does not fit is refused now."""
     if not isinstance(task, TeamTask):
         return
+    opposed_seats = " or ".join(task.seat_names[task.team_size :])
+    for opponent in members_of(task.given_opponents):
+        PartnerSlot(opponent, task, opposed_seats, role="opponent")
     for partner in task.given_partners():
         if partner.steps is None:
             PartnerSlot(partner, task, "a teammate")
