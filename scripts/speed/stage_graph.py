@@ -14,9 +14,10 @@ from harness import random_stepper, run, seconds_per_call
 
 import decisiongym as dg
 
-ID, LANES = "decisiongym/StageGraph-v0", 4096
+ID = "decisiongym/StageGraph-v0"
+LANES = 4096
 
-LARGE = """
+LARGE_GRAPH_PROGRAM = """
 import time
 import decisiongym as dg
 began = time.process_time()
@@ -34,21 +35,24 @@ class PlainStageGraph(gymnasium.Env):
     """The same rules in plain Python."""
 
     def __init__(self, successors: list[set[int]], pairs: list[list[int]]) -> None:
-        self.successors, self.pairs = successors, pairs
+        self.successors = successors
+        self.pairs = pairs
         self.observation_space = gymnasium.spaces.MultiDiscrete([len(successors)] * 3)
         self.action_space = gymnasium.spaces.Discrete(len(successors) + 1)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
         self.start, self.goal = self.pairs[self.np_random.integers(len(self.pairs))]
-        self.here = self.start
-        return np.array([self.start, self.goal, self.here]), {"is_success": False, "illegal": False}
+        self.current = self.start
+        return np.array([self.start, self.goal, self.current]), {"is_success": False, "illegal": False}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict]:
-        stopped, moved = action == len(self.successors), action in self.successors[self.here]
-        self.here = action if moved else self.here
-        info = {"is_success": stopped and self.here == self.goal, "illegal": not (stopped or moved)}
-        return np.array([self.start, self.goal, self.here]), 1.5 * info["is_success"], not moved, False, info
+        stopped = action == len(self.successors)
+        moved = action in self.successors[self.current]
+        if moved:
+            self.current = action
+        info = {"is_success": stopped and self.current == self.goal, "illegal": not (stopped or moved)}
+        return np.array([self.start, self.goal, self.current]), 1.5 * info["is_success"], not moved, False, info
 
 
 def stepping(arguments: argparse.Namespace) -> None:
@@ -58,10 +62,10 @@ def stepping(arguments: argparse.Namespace) -> None:
     successors = [set(task.edges[task.edges[:, 0] == node, 1].tolist()) for node in range(task.graph.nodes)]
     pairs = task.pairs().tolist()
     plain = gymnasium.vector.SyncVectorEnv([lambda: PlainStageGraph(successors, pairs)] * LANES)
-    found = seconds_per_call({"ours": (random_stepper(ours), 1000), "plain": (random_stepper(plain), 6)})
+    seconds = seconds_per_call({"ours": (random_stepper(ours), 1000), "plain": (random_stepper(plain), 6)})
     print(
-        f"{LANES:,} lanes: {LANES / found['ours'] / 1e6:.1f}M steps/s; SyncVectorEnv of plain Python: "
-        f"{LANES / found['plain'] / 1e3:.0f}k steps/s; ratio {found['plain'] / found['ours']:.0f}× (target 100×)"
+        f"{LANES:,} lanes: {LANES / seconds['ours'] / 1e6:.1f}M steps/s; SyncVectorEnv of plain Python: "
+        f"{LANES / seconds['plain'] / 1e3:.0f}k steps/s; ratio {seconds['plain'] / seconds['ours']:.0f}× (target 100×)"
     )
 
 
@@ -71,19 +75,23 @@ def rollouts(arguments: argparse.Namespace) -> None:
 
     torch.set_num_threads(1)
     agent = dg.make_agent("sft", ID, sft_updates=200).learn()
-    pairs, (many, one) = agent.task.pairs()[::7][:64], (dg.make_simulator(ID, lanes) for lanes in (64, 1))
-    found = seconds_per_call(
+    pairs = agent.task.pairs()[::7][:64]
+    all_lanes = dg.make_simulator(ID, len(pairs))
+    one_lane = dg.make_simulator(ID, 1)
+    seconds = seconds_per_call(
         {
-            "batched": (lambda: agent.network.roll_out(many, pairs, 1.0), 20),
-            "single": (lambda: [agent.network.roll_out(one, pair[None], 1.0) for pair in pairs], 1),
+            "batched": (lambda: agent.network.roll_out(all_lanes, pairs, 1.0), 20),
+            "single": (lambda: [agent.network.roll_out(one_lane, pair[None], 1.0) for pair in pairs], 1),
         }
     )
-    print(f"{found['batched']:.4f} s against {found['single']:.3f} s: {found['single'] / found['batched']:.0f}×")
+    print(
+        f"{seconds['batched']:.4f} s against {seconds['single']:.3f} s: {seconds['single'] / seconds['batched']:.0f}×"
+    )
 
 
 def memory(arguments: argparse.Namespace) -> None:
     """A graph of 10⁵ nodes with ten edges each, built and stepped in a process of its own (Linux)."""
-    subprocess.run([sys.executable, "-c", LARGE], check=True)
+    subprocess.run([sys.executable, "-c", LARGE_GRAPH_PROGRAM], check=True)
 
 
 if __name__ == "__main__":

@@ -1,91 +1,112 @@
-"""What a language model is taught and asked: paths in a graph, or MuSiQue's questions."""
+"""What a language model is trained on: paths in a graph, or MuSiQue's questions."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from decisiongym.core.streams import derive_keys
 from decisiongym.envs.stage_graph import text
-from decisiongym.envs.stage_graph.chain import events_of
-from decisiongym.envs.stage_graph.musique import Question, diagnose_answers
+from decisiongym.envs.stage_graph.chain import Output, events_of
+from decisiongym.envs.stage_graph.questions import Question, diagnose_answers
 from decisiongym.envs.stage_graph.rules import SUCCESS_REWARD
 from decisiongym.envs.stage_graph.task import StageGraph
 
 _TOKENS_FOR_A_LINE = 16
-_HELD_OUT_QUESTIONS = 0.25
+_HELD_OUT_SHARE = 0.25
 
 
-class Lesson(Protocol):
-    """Demonstrations for SFT, and prompts with a reward for GRPO."""
+class Completion(NamedTuple):
+    """What a language model wrote after a prompt."""
+
+    text: str
+    ended: bool
+    """Whether the model ended it with its end-of-text token. If not, it was cut off."""
+
+    def with_stop(self) -> str:
+        """The text as a path. The end-of-text token is the model's STOP, so a completion that was cut off has none."""
+        return f"{self.text} {text.STOP_WORD}" if self.ended else self.text
+
+
+class TextDataset(Protocol):
+    """Demonstrations for supervised fine-tuning, and prompts with a reward for GRPO."""
 
     most_tokens: int
-    """Of a completion."""
+    """How many tokens a completion may have."""
     prompts: list[str]
-    """For reinforcement learning."""
+    """The prompts for reinforcement learning."""
 
     def demonstrations(self) -> list[tuple[str, str]]:
-        """Prompts with their completions."""
+        """List prompts, each with the text that should follow it."""
 
-    def rewards(self, items: Sequence[int], completions: Sequence[tuple[str, bool]]) -> list[float]:
-        """For completions of these of ``prompts``, each with whether the model ended it."""
-
-
-def with_stop(completion: tuple[str, bool]) -> str:
-    """The model's end-of-text token is its STOP. A completion that was cut off has none."""
-    words, ended = completion
-    return f"{words} {text.STOP_WORD}" if ended else words
+    def rewards(self, prompt_indices: Sequence[int], completions: Sequence[Completion]) -> list[float]:
+        """Reward each completion of the prompt that has its index in ``prompts``."""
 
 
-class PathLesson:
-    """Demonstrations of adjacent pairs, and then the training pairs of all the task's horizons."""
+class PathDataset:
+    """Demonstrations of pairs in adjacent stages, and prompts for the training pairs of all the task's horizons."""
 
     def __init__(self, task: StageGraph, style: text.Style) -> None:
-        self.task, self.style = task, style
+        self.task = task
+        self.style = style
         self._pairs = task.pairs("train", task.options.horizons).tolist()
         self.prompts = [text.prompt(start, goal, style) for start, goal in self._pairs]
         # Some tokenisers spend a token on each digit and each space.
-        self.most_tokens = task.horizon * (1 + len(str(task.graph.nodes)))
+        self.most_tokens = task.horizon * len(f" {task.graph.nodes}")
 
     def demonstrations(self) -> list[tuple[str, str]]:
-        """Prompts with their completions."""
+        """Word the task's demonstrations as prompts and paths."""
         paths = self.task.demonstrations()
         return [(text.prompt(path[0], path[-1], self.style), text.completion(path)) for path in paths]
 
-    def rewards(self, items: Sequence[int], completions: Sequence[tuple[str, bool]]) -> list[float]:
-        """The environment's unshaped reward."""
-        outputs: list[Any] = [
-            (*self._pairs[item], with_stop(one)) for item, one in zip(items, completions, strict=True)
-        ]
-        return (SUCCESS_REWARD * events_of(self.task.graph, outputs)[:, 3]).tolist()
+    def rewards(self, prompt_indices: Sequence[int], completions: Sequence[Completion]) -> list[float]:
+        """Give the environment's unshaped reward."""
+        outputs: list[Output] = []
+        for index, completion in zip(prompt_indices, completions, strict=True):
+            start, goal = self._pairs[index]
+            outputs.append((start, goal, completion.with_stop()))
+        succeeded = events_of(self.task.graph, outputs).succeeded
+        return np.where(succeeded, SUCCESS_REWARD, 0.0).tolist()
 
 
-class QuestionLesson:
-    """Demonstrations of every question's single hops, and then the whole questions that are not held out."""
+class QuestionDataset:
+    """Demonstrations of every question's single hops, and prompts for the whole questions that are not held out.
+
+    Args:
+        questions: All the questions.
+        passages: Whether each prompt begins with the supporting passages.
+        seed: Chooses the quarter of the questions that is held out.
+    """
 
     def __init__(self, questions: Sequence[Question], passages: bool, seed: int) -> None:
-        self.questions, self.passages = list(questions), passages
-        order = np.argsort(derive_keys(seed, "held-out questions", len(questions)))
-        count = int(_HELD_OUT_QUESTIONS * len(questions))
-        self.held_out = [questions[index] for index in np.sort(order[:count])]
-        self._training = [questions[index] for index in np.sort(order[count:])]
+        self.questions = list(questions)
+        self.passages = passages
+        shuffled = np.argsort(derive_keys(seed, "held-out questions", len(questions)))
+        held_out_count = int(_HELD_OUT_SHARE * len(questions))
+        self._held_out_indices = np.sort(shuffled[:held_out_count])
+        self._training = [questions[index] for index in np.sort(shuffled[held_out_count:])]
         self.prompts = [question.prompt(passages) for question in self._training]
         self.most_tokens = _TOKENS_FOR_A_LINE * max(len(question.steps) for question in questions)
 
     def demonstrations(self) -> list[tuple[str, str]]:
-        """Prompts with their completions."""
+        """Word every single hop as a prompt and its answer."""
         hops = [hop for question in self.questions for hop in question.single_hops()]
         return [(hop.prompt(self.passages), hop.completion()) for hop in hops]
 
-    def rewards(self, items: Sequence[int], completions: Sequence[tuple[str, bool]]) -> list[float]:
-        """A third for each event of the chain, since whole successes are too rare to learn from."""
-        events = [self._training[item].events(words) for item, (words, _) in zip(items, completions, strict=True)]
-        return [sum(met) / 3 for met in events]
+    def rewards(self, prompt_indices: Sequence[int], completions: Sequence[Completion]) -> list[float]:
+        """Give a third for each event of the chain, since whole successes are too rare to learn from."""
+        rewards = []
+        for index, completion in zip(prompt_indices, completions, strict=True):
+            events = self._training[index].events(completion.text)
+            rewards.append(sum(events) / len(events))
+        return rewards
 
-    def diagnose(self, completions: Sequence[tuple[str, bool]]) -> dict[str, dict[str, float]]:
-        """Of one completion for each of ``questions``: over the held-out ones, and over all."""
-        answers = {id(question): words for question, (words, _) in zip(self.questions, completions, strict=True)}
+    def diagnose(self, completions: Sequence[Completion]) -> dict[str, dict[str, float]]:
+        """Score one completion for each of ``questions`` by the event chain: the ``held out`` ones, and ``all``."""
+        answers = [completion.text for completion in completions]
+        held_out_questions = [self.questions[index] for index in self._held_out_indices]
+        held_out_answers = [answers[index] for index in self._held_out_indices]
         return {
-            name: diagnose_answers(some, [answers[id(question)] for question in some])
-            for name, some in (("held out", self.held_out), ("all", self.questions))
+            "held out": diagnose_answers(held_out_questions, held_out_answers),
+            "all": diagnose_answers(self.questions, answers),
         }

@@ -1,5 +1,6 @@
 """A Hugging Face causal language model, trained with TRL."""
 
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -13,29 +14,31 @@ import torch
 import transformers
 import trl
 
-from decisiongym.agents.stage_graph.dataset import Lesson
+from decisiongym.agents.stage_graph.dataset import Completion, TextDataset
 from decisiongym.core.errors import InputError
 from decisiongym.core.records import digest
 
 _PROMPTS_AT_ONCE = 64
+_UPDATES_PER_WARM_UP_STEP = 20
 
 Progress = Callable[[int], object]
-"""Told the number of updates so far."""
+"""Is called after each update, with the number of updates so far."""
 
 
 class _Reporter(transformers.TrainerCallback):
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **others: Any) -> None:
+    def on_step_end(self, args: object, state: transformers.TrainerState, control: object, **others: object) -> None:
         self._progress(state.global_step)
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The libraries' own bars and advice would tear ours."""
-    verbosity, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
-    data_bars = datasets.is_progress_bar_enabled()
+    """Silence the libraries' progress bars and advice, which would break up our own bar."""
+    verbosity = transformers.logging.get_verbosity()
+    had_model_bars = transformers.logging.is_progress_bar_enabled()
+    had_data_bars = datasets.is_progress_bar_enabled()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     datasets.disable_progress_bars()
@@ -43,25 +46,33 @@ def _quiet() -> Iterator[None]:
         yield
     finally:
         transformers.logging.set_verbosity(verbosity)
-        if bars:
+        if had_model_bars:
             transformers.logging.enable_progress_bar()
-        if data_bars:
+        if had_data_bars:
             datasets.enable_progress_bars()
 
 
-def _dataset(**columns: Sequence[Any]) -> datasets.Dataset:
-    """With a fingerprint of our own, since computing one crashes in some releases of ``datasets``."""
+def _table(**columns: Sequence[object]) -> datasets.Dataset:
+    """Build a trainer's data, with our own fingerprint, since computing one crashes some releases of ``datasets``."""
     return datasets.Dataset(pyarrow.table(columns), fingerprint=digest(columns)[:16])
 
 
 class CausalModel:
-    """A model and its tokeniser."""
+    """A pretrained causal language model and its tokeniser.
+
+    Args:
+        name: The model's name on Hugging Face, or its folder.
+        device: The PyTorch device that it runs on.
+
+    Raises:
+        InputError: The model cannot be loaded, or has no end-of-text token.
+    """
 
     def __init__(self, name: str, device: str) -> None:
         try:
             with _quiet():
-                self.tokeniser: Any = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
-                self.network: Any = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+                self.tokeniser = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
+                self.network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot load the causal model {name!r}: {str(error).splitlines()[0]}") from None
         if self.tokeniser.eos_token is None:
@@ -71,15 +82,37 @@ class CausalModel:
         self.device = device
         self.network.to(device)
 
-    def decode(self, tokens: Sequence[int]) -> tuple[str, bool]:
-        """The text before the end-of-text token, and whether there was one. Decoding alone would hide that."""
+    def decode(self, tokens: Sequence[int]) -> Completion:
+        """Give the text before the end-of-text token, and whether there was one. Decoding alone would hide that."""
         tokens = list(tokens)
-        ended = self.tokeniser.eos_token_id in tokens
-        return self.tokeniser.decode(tokens[: tokens.index(self.tokeniser.eos_token_id) if ended else None]), ended
+        end_token = self.tokeniser.eos_token_id
+        ended = end_token in tokens
+        if ended:
+            tokens = tokens[: tokens.index(end_token)]
+        return Completion(self.tokeniser.decode(tokens), ended)
 
-    def complete(self, prompts: Sequence[str], most_tokens: int) -> list[tuple[str, bool]]:
-        """Greedy completions, as ``decode`` gives them."""
-        order, found = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), dict[int, Any]()
+    def complete(self, prompts: Sequence[str], most_tokens: int) -> list[Completion]:
+        """Complete each prompt greedily, with up to ``most_tokens`` tokens.
+
+        Raises:
+            InputError: A prompt and that many tokens do not fit in the model's context.
+        """
+        self.network.eval()
+        # Prompts of similar lengths go together, so that a batch needs little padding.
+        by_length = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
+        completions: dict[int, Completion] = {}
+        for first in range(0, len(prompts), _PROMPTS_AT_ONCE):
+            indices = by_length[first : first + _PROMPTS_AT_ONCE]
+            batch = self._complete_batch([prompts[index] for index in indices], most_tokens)
+            completions.update(zip(indices, batch, strict=True))
+        return [completions[index] for index in range(len(prompts))]
+
+    def _complete_batch(self, prompts: list[str], most_tokens: int) -> list[Completion]:
+        inputs = self.tokeniser(prompts, return_tensors="pt", padding=True).to(self.device)
+        prompt_length = inputs.input_ids.shape[1]
+        context_length = getattr(self.network.config, "max_position_embeddings", None)
+        if context_length and prompt_length + most_tokens > context_length:
+            raise InputError(f"a prompt of {prompt_length} tokens leaves too little of the model's {context_length}")
         greedy = transformers.GenerationConfig(
             do_sample=False,
             repetition_penalty=1.0,
@@ -88,32 +121,38 @@ class CausalModel:
             eos_token_id=self.tokeniser.eos_token_id,
             pad_token_id=self.tokeniser.pad_token_id,
         )
-        self.network.eval()
-        for first in range(0, len(order), _PROMPTS_AT_ONCE):
-            rows = order[first : first + _PROMPTS_AT_ONCE]
-            batch = self.tokeniser([prompts[row] for row in rows], return_tensors="pt", padding=True).to(self.device)
-            room = getattr(self.network.config, "max_position_embeddings", None)
-            if room and batch.input_ids.shape[1] + most_tokens > room:
-                raise InputError(
-                    f"a prompt of {batch.input_ids.shape[1]} tokens leaves too little of the model's {room}"
-                )
-            with _quiet():
-                tokens = self.network.generate(**batch, generation_config=greedy)[:, batch.input_ids.shape[1] :]
-            found |= dict(zip(rows, map(self.decode, tokens.tolist()), strict=True))
-        return [found[index] for index in range(len(prompts))]
+        with _quiet():
+            sequences = self.network.generate(**inputs, generation_config=greedy)
+        return [self.decode(tokens) for tokens in sequences[:, prompt_length:].tolist()]
 
-    def fine_tune(self, lesson: Lesson, updates: int, batch: int, rate: float, seed: int, progress: Progress) -> None:
-        """SFT, with the loss on the completions."""
-        prompts, completions = zip(*lesson.demonstrations(), strict=True)
+    def fine_tune(
+        self, dataset: TextDataset, updates: int, batch: int, rate: float, seed: int, progress: Progress
+    ) -> None:
+        """Train on the dataset's demonstrations, with the loss on the completions alone.
+
+        Args:
+            dataset: What it is trained on.
+            updates: How many updates are made.
+            batch: How many demonstrations each update has.
+            rate: Adam's largest step size.
+            seed: Seeds the trainer.
+            progress: Is told the updates so far.
+        """
+        prompts, completions = zip(*dataset.demonstrations(), strict=True)
         trl.trainer.utils.disable_dropout_in_model(self.network)
         with tempfile.TemporaryDirectory() as folder, _quiet():
-            arguments = trl.SFTConfig(**self._arguments(folder, updates, batch, rate, seed), pad_to_multiple_of=None)
-            data = _dataset(prompt=prompts, completion=completions)
-            self._run(trl.SFTTrainer(self.network, arguments, train_dataset=data, **self._parts(progress)))
+            trainer = trl.SFTTrainer(
+                self.network,
+                trl.SFTConfig(**self._arguments(folder, updates, batch, rate, seed)),
+                train_dataset=_table(prompt=prompts, completion=completions),
+                processing_class=self.tokeniser,
+                callbacks=[_Reporter(progress)],
+            )
+            self._run(trainer)
 
     def reinforce(
         self,
-        lesson: Lesson,
+        dataset: TextDataset,
         updates: int,
         groups: int,
         samples: int,
@@ -122,11 +161,25 @@ class CausalModel:
         seed: int,
         progress: Progress,
     ) -> None:
-        """GRPO, anchored to the model as it is now."""
+        """Train by GRPO on the dataset's prompts and rewards, anchored to the model as it is now.
 
-        def reward(completion_ids: list[list[int]], item: list[int], **others: Any) -> list[float]:
-            return lesson.rewards(item, [self.decode(tokens) for tokens in completion_ids])
+        Args:
+            dataset: What it is trained on.
+            updates: How many updates are made.
+            groups: How many prompts each update has.
+            samples: How many completions are sampled for each prompt.
+            rate: Adam's largest step size.
+            kl: The weight of the KL divergence to the anchor.
+            seed: Seeds the trainer.
+            progress: Is told the updates so far.
+        """
 
+        def reward(completion_ids: list[list[int]], prompt_index: list[int], **others: object) -> list[float]:
+            return dataset.rewards(prompt_index, [self.decode(tokens) for tokens in completion_ids])
+
+        # A dataset with too few prompts for one update is repeated.
+        repeats = math.ceil(groups / len(dataset.prompts))
+        indices = list(range(len(dataset.prompts))) * repeats
         with tempfile.TemporaryDirectory() as folder, _quiet():
             # TRL loads its reference model from where the model says it came from, which would be the one before SFT.
             self.network.save_pretrained(folder)
@@ -135,25 +188,32 @@ class CausalModel:
                 **self._arguments(folder, updates, groups * samples, rate, seed),
                 beta=kl,
                 num_generations=samples,
-                max_completion_length=lesson.most_tokens,
+                max_completion_length=dataset.most_tokens,
                 disable_dropout=True,
-                pad_to_multiple_of=None,
             )
-            items = list(range(len(lesson.prompts))) * -(-groups // len(lesson.prompts))
-            data = _dataset(prompt=[lesson.prompts[item] for item in items], item=items)
-            self._run(trl.GRPOTrainer(self.network, reward, arguments, data, **self._parts(progress)))
+            trainer = trl.GRPOTrainer(
+                self.network,
+                reward,
+                arguments,
+                train_dataset=_table(prompt=dataset.prompts * repeats, prompt_index=indices),
+                processing_class=self.tokeniser,
+                callbacks=[_Reporter(progress)],
+            )
+            self._run(trainer)
 
     def _arguments(self, folder: str, updates: int, batch: int, rate: float, seed: int) -> dict[str, Any]:
+        """The training arguments that both phases share."""
         on_cpu = self.device == "cpu"
         return {
             "output_dir": folder,
             "max_steps": updates,
             "per_device_train_batch_size": batch,
             "learning_rate": rate,
-            "warmup_steps": updates // 20,
+            "warmup_steps": updates // _UPDATES_PER_WARM_UP_STEP,
             "seed": seed,
             "use_cpu": on_cpu,
             "bf16": False,
+            "pad_to_multiple_of": None,
             "dataloader_pin_memory": not on_cpu,
             "save_strategy": "no",
             "logging_strategy": "no",
@@ -161,17 +221,14 @@ class CausalModel:
             "disable_tqdm": True,
         }
 
-    def _parts(self, progress: Progress) -> dict[str, Any]:
-        return {"processing_class": self.tokeniser, "callbacks": [_Reporter(progress)]}
-
-    def _run(self, trainer: Any) -> None:
+    def _run(self, trainer: transformers.Trainer) -> None:
         trainer.remove_callback(transformers.PrinterCallback)
         trainer.train()
         self.network = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
         self.network.zero_grad()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """In Hugging Face's own layout, so that the folder can be named as a model."""
+        """Save it in Hugging Face's own layout, so that the folder can be named as a model."""
         with _quiet():
             self.network.save_pretrained(folder)
             self.tokeniser.save_pretrained(folder)

@@ -10,7 +10,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.streams import derive_keys, new_streams, uniforms
 from decisiongym.envs.stage_graph.graph import StagedGraph
 
-_MOST_NODES, _MOST_EDGES = 10**7, 5 * 10**7
+_MOST_NODES = 10**7
+_MOST_EDGES = 5 * 10**7
 _DRAWS_AT_ONCE = 1 << 14
 
 
@@ -23,29 +24,49 @@ class Preset(NamedTuple):
     held_out: float
 
 
-PRESETS = {"small": Preset(4, 10, 0.35, 0.25), "paper": Preset(3, 30, 0.3, 0.15), "llm": Preset(5, 30, 0.1, 0.15)}
+PRESETS = {
+    "small": Preset(stages=4, nodes_per_stage=10, edge_probability=0.35, held_out=0.25),
+    "paper": Preset(stages=3, nodes_per_stage=30, edge_probability=0.3, held_out=0.15),
+    "llm": Preset(stages=5, nodes_per_stage=30, edge_probability=0.1, held_out=0.15),
+}
 
 
 @functools.lru_cache(maxsize=4)
 def random_graph(stages: int, width: int, probability: float, seed: int) -> StagedGraph:
-    """Each edge u → v with u < v inside a stage, and each into the next stage, exists with this probability."""
-    # Blocks of width² candidates alternate: inside stage 0, from 0 to 1, inside 1, and so on.
-    candidates = (2 * stages - 1) * width**2
-    if stages * width > _MOST_NODES or 0.75 * candidates * probability > _MOST_EDGES:
+    """Draw a graph in which node v is in stage ``v // width``.
+
+    Each edge u → v with u < v inside a stage, and each edge into the next stage, exists with the ``probability``.
+
+    Raises:
+        InputError: The graph would be too large, or no edge leads from one stage into the next.
+    """
+    # The candidate edges form square blocks, which alternate: inside stage 0, from 0 to 1, inside 1, and so on.
+    block_size = width**2
+    candidates = (2 * stages - 1) * block_size
+    expected_edges = 0.75 * candidates * probability  # Inside a stage, only the half with u < v is kept.
+    if stages * width > _MOST_NODES or expected_edges > _MOST_EDGES:
         raise InputError(f"a graph may have up to {_MOST_NODES:,} nodes and {_MOST_EDGES:,} edges")
-    block, cell = np.divmod(_successes(candidates, probability, seed), width**2)
-    source, target = block // 2 * width + cell // width, (block + 1) // 2 * width + cell % width
-    return StagedGraph(np.stack([source, target], axis=1)[source < target], np.arange(stages * width) // width)
+    block, cell = np.divmod(_successes(candidates, probability, seed), block_size)
+    source = (block // 2) * width + cell // width
+    target = ((block + 1) // 2) * width + cell % width
+    edges = np.stack([source, target], axis=1)[source < target]
+    return StagedGraph(edges, np.arange(stages * width) // width)
 
 
 def _successes(trials: int, probability: float, seed: int) -> np.ndarray:
-    """Which Bernoulli trials succeed. The gaps are drawn, so that time grows with the successes alone."""
-    if probability in (0, 1):
-        return np.arange(trials * int(probability))
-    stream, found, last = new_streams(derive_keys(seed, "edges", 1)), [], -1
+    """Which Bernoulli trials succeed. The geometric gaps are drawn, so that time grows with the successes alone."""
+    if probability == 0:
+        return np.arange(0)
+    if probability == 1:
+        return np.arange(trials)
+    stream = new_streams(derive_keys(seed, "edges", 1))
+    batches = []
+    last = -1
     while last < trials:
-        gaps = np.log1p(-uniforms(stream, _DRAWS_AT_ONCE)[0]) / math.log1p(-probability)
-        found.append(last + np.cumsum(np.minimum(gaps, trials).astype(np.int64) + 1))
-        last = int(found[-1][-1])
-    places = np.concatenate(found)
-    return places[places < trials]
+        failures = np.log1p(-uniforms(stream, _DRAWS_AT_ONCE)[0]) / math.log1p(-probability)
+        gaps = np.minimum(failures, trials).astype(np.int64) + 1
+        batch = last + np.cumsum(gaps)
+        batches.append(batch)
+        last = int(batch[-1])
+    successes = np.concatenate(batches)
+    return successes[successes < trials]

@@ -2,136 +2,207 @@
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.text import to_whole
-from decisiongym.core.jit.kernels import compiled
+from decisiongym.envs.stage_graph.traversal import relax_backwards, sort_topologically, spread_backwards
+
+if TYPE_CHECKING:
+    import networkx
+
+WORD_BITS = 64
+"""How many goals share one number in the result of ``StagedGraph.reach``."""
 
 _LONGEST_CYCLE_SHOWN = 12
+_STAGES_RULE = "stages are whole numbers, one for each node"
+_EDGES_RULE = "edges are pairs of nodes"
 
 
 class StagedGraph:
-    """Nodes 0..N−1, each with a stage. ``names`` are for messages and pictures.
+    """A directed acyclic graph on the nodes 0..N−1, in which no edge skips a stage or leads back.
 
-    The successors of node u are ``targets[offsets[u]:offsets[u + 1]]``, in rising order.
+    Args:
+        edges: Pairs of a source and a target. Repeats count once.
+        stages: A whole number for each node.
+        names: What messages and pictures call each node. By default that is its number.
+
+    Attributes:
+        nodes: N, the number of nodes.
+        names: The nodes' names, or None.
+        stages: Each node's stage, renumbered from 0 without gaps.
+        edges: The edges as (E, 2), sorted.
+        offsets: The successors of node u are ``targets[offsets[u]:offsets[u + 1]]``, in rising order.
+        targets: Where each edge leads.
+        order: The nodes in a topological order.
+        longest_path: The number of edges on the longest path.
+
+    Raises:
+        InputError: An edge skips a stage, leads back or has an unknown node; there is a cycle; or no edge leads from
+            one stage into the next.
     """
 
-    def __init__(self, edges: Any, stages: Any, names: Sequence[str] | None = None) -> None:
-        stages = _integers(stages, "stages are whole numbers, one for each node")
-        edges = _integers(edges, "edges are pairs of nodes")
+    def __init__(self, edges: ArrayLike, stages: ArrayLike, names: Sequence[str] | None = None) -> None:
+        stages = _integers(stages, _STAGES_RULE)
+        edges = _integers(edges, _EDGES_RULE)
         if stages.ndim != 1 or not len(stages):
-            raise InputError("stages are whole numbers, one for each node")
+            raise InputError(_STAGES_RULE)
         if edges.size and (edges.ndim != 2 or edges.shape[1] != 2):
-            raise InputError(f"edges are pairs of nodes, not an array of shape {edges.shape}")
-        self.nodes, self.names = len(stages), None if names is None else tuple(names)
+            raise InputError(f"{_EDGES_RULE}, not an array of shape {edges.shape}")
         edges = edges.reshape(-1, 2)
-        if (strange := edges[(edges < 0) | (edges >= self.nodes)]).size:
-            raise InputError(f"an edge has the node {strange[0]}, which has no stage")
-        self._check_stages(edges, stages)
+        self.nodes = len(stages)
+        self.names = None if names is None else tuple(names)
+        self._check_edges(edges, stages)
+
         self.stages = np.unique(stages, return_inverse=True)[1].astype(np.int32)
-        self._keys = np.unique(edges[:, 0] * self.nodes + edges[:, 1])
-        self.edges = np.stack(np.divmod(self._keys, self.nodes), axis=1)
-        self.offsets = np.searchsorted(self.edges[:, 0], np.arange(self.nodes + 1))
-        self.targets = self.edges[:, 1].astype(np.int32)
+        # An edge as one number, so that edges can be sorted and searched.
+        self._edge_keys = np.unique(edges[:, 0] * self.nodes + edges[:, 1])
+        sources, targets = np.divmod(self._edge_keys, self.nodes)
+        self.edges = np.stack([sources, targets], axis=1)
+        self.offsets = np.searchsorted(sources, np.arange(self.nodes + 1))
+        self.targets = targets.astype(np.int32)
         self.order, self.longest_path = self._sort()
-        if not (self.stages[self.edges[:, 0]] < self.stages[self.targets]).any():
+        if not (self.stages[sources] < self.stages[targets]).any():
             raise InputError("the graph has no reachable pair: no edge leads from one stage into the next")
         for array in (self.stages, self.edges, self.offsets, self.targets):
             array.flags.writeable = False
 
     @classmethod
-    def from_named(cls, edges: Iterable[Sequence[Any]], stages: Mapping[Any, Any]) -> Self:
-        """From any names. Nodes named 0..N−1 keep their numbers; others are numbered by stage, then as given."""
-        given: dict[str, int] = {}
+    def from_named(cls, edges: Iterable[Sequence[object]], stages: Mapping[Any, object]) -> Self:
+        """Build a graph whose nodes have any names.
+
+        Nodes named 0..N−1 keep their numbers. Others are numbered by stage, and within a stage as they are given.
+
+        Args:
+            edges: Pairs of names.
+            stages: Each node's stage, by name.
+
+        Raises:
+            InputError: A stage is not a whole number, an edge has a node with no stage, or the class refuses the graph.
+        """
+        stage_of: dict[str, int] = {}
         for name, stage in stages.items():
-            if (whole := to_whole(stage)) is None:
+            whole = to_whole(stage)
+            if whole is None:
                 raise InputError(f"the node {name!r} has the stage {stage!r}, which is not a whole number")
-            given[str(name)] = whole
-        numbers = [str(number) for number in range(len(given))]
-        names = numbers if set(numbers) == given.keys() else sorted(given, key=given.__getitem__)
-        index, pairs = {name: number for number, name in enumerate(names)}, []
-        for edge in edges:
-            if not isinstance(edge, list | tuple | np.ndarray) or len(edge) != 2:
-                raise InputError(f"an edge is a pair of nodes, not {edge!r:.60}")
-            if strange := [str(end) for end in edge if str(end) not in index]:
-                raise InputError(f"the edge {edge[0]} → {edge[1]} has the node {strange[0]!r}, which has no stage")
-            pairs.append([index[str(end)] for end in edge])
-        return cls(pairs, [given[name] for name in names], None if names is numbers else names)
+            stage_of[str(name)] = whole
+        numerals = [str(number) for number in range(len(stage_of))]
+        is_numbered = set(numerals) == stage_of.keys()
+        names = numerals if is_numbered else sorted(stage_of, key=lambda name: stage_of[name])
+        number_of = {name: number for number, name in enumerate(names)}
+        numbered_edges = [_numbered_edge(edge, number_of) for edge in edges]
+        return cls(numbered_edges, [stage_of[name] for name in names], None if is_numbered else names)
 
     @classmethod
-    def from_networkx(cls, graph: Any, attribute: str = "stage") -> Self:
-        """From a directed graph whose nodes have a stage."""
+    def from_networkx(cls, graph: "networkx.DiGraph", attribute: str = "stage") -> Self:
+        """Build a graph from one of networkx, whose nodes are numbered as in ``from_named``.
+
+        Args:
+            graph: A directed graph.
+            attribute: The name of the nodes' attribute that holds their stages.
+
+        Raises:
+            InputError: The graph is undirected, a node has no stage, or the class refuses the graph.
+        """
         if not graph.is_directed():
             raise InputError("the graph must be directed: use a networkx.DiGraph")
         stages = dict(graph.nodes(data=attribute))
-        if unstaged := [node for node, stage in stages.items() if stage is None]:
-            raise InputError(f"the node {unstaged[0]!r} has no attribute {attribute!r}")
+        for node, stage in stages.items():
+            if stage is None:
+                raise InputError(f"the node {node!r} has no attribute {attribute!r}")
         return cls.from_named(graph.edges(), stages)
 
     @property
     def stage_count(self) -> int:
-        """K."""
+        """The number of stages."""
         return int(self.stages.max()) + 1
 
     def name(self, node: int) -> str:
         """What the user calls a node."""
         return self.names[node] if self.names else str(node)
 
-    def has_edges(self, sources: Any, targets: Any) -> np.ndarray:
+    def has_edges(self, sources: ArrayLike, targets: ArrayLike) -> np.ndarray:
         """Whether each source has an edge to its target, which may be any integer."""
-        sources, targets = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
-        keys = sources * self.nodes + targets
-        found = self._keys[np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)]
-        return (found == keys) & (targets >= 0) & (targets < self.nodes)
+        sources = np.asarray(sources, np.int64)
+        targets = np.asarray(targets, np.int64)
+        is_node = (targets >= 0) & (targets < self.nodes)
+        return is_node & (find_sorted(self._edge_keys, sources * self.nodes + targets) >= 0)
 
     def successors(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For every edge that leaves one of ``nodes``: that one's place among them, and where the edge leads."""
+        """List the edges that leave any of ``nodes``.
+
+        Returns:
+            For each such edge, the index of its source in ``nodes``; and its target.
+        """
         degrees = self.offsets[nodes + 1] - self.offsets[nodes]
         rows = np.repeat(np.arange(len(nodes)), degrees)
-        return rows, self.targets[np.arange(len(rows)) + (self.offsets[nodes + 1] - np.cumsum(degrees))[rows]]
+        first_in_result = np.cumsum(degrees) - degrees
+        shifts = self.offsets[nodes] - first_in_result
+        return rows, self.targets[np.arange(len(rows)) + shifts[rows]]
 
     def reach(self, goals: np.ndarray) -> np.ndarray:
-        """Bit i % 64 of ``[node, i // 64]`` says whether the node is, or can reach, ``goals[i]``."""
-        bits, places = np.zeros((self.nodes, (len(goals) + 63) // 64), np.uint64), np.arange(len(goals))
-        np.bitwise_or.at(bits, (goals, places // 64), np.uint64(1) << (places % 64).astype(np.uint64))
-        _spread_backwards(self.offsets, self.targets, self.order, bits)
+        """Find which nodes reach each of ``goals``.
+
+        Returns:
+            A table in which bit ``i % 64`` of ``[node, i // 64]`` says whether the node is, or can reach, ``goals[i]``.
+        """
+        words, shifts = np.divmod(np.arange(len(goals)), WORD_BITS)
+        bits = np.zeros((self.nodes, (len(goals) + WORD_BITS - 1) // WORD_BITS), np.uint64)
+        np.bitwise_or.at(bits, (goals, words), np.uint64(1) << shifts.astype(np.uint64))
+        spread_backwards(self.offsets, self.targets, self.order, bits)
         return bits
 
     @functools.lru_cache(maxsize=64)  # noqa: B019  (A graph lives as long as its tasks do anyway.)
     def distances_to(self, goal: int) -> np.ndarray:
-        """The fewest moves from each node to the goal, or N where there is no way."""
+        """The fewest moves from each node to the goal, or N where there is no path."""
         distances = np.full(self.nodes, self.nodes, np.int32)
         distances[goal] = 0
-        _relax_backwards(self.offsets, self.targets, self.order, distances)
+        relax_backwards(self.offsets, self.targets, self.order, distances)
         return distances
 
-    def _check_stages(self, edges: np.ndarray, stages: np.ndarray) -> None:
+    def _check_edges(self, edges: np.ndarray, stages: np.ndarray) -> None:
+        unknown = edges[(edges < 0) | (edges >= self.nodes)]
+        if unknown.size:
+            raise InputError(f"an edge has the node {unknown[0]}, which has no stage")
         rise = stages[edges[:, 1]] - stages[edges[:, 0]]
-        if (wrong := np.flatnonzero((rise < 0) | (rise > 1))).size:
-            source, target = edges[wrong[0]]
+        wrong = edges[(rise < 0) | (rise > 1)]
+        if wrong.size:
+            source, target = wrong[0]
+            fault = "skips a stage" if stages[target] > stages[source] else "leads back"
             raise InputError(
-                f"the edge {self.name(source)} → {self.name(target)} "
-                f"{'skips a stage' if rise[wrong[0]] > 1 else 'leads back'}: "
+                f"the edge {self.name(source)} → {self.name(target)} {fault}: "
                 f"it goes from stage {stages[source]} to stage {stages[target]}"
             )
 
     def _sort(self) -> tuple[np.ndarray, int]:
         """A topological order, and the number of edges on the longest path."""
-        waiting = np.bincount(self.targets, minlength=self.nodes)
-        order, depth = np.zeros(self.nodes, np.int64), np.zeros(self.nodes, np.int64)
-        if _sort_topologically(self.offsets.copy(), self.targets.copy(), waiting, order, depth) == self.nodes:
-            return order, int(depth.max())
-        # Every node left over has a predecessor among them, so walking backwards must come round.
-        left = self.edges[(waiting[self.edges] > 0).all(axis=1)]
-        before, node, walk = dict(left[:, ::-1].tolist()), int(left[0, 1]), dict[int, int]()
-        while node not in walk:
-            walk[node], node = len(walk), before[node]
-        cycle = [self.name(one) for one in [*list(walk)[walk[node] :], node][::-1]]
-        more = " → ..." * (len(cycle) > _LONGEST_CYCLE_SHOWN)
-        raise InputError(f"the graph has a cycle: {' → '.join(cycle[:_LONGEST_CYCLE_SHOWN])}{more}")
+        in_degrees = np.bincount(self.targets, minlength=self.nodes)
+        order = np.zeros(self.nodes, np.int64)
+        depths = np.zeros(self.nodes, np.int64)
+        placed = sort_topologically(self.offsets.copy(), self.targets.copy(), in_degrees, order, depths)
+        if placed < self.nodes:
+            cycle = self._find_cycle(in_degrees > 0)
+            names = [self.name(node) for node in cycle[:_LONGEST_CYCLE_SHOWN]]
+            if len(cycle) > _LONGEST_CYCLE_SHOWN:
+                names.append("...")
+            raise InputError(f"the graph has a cycle: {' → '.join(names)}")
+        return order, int(depths.max())
+
+    def _find_cycle(self, unsorted: np.ndarray) -> list[int]:
+        """A cycle among the nodes that a topological sort left over. Its first node is also its last."""
+        # Every such node has a predecessor among them, so walking backwards must come round.
+        edges = self.edges[unsorted[self.edges].all(axis=1)].tolist()
+        predecessor = {target: source for source, target in edges}
+        _, node = edges[0]
+        visited_at: dict[int, int] = {}
+        while node not in visited_at:
+            visited_at[node] = len(visited_at)
+            node = predecessor[node]
+        backwards = list(visited_at)[visited_at[node] :]
+        return [node, *reversed(backwards)]
 
     def to_record(self) -> dict[str, Any]:
         """The arguments that build it again."""
@@ -144,51 +215,29 @@ class StagedGraph:
         return f"<StagedGraph of {self.nodes:,} nodes in {self.stage_count} stages, {len(self.edges):,} edges>"
 
 
-def _integers(values: Any, rule: str) -> np.ndarray:
+def find_sorted(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The index of each value in a sorted array that is not empty, or -1 where it is absent."""
+    indices = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
+    return np.where(ordered[indices] == values, indices, -1)
+
+
+def _numbered_edge(edge: Sequence[object], number_of: Mapping[str, int]) -> list[int]:
+    if not isinstance(edge, list | tuple | np.ndarray) or len(edge) != 2:
+        raise InputError(f"an edge is a pair of nodes, not {edge!r:.60}")
+    names = [str(node) for node in edge]
+    for name in names:
+        if name not in number_of:
+            raise InputError(f"the edge {edge[0]} → {edge[1]} has the node {name!r}, which has no stage")
+    return [number_of[name] for name in names]
+
+
+def _integers(values: ArrayLike, rule: str) -> np.ndarray:
+    """The values as integers, also if they are whole floats. ``rule`` opens any error message."""
     try:
         array = np.asarray(values)
     except ValueError:
         raise InputError(rule) from None
-    whole = array.dtype.kind == "f" and (np.abs(array) < 2**53).all() and (array % 1 == 0).all()
-    if array.dtype.kind not in "iu" and not whole:
+    whole_floats = array.dtype.kind == "f" and (np.abs(array) < 2**53).all() and (array % 1 == 0).all()
+    if array.dtype.kind not in "iu" and not whole_floats:
         raise InputError(f"{rule}, not {values!r:.60}")
     return array.astype(np.int64)
-
-
-@compiled
-def _sort_topologically(offsets: Any, targets: Any, waiting: Any, order: Any, depth: Any) -> int:
-    """Kahn's algorithm. Returns how many nodes it could place."""
-    placed = 0
-    for node in range(len(order)):
-        if waiting[node] == 0:
-            order[placed] = node
-            placed += 1
-    done = 0
-    while done < placed:
-        node = order[done]
-        done += 1
-        for edge in range(offsets[node], offsets[node + 1]):
-            target = targets[edge]
-            depth[target] = max(depth[target], depth[node] + 1)
-            waiting[target] -= 1
-            if waiting[target] == 0:
-                order[placed] = target
-                placed += 1
-    return placed
-
-
-@compiled
-def _spread_backwards(offsets: Any, targets: Any, order: Any, bits: Any) -> None:
-    for place in range(len(order) - 1, -1, -1):
-        node = order[place]
-        for edge in range(offsets[node], offsets[node + 1]):
-            for word in range(bits.shape[1]):
-                bits[node, word] |= bits[targets[edge], word]
-
-
-@compiled
-def _relax_backwards(offsets: Any, targets: Any, order: Any, distances: Any) -> None:
-    for place in range(len(order) - 1, -1, -1):
-        node = order[place]
-        for edge in range(offsets[node], offsets[node + 1]):
-            distances[node] = min(distances[node], distances[targets[edge]] + 1)

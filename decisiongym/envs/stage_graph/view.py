@@ -1,7 +1,7 @@
 """The path on the graph."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,80 +10,147 @@ from decisiongym.envs.stage_graph.graph import StagedGraph
 from decisiongym.viz import canvas as drawing
 from decisiongym.viz.canvas import Canvas
 
-_LEFT, _TOP, _WIDTH, _HEIGHT = 20, 84, 600, 282
-_MOST_EDGES, _MOST_NODES, _MOST_STAGES_NAMED = 1500, 3000, 10
+# The area of the graph, in pixels.
+_LEFT = 20
+_TOP = 84
+_WIDTH = 600
+_HEIGHT = 282
+
+# Of a larger graph, an evenly spaced sample is drawn.
+_MOST_EDGES = 1500
+_MOST_NODES = 3000
+_MOST_STAGES = _WIDTH // 8
+
+_MOST_STAGES_NAMED = 10
+_MOST_NODES_IN_TWO_COLUMNS = 14
+_LONGEST_NAME_IN_TITLE = 12
+_LEAST_MARKED_RADIUS = 9
+_LEAST_NAMED_RADIUS = 8
+_LEGEND = {
+    "start": drawing.INK,
+    "path": drawing.BLUE,
+    "goal": drawing.GREEN,
+    "illegal": drawing.RED,
+    "here": drawing.ORANGE,
+}
 
 
 class GraphView:
-    """Stages are columns. Inside one, edges lead downwards."""
+    """Draws the stages side by side. Inside one, edges lead downwards."""
 
     def __init__(self, graph: StagedGraph) -> None:
-        self._graph, self._column = graph, _WIDTH / graph.stage_count
-        order = graph.order[np.argsort(graph.stages[graph.order], kind="stable")]
-        if (graph.edges[:, 0] < graph.edges[:, 1]).all():
-            order = np.argsort(graph.stages, kind="stable")
-        sizes, rank = np.bincount(graph.stages), np.empty(graph.nodes)
-        rank[order] = np.arange(graph.nodes) - (np.cumsum(sizes) - sizes)[graph.stages[order]]
-        # A zigzag keeps the edges inside a stage from lying on top of one another.
-        ranks = 2 if sizes.max() <= 14 else 3
-        sideways = (rank % ranks - (ranks - 1) / 2) * min(0.42 * self._column / (ranks - 1), 44)
-        across = _LEFT + (graph.stages + 0.5) * self._column + sideways
-        self._places = np.stack([across, _TOP + (rank + 0.8) / (sizes[graph.stages] + 0.6) * _HEIGHT], axis=1)
-        self._radius = float(np.clip(min(0.4 * ranks * _HEIGHT / sizes.max(), self._column / 9), 1, 11))
+        self._graph = graph
+        self._stage_width = _WIDTH / graph.stage_count
+        stage_sizes = np.bincount(graph.stages)
+        ranks = _ranks_in_stages(graph)
+        # A zigzag over a few columns keeps the edges inside a stage from lying on top of one another.
+        columns = 2 if stage_sizes.max() <= _MOST_NODES_IN_TWO_COLUMNS else 3
+        column_gap = min(0.42 * self._stage_width / (columns - 1), 44)
+        zigzag = (ranks % columns - (columns - 1) / 2) * column_gap
+        self._x = _LEFT + (graph.stages + 0.5) * self._stage_width + zigzag
+        self._y = _TOP + (ranks + 0.8) / (stage_sizes[graph.stages] + 0.6) * _HEIGHT
+        radius_that_fits = min(0.4 * columns * _HEIGHT / stage_sizes.max(), self._stage_width / 9)
+        self._radius = float(np.clip(radius_that_fits, 1, 11))
 
-    def draw(self, trail: Sequence[Any]) -> np.ndarray:
-        """The frame of the last state."""
-        canvas, graph, lane = Canvas(640, 400), self._graph, trail[-1]
-        start, goal, here = (int(lane[name]) for name in ("start", "goal", "current"))
-        over = lane["status"] != RUNNING
-        share = (graph.stages[here] - graph.stages[start]) / (graph.stages[goal] - graph.stages[start] + 1)
-        title = f"From {graph.name(start)[:12]} to {graph.name(goal)[:12]}"
-        canvas.header(title, self._outcome(lane), 1 if over else min(share, 0.95))
-        self._background(canvas, graph.stages[goal])
-        path = list(dict.fromkeys(int(state["current"]) for state in trail))
-        for target in graph.successors(np.array([here]))[1][:_MOST_EDGES]:
-            canvas.line(self._at(here, target), drawing.blend(drawing.PAPER, drawing.BLUE, 0.45), 1.2)
-        for node in range(0, graph.nodes, -(-graph.nodes // _MOST_NODES)):
-            self._node(canvas, node, drawing.WHITE, self._radius)
-        canvas.line(self._at(*path), drawing.BLUE, 3.5)
-        if lane["illegal"]:
-            canvas.line(self._at(here, lane["action"]), drawing.RED, 3)
-        marks = dict.fromkeys(path, drawing.BLUE) | {start: drawing.INK, goal: drawing.GREEN}
-        marks |= {int(lane["action"]): drawing.RED} if lane["illegal"] else {}
-        for node, colour in marks.items():
-            self._node(canvas, node, colour, max(self._radius, 9))
-        canvas.disc(self._at(here)[0], max(self._radius, 9) + 4, drawing.ORANGE, 2.5)
-        legend = {"start": drawing.INK, "path": drawing.BLUE, "goal": drawing.GREEN, "illegal": drawing.RED}
-        for place, (word, colour) in enumerate((legend | {"here": drawing.ORANGE}).items()):
-            canvas.disc((140 + 80 * place, 384), 5, colour, 2 * (word == "here"))
-            canvas.text(word, (150 + 80 * place, 384), 12, drawing.MUTED)
+    def draw(self, trail: Sequence[np.void]) -> np.ndarray:
+        """Draw the last of a lane's states, with the path that led to it."""
+        canvas = Canvas(640, 400)
+        lane = trail[-1]
+        self._draw_header(canvas, lane)
+        self._draw_stages(canvas, self._graph.stages[lane["goal"]])
+        self._draw_graph(canvas, lane["current"])
+        self._draw_walk(canvas, trail)
+        _draw_legend(canvas)
         return canvas.pixels()
 
-    def _at(self, *nodes: int) -> list[drawing.Point]:
-        return [(self._places[node, 0], self._places[node, 1]) for node in nodes]
+    def _point(self, node: int) -> drawing.Point:
+        return self._x[node], self._y[node]
 
-    def _background(self, canvas: Canvas, goal_stage: int) -> None:
+    def _draw_path(self, canvas: Canvas, nodes: Sequence[int], colour: drawing.Colour, width: float) -> None:
+        canvas.line([self._point(node) for node in nodes], colour, width)
+
+    def _draw_header(self, canvas: Canvas, lane: np.void) -> None:
         graph = self._graph
-        for stage in range(min(graph.stage_count, _WIDTH // 8)):
-            left, tint = _LEFT + stage * self._column, drawing.GREEN if stage == goal_stage else drawing.MUTED
-            canvas.box((left + 3, _TOP), (self._column - 6, _HEIGHT), drawing.blend(drawing.PAPER, tint, 0.06), 8)
-            if graph.stage_count <= _MOST_STAGES_NAMED:
-                canvas.text(f"stage {stage}", (left + self._column / 2, _TOP - 12), 12, drawing.MUTED, "center")
-        for edge in graph.edges[:: -(-len(graph.edges) // _MOST_EDGES)]:
-            canvas.line(self._at(*edge), drawing.blend(drawing.PAPER, drawing.MUTED, 0.24), 0.5)
+        start_name = graph.name(lane["start"])[:_LONGEST_NAME_IN_TITLE]
+        goal_name = graph.name(lane["goal"])[:_LONGEST_NAME_IN_TITLE]
+        progress = 1.0
+        if lane["status"] == RUNNING:
+            stages_crossed = graph.stages[lane["current"]] - graph.stages[lane["start"]]
+            horizon = graph.stages[lane["goal"]] - graph.stages[lane["start"]]
+            progress = min(stages_crossed / (horizon + 1), 0.95)
+        canvas.header(f"From {start_name} to {goal_name}", self._outcome(lane), progress)
 
-    def _node(self, canvas: Canvas, node: int, colour: drawing.Colour, radius: float) -> None:
-        (at,), plain = self._at(node), colour == drawing.WHITE
-        canvas.disc(at, radius, colour)
-        if plain:
-            canvas.disc(at, radius, drawing.MUTED, 0.8)
-        if radius >= 8:
-            ink = drawing.INK if plain else drawing.WHITE
-            canvas.text(self._graph.name(node), at, 9, ink, "center", not plain, 2.6 * radius)
-
-    def _outcome(self, lane: Any) -> str:
+    def _outcome(self, lane: np.void) -> str:
         if lane["status"] == RUNNING:
             return f"move {lane['steps']}"
         if lane["illegal"]:
             return f"illegal move to {self._graph.name(lane['action'])}"
-        return "stopped at the goal" if lane["is_success"] else f"stopped at {self._graph.name(lane['current'])}"
+        if lane["is_success"]:
+            return "stopped at the goal"
+        return f"stopped at {self._graph.name(lane['current'])}"
+
+    def _draw_stages(self, canvas: Canvas, goal_stage: int) -> None:
+        count = self._graph.stage_count
+        width = self._stage_width
+        for stage in range(min(count, _MOST_STAGES)):
+            left = _LEFT + stage * width
+            tint = drawing.GREEN if stage == goal_stage else drawing.MUTED
+            canvas.box((left + 3, _TOP), (width - 6, _HEIGHT), drawing.blend(drawing.PAPER, tint, 0.06), radius=8)
+            if count <= _MOST_STAGES_NAMED:
+                canvas.text(f"stage {stage}", (left + width / 2, _TOP - 12), 12, drawing.MUTED, "center")
+
+    def _draw_graph(self, canvas: Canvas, current: int) -> None:
+        """Draw the edges, with those that leave the current node in colour, and then the nodes."""
+        graph = self._graph
+        for edge in graph.edges[:: math.ceil(len(graph.edges) / _MOST_EDGES)]:
+            self._draw_path(canvas, edge, drawing.blend(drawing.PAPER, drawing.MUTED, 0.24), 0.5)
+        _, successors = graph.successors(np.array([current]))
+        for successor in successors[:_MOST_EDGES]:
+            self._draw_path(canvas, [current, successor], drawing.blend(drawing.PAPER, drawing.BLUE, 0.45), 1.2)
+        for node in range(0, graph.nodes, math.ceil(graph.nodes / _MOST_NODES)):
+            self._draw_node(canvas, node, drawing.WHITE, self._radius)
+
+    def _draw_walk(self, canvas: Canvas, trail: Sequence[np.void]) -> None:
+        """Draw the path so far and any illegal move, and mark their nodes and the goal."""
+        lane = trail[-1]
+        path = list(dict.fromkeys(int(state["current"]) for state in trail))
+        self._draw_path(canvas, path, _LEGEND["path"], 3.5)
+        colours = dict.fromkeys(path, _LEGEND["path"])
+        colours[int(lane["start"])] = _LEGEND["start"]
+        colours[int(lane["goal"])] = _LEGEND["goal"]
+        if lane["illegal"]:
+            self._draw_path(canvas, [lane["current"], lane["action"]], _LEGEND["illegal"], 3)
+            colours[int(lane["action"])] = _LEGEND["illegal"]
+        radius = max(self._radius, _LEAST_MARKED_RADIUS)
+        for node, colour in colours.items():
+            self._draw_node(canvas, node, colour, radius)
+        canvas.disc(self._point(lane["current"]), radius + 4, _LEGEND["here"], outline=2.5)
+
+    def _draw_node(self, canvas: Canvas, node: int, colour: drawing.Colour, radius: float) -> None:
+        centre = self._point(node)
+        is_marked = colour != drawing.WHITE
+        canvas.disc(centre, radius, colour)
+        if not is_marked:
+            canvas.disc(centre, radius, drawing.MUTED, outline=0.8)
+        if radius >= _LEAST_NAMED_RADIUS:
+            ink = drawing.WHITE if is_marked else drawing.INK
+            canvas.text(self._graph.name(node), centre, 9, ink, "center", bold=is_marked, width=2.6 * radius)
+
+
+def _ranks_in_stages(graph: StagedGraph) -> np.ndarray:
+    """Each node's position in its stage: by number if every edge leads to a higher one, or else topological."""
+    sources, targets = graph.edges.T
+    order = np.arange(graph.nodes) if (sources < targets).all() else graph.order
+    order = order[np.argsort(graph.stages[order], kind="stable")]
+    stage_sizes = np.bincount(graph.stages)
+    stage_starts = np.cumsum(stage_sizes) - stage_sizes
+    ranks = np.empty(graph.nodes)
+    ranks[order] = np.arange(graph.nodes) - stage_starts[graph.stages[order]]
+    return ranks
+
+
+def _draw_legend(canvas: Canvas) -> None:
+    for index, (word, colour) in enumerate(_LEGEND.items()):
+        left = 140 + 80 * index
+        canvas.disc((left, 384), 5, colour, outline=2 if word == "here" else 0)
+        canvas.text(word, (left + 10, 384), 12, drawing.MUTED)

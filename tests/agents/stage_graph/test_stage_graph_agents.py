@@ -7,11 +7,11 @@ import torch
 
 import decisiongym as dg
 from decisiongym.agents.stage_graph import losses
-from decisiongym.agents.stage_graph.dataset import PathLesson, with_stop
+from decisiongym.agents.stage_graph.dataset import PathDataset
 from decisiongym.agents.stage_graph.network import PathNetwork, Paths
 from decisiongym.cli.main import main
 from decisiongym.envs.stage_graph.text import prompt
-from tests.envs.test_stage_graph import BRANCHING, ID, as_set
+from tests.envs.stage_graph.test_stage_graph import BRANCHING, ID, as_set
 
 BRIEF = {"sft_updates": 8, "updates": 6}
 MODEL = "distilbert/distilgpt2"
@@ -47,8 +47,8 @@ def test_no_held_out_pair_reaches_training(monkeypatch, name, settings):
 def test_no_held_out_pair_reaches_an_environment_or_a_language_model():
     task = dg.make_task(ID)
     assert as_set(dg.make_simulator(task, 20_000).reset(seed=0)[:, 0, :2]) == as_set(task.pairs("train"))
-    lesson = PathLesson(task.replace(split="test"), "bare")
-    prompts = lesson.prompts + [prompt for prompt, _ in lesson.demonstrations()]
+    dataset = PathDataset(task.replace(split="test"), "bare")
+    prompts = dataset.prompts + [prompt for prompt, _ in dataset.demonstrations()]
     assert {tuple(map(int, prompt.split()[:2])) for prompt in prompts} == as_set(task.pairs("train"))
 
 
@@ -163,9 +163,8 @@ def test_a_pretrained_model_goes_through_sft_grpo_and_the_diagnostic(small_model
         assert rows[style, "pretraining", "held out"]["legality"] == 0 < rows[style, "SFT", "held out"]["legality"]
         assert dg.evaluate(trained, task)["legality"] == rows[style, "GRPO", "held out"]["legality"]
         answers = trained.model.complete([prompt(*pair, style) for pair in pairs], 12)
-        assert (
-            task.diagnose([(*pair, with_stop(one)) for pair, one in zip(pairs, answers, strict=True)])["success"] > 0.2
-        )
+        outputs = [(*pair, answer.with_stop()) for pair, answer in zip(pairs, answers, strict=True)]
+        assert task.diagnose(outputs)["success"] > 0.2
     assert main(f"{common} sft_updates=2 --styles --musique {questions}".split()) == 0
     assert [row["on"] for row in json.loads(capsys.readouterr().out)["rows"]] == ["held out", "all"] * 3
 
@@ -175,11 +174,11 @@ def test_a_cut_off_completion_has_no_stop_and_grpo_is_anchored_to_sft(small_mode
 
     agent = dg.make_agent("llm", ID, model=small_model, sft_updates=2, sft_batch=2, updates=1, groups=1, samples=2)
     start, goal = agent.task.pairs()[agent.task.graph.has_edges(*agent.task.pairs().T)][0]
-    item, tokens = agent.lesson.prompts.index(f"{start} {goal} {start}"), agent.model.tokeniser.encode(f" {goal}")
-    assert agent.lesson.rewards([item] * 2, [agent.model.decode(tokens), agent.model.decode([*tokens, 1000])]) == [
-        0,
-        1.5,
-    ]
+    index = agent.dataset.prompts.index(f"{start} {goal} {start}")
+    tokens = agent.model.tokeniser.encode(f" {goal}")
+    cut_off = agent.model.decode(tokens)
+    ended = agent.model.decode([*tokens, 1000])
+    assert agent.dataset.rewards([index, index], [cut_off, ended]) == [0, 1.5]
     pretrained, trainers = agent.network.transformer.ln_f.bias.clone(), []
     monkeypatch.setattr(trl.GRPOTrainer, "train", lambda trainer: trainers.append(trainer))
     agent.learn()
