@@ -1,6 +1,7 @@
 """Agents that a release saved, with what they did. A new kind of agent adds one; none is ever regenerated.
 
-To add one, train it briefly with a small network, and call ``store(name, agent)``.
+To add one, train it briefly with a small network on a small task, and call ``store(name, agent)``. The contract suite
+then builds its agents from that task and those settings.
 """
 
 import json
@@ -11,29 +12,37 @@ import numpy as np
 import decisiongym as dg
 
 FOLDER = Path(__file__).parent / "stored" / "agents"
-LANES = 3
+LANES = (0, 1, 2)
 STEPS = 14
 
 
-def actions_of(agent):
-    """What the agent does in every seat of a few lanes of its own task: sampling, and then deterministically."""
+def play(agent, deterministic=False, lanes=LANES):
+    """Let the agent take every seat of its own task. Yields its observations, actions and memory at each step.
+
+    Each has a row for each seat of each lane. A lane's number seeds its episodes and the agent's streams in it.
+    """
     task = agent.task.replace(observation=agent.observation)
-    rows = LANES * task.seats
+    simulator = dg.make_simulator(task, len(lanes))
+    observation = _by_row(simulator.reset(seed=list(lanes)))
+    keys = [1 + lane * task.seats + seat for lane in lanes for seat in range(task.seats)]
+    memory = agent.initial_state(np.array(keys, np.uint64))
+    starts = np.ones(len(keys), bool)
+    for _ in range(STEPS):
+        action, memory = agent.predict(observation, memory, starts, deterministic)
+        step = simulator.step(action.reshape(len(lanes), task.seats, *action.shape[1:]))
+        if hasattr(agent, "feedback") and not task.hides_rewards:
+            memory = agent.feedback(memory, _by_row(step.reward))
+        yield observation, action, memory
+        observation = _by_row(step.observation)
+        starts = np.repeat(step.terminated | step.truncated, task.seats)
+
+
+def actions_of(agent, lanes=LANES):
+    """What the agent does, by step and row: sampling, and then deterministically."""
     played = {}
     for mode in ("sampled", "deterministic"):
-        simulator = dg.make_simulator(task, LANES)
-        observation = simulator.reset(seed=0)
-        memory = agent.initial_state(np.arange(rows, dtype=np.uint64) + 1)
-        starts = np.ones(rows, bool)
-        played[mode] = []
-        for _ in range(STEPS):
-            action, memory = agent.predict(_by_row(observation), memory, starts, mode == "deterministic")
-            step = simulator.step(action.reshape(LANES, task.seats, *action.shape[1:]))
-            if hasattr(agent, "feedback") and not task.hides_rewards:
-                memory = agent.feedback(memory, _by_row(step.reward))
-            observation = step.observation
-            starts = np.repeat(step.terminated | step.truncated, task.seats)
-            played[mode].append(np.round(action.astype(float), 5).tolist())
+        steps = play(agent, mode == "deterministic", lanes)
+        played[mode] = [np.round(action.astype(float), 5).tolist() for _, action, _ in steps]
     return played
 
 

@@ -1,7 +1,7 @@
-import copy
+"""The shared learners and the POMDP agents, and opening saved files. test_contract.py covers every agent."""
+
 import json
 import random
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -22,56 +22,40 @@ BIRD = dg.make_task("decisiongym/Bird-v0", horizon=5)
 LEARNERS = ["ppo", "recurrent-ppo", "dqn", "robust-ppo"]
 STORED = Path(__file__).parent.parent / "stored"
 
-every_agent = pytest.mark.parametrize("name", dg.list_agents("decisiongym/Bird-v0"))
-
 
 def briefly_trained(name, task=BIRD, seed=0):
-    settings = {"lanes": 8} | ({"learning_starts": 64} if name == "dqn" else {}) if name in LEARNERS else {}
-    settings |= {"demonstrators": "qmdp"} if name.startswith("bc") else {}
+    settings = {}
+    if name in LEARNERS:
+        settings["lanes"] = 8
+    if name == "dqn":
+        settings["learning_starts"] = 64
+    if name.startswith("bc"):
+        settings["demonstrators"] = "qmdp"
     return dg.make_agent(name, task, seed, **settings).learn(256)
 
 
-def actions_of(agent, task=BIRD, lanes=slice(0, 16)):
-    runner, keys = EpisodeRunner(agent, task), episode_keys(0, "test", 16)[lanes]
+def actions_of(agent, task=BIRD):
+    runner = EpisodeRunner(agent, task)
+    keys = episode_keys(0, "test", 16)
     simulator = runner.simulator(len(keys))
     return np.array([simulator.actions[:, 0].copy() for _ in runner.play(simulator, keys)])[1:]
 
 
-@every_agent
-def test_an_agent_is_the_same_after_saving_or_copying(name, tmp_path):
+@pytest.mark.parametrize("name", dg.list_agents("decisiongym/Bird-v0"))
+def test_an_episode_start_clears_the_memory_of_an_agent_in_a_pomdp(name):
     agent = briefly_trained(name)
-    twin = copy.deepcopy(agent)
-    agent.save(tmp_path / "agent")
-    loaded = dg.load_agent(tmp_path / "agent")
-    assert (type(loaded), loaded.task.horizon) == (type(agent), 5)
-    assert (actions_of(loaded) == actions_of(agent)).all()
-    assert (actions_of(twin) == actions_of(agent)).all()
-    with zipfile.ZipFile(tmp_path / "agent") as file:
-        assert {Path(member).suffix for member in file.namelist()} <= {".json", ".npy"}
-
-
-@every_agent
-def test_a_lane_acts_alone_as_it_does_in_a_batch(name):
-    agent = briefly_trained(name)
-    assert (actions_of(agent, lanes=slice(5, 6))[:, 0] == actions_of(agent)[:, 5]).all()
-
-
-@every_agent
-def test_predict_leaves_its_state_alone_and_an_episode_start_clears_memory(name):
-    agent, env = briefly_trained(name), dg.make(BIRD)
-    observation, state = env.reset(seed=0)[0], None
+    env = dg.make(BIRD)
+    observation, _ = env.reset(seed=0)
+    used = None
     for _ in range(3):
-        before = copy.deepcopy(state)
-        action, later = agent.predict(observation, state)
+        action, used = agent.predict(observation, used)
         assert np.shape(action) == ()
-        assert all((old == kept).all() for old, kept in zip(before or (), state or (), strict=True))
-        observation, state = env.step(action)[0], later
-    fresh = (state[0], *agent.initial_state([0])[1:])
-    used, new = (agent.predict(env.reset()[0], memory, episode_start=np.array([True]))[1] for memory in (state, fresh))
-    assert all((one == other).all() for one, other in zip(used, new, strict=True))
-    for wrong in (3, -1, 0.5, np.zeros((2, 2), int)):
-        with pytest.raises(dg.InputError, match="observation"):
-            agent.predict(wrong)
+        observation = env.step(action)[0]
+    fresh = (used[0], *agent.initial_state([0])[1:])  # With the same random stream.
+    observation, _ = env.reset()
+    _, after_used = agent.predict(observation, used, episode_start=np.array([True]))
+    _, after_fresh = agent.predict(observation, fresh, episode_start=np.array([True]))
+    assert all((one == other).all() for one, other in zip(after_used, after_fresh, strict=True))
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -83,15 +67,16 @@ def test_learning_repeats_exactly_and_leaves_the_global_generators_alone(name):
         return np.concatenate([array.ravel() for array in agent.parameters()["weights"].values()])
 
     before = generators()
-    first, other = briefly_trained(name), briefly_trained(name, seed=1)
+    first = briefly_trained(name)
+    other = briefly_trained(name, seed=1)
     watched = dg.make_agent(name, BIRD, 0, **vars(first.settings))
     watched.learn(256, lambda steps: dg.evaluate(watched, BIRD, episodes=2))
     assert generators() == before
     assert (weights(first) == weights(watched)).all()
     assert (weights(first) != weights(other)).any()
-    seen = []
-    assert (weights(first.learn(256, seen.append)) != weights(watched)).any()
-    assert (seen[0], seen[-1], first.parameters()["steps"]) == (0, 256, 512)
+    progress = []
+    assert (weights(first.learn(256, progress.append)) != weights(watched)).any()
+    assert (progress[0], progress[-1], first.parameters()["steps"]) == (0, 256, 512)
 
 
 def cue_task():
@@ -116,13 +101,18 @@ def test_every_learner_solves_a_task_that_needs_memory(name):
 
 def test_the_filters_inside_an_agent_give_what_the_wrappers_give():
     for task, wrap in ((BIRD, ["belief", "history"]), (dg.make_task(TOY), ["history"])):
-        agent, raw, wrapped = dg.make_agent("ppo", task, wrap=wrap, lanes=2), dg.make(task), dg.make(task, wrap=wrap)
-        observation, features, state = raw.reset(seed=0)[0], wrapped.reset(seed=0)[0], None
+        agent = dg.make_agent("ppo", task, wrap=wrap, lanes=2)
+        raw = dg.make(task)
+        wrapped = dg.make(task, wrap=wrap)
+        observation, _ = raw.reset(seed=0)
+        features, _ = wrapped.reset(seed=0)
+        state = None
         for _ in range(4):
             action, state = agent.predict(observation, state, deterministic=True)
             assert action == pytest.approx(agent.model.predict(features, deterministic=True)[0])
             assert (state[-2][0] == features).all()
-            (observation, reward, *_), features = raw.step(action), wrapped.step(action)[0]
+            observation, reward, *_ = raw.step(action)
+            features, *_ = wrapped.step(action)
             state = agent.feedback(state, reward)
 
 
@@ -146,15 +136,16 @@ def test_robust_ppo_mixes_where_ppo_gambles():
 def test_bayes_is_optimal_for_the_uniform_prior(seed):
     dense = random_dense(seed, starts=3)
     task = dg.make_task("decisiongym/MEPOMDP-v0", model=dense.model(), horizon=3)
-    metrics, payoffs = dg.evaluate(dg.make_agent("bayes", task), task), all_payoffs(dense, 3, 1)
+    metrics = dg.evaluate(dg.make_agent("bayes", task), task)
+    payoffs = all_payoffs(dense, 3, 1)
     assert metrics["mean_return"] == pytest.approx(payoffs.mean(axis=1).max())
     assert metrics["score"] <= solve(task.model, 3).upper + 1e-12
 
 
 def test_qmdp_is_optimal_where_the_state_shows_and_never_pays_to_look():
     dense = random_dense(4, states=4, actions=3, starts=1)
-    seen = dense._replace(O=np.tile(np.eye(4), (3, 1, 1)), R=dense.R[..., :1])
-    task = dg.make_task("decisiongym/MEPOMDP-v0", model=seen.model(), horizon=5, discount=0.8)
+    fully_observed = dense._replace(O=np.tile(np.eye(4), (3, 1, 1)), R=dense.R[..., :1])
+    task = dg.make_task("decisiongym/MEPOMDP-v0", model=fully_observed.model(), horizon=5, discount=0.8)
     metrics = dg.evaluate(dg.make_agent("qmdp", task), task)
     assert metrics["score"] == pytest.approx(solve(task.model, 5, 0.8).value, abs=4 * metrics["standard_error"])
     costly_look = Model(
@@ -171,7 +162,8 @@ def test_a_saved_agent_needs_its_model_file_no_more(tmp_path):
     found.policy.save(tmp_path / "solved.zip")
     dg.make_agent("bayes", task).save(tmp_path / "bayes.zip")
     (tmp_path / "m.pomdp").unlink()
-    solved, bayes = dg.load_agent(tmp_path / "solved.zip"), dg.load_agent(tmp_path / "bayes.zip")
+    solved = dg.load_agent(tmp_path / "solved.zip")
+    bayes = dg.load_agent(tmp_path / "bayes.zip")
     assert dg.evaluate(solved, solved.task)["score"] == pytest.approx(found.value)
     assert solved.start(seed=3).action == found.policy.start(seed=3).action
     assert bayes.task.rules_digest == task.rules_digest
