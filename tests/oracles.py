@@ -10,6 +10,11 @@ from decisiongym.envs.mepomdp import Model
 
 
 class Dense(NamedTuple):
+    """A model with A actions, S states, Z observations and k starts, in the arrays of the textbooks.
+
+    They are T[a, s, s'], O[a, s', z], R[a, s, s', z] and starts[k, s].
+    """
+
     T: np.ndarray
     O: np.ndarray  # noqa: E741
     R: np.ndarray
@@ -20,12 +25,12 @@ class Dense(NamedTuple):
 
 
 def random_dense(seed, states=None, actions=None, symbols=None, starts=None):
-    """With zeros among the probabilities, and for odd seeds whole rewards, which make ties."""
+    """A small model with zeros among the probabilities, and for odd seeds whole rewards, which make ties."""
     rng = np.random.default_rng(seed)
-    S, A, Z, k = (
-        given or rng.integers(low, high)
-        for given, low, high in ((states, 2, 5), (actions, 2, 4), (symbols, 1, 3), (starts, 1, 5))
-    )
+    S = states or rng.integers(2, 5)
+    A = actions or rng.integers(2, 4)
+    Z = symbols or rng.integers(1, 3)
+    k = starts or rng.integers(1, 5)
 
     def rows(*shape):
         weights = rng.random(shape) * (rng.random(shape) < 0.6)
@@ -38,9 +43,13 @@ def random_dense(seed, states=None, actions=None, symbols=None, starts=None):
 
 def dense_of(model):
     """The arrays of a model, with reward 0 where an outcome is impossible."""
-    A, S, Z = len(model.actions), len(model.states), len(model.observations)
-    T, O = model.transitions.toarray().reshape(A, S, S), model.emissions.toarray().reshape(A, S, Z)  # noqa: E741
-    R, at = np.zeros((A, S, S, Z)), model.outcomes()
+    A = len(model.actions)
+    S = len(model.states)
+    Z = len(model.observations)
+    T = model.transitions.toarray().reshape(A, S, S)
+    O = model.emissions.toarray().reshape(A, S, Z)  # noqa: E741
+    R = np.zeros((A, S, S, Z))
+    at = model.outcomes()
     if at.observation is None:
         R[at.action, at.state, at.next_state] = model.rewards[:, None]
     else:
@@ -68,12 +77,12 @@ def game_value(payoffs):
     """By the adversary's LP: the least v that no policy beats against some weights."""
     trees, k = payoffs.shape
     result = linprog(
-        np.append(np.zeros(k), 1),
-        np.hstack([payoffs, -np.ones((trees, 1))]),
-        np.zeros(trees),
-        [np.append(np.ones(k), 0)],
-        [1],
-        [(0, None)] * k + [(None, None)],
+        c=np.append(np.zeros(k), 1),
+        A_ub=np.hstack([payoffs, -np.ones((trees, 1))]),
+        b_ub=np.zeros(trees),
+        A_eq=[np.append(np.ones(k), 0)],
+        b_eq=[1],
+        bounds=[(0, None)] * k + [(None, None)],
         options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
     )
     assert result.success

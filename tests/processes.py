@@ -9,12 +9,13 @@ from tests.public_data import ROOT
 
 
 def environment(**changes):
-    return (
-        os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"} | {k: str(v) for k, v in changes.items()}
-    )
+    """This process's environment variables, with the repository on the path and with these changes."""
+    variables = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
+    return variables | {name: str(value) for name, value in changes.items()}
 
 
 def python(*arguments, cwd=None, code=0, **variables):
+    """Run Python with these arguments and environment variables, and expect this exit code."""
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=cwd,
@@ -28,6 +29,7 @@ def python(*arguments, cwd=None, code=0, **variables):
 
 
 def wait_until(condition, seconds=200):
+    """Poll until ``condition()`` is true, and fail if it never is."""
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"

@@ -8,7 +8,10 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("DECISIONGYM_TEST_DATA", ROOT.parent / "shared" / "data"))
-POMDP, CAUSAL, TEAMWORK, MUSIQUE = (DATA / name for name in ("pomdp", "causal", "teamwork", "musique"))
+POMDP = DATA / "pomdp"
+CAUSAL = DATA / "causal"
+TEAMWORK = DATA / "teamwork"
+MUSIQUE = DATA / "musique"
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no public data: set DECISIONGYM_TEST_DATA to its folder")
 

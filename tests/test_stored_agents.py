@@ -29,6 +29,6 @@ def test_a_stored_checkpoint_resumes(checkpoint, write):
     path = write(checkpoint.read_bytes(), "run.checkpoint")
     stored = dg.load_agent(path)
     agent = dg.make_agent(checkpoint.stem.partition(".")[0], stored.task, **vars(stored.settings))
-    seen = []
-    dg.train(agent, callback=seen.append, checkpoint=path)
-    assert 300 < stored.parameters()["steps"] <= seen[0] < seen[-1] == agent.parameters()["steps"]
+    progress = []
+    dg.train(agent, callback=progress.append, checkpoint=path)
+    assert 300 < stored.parameters()["steps"] <= progress[0] < progress[-1] == agent.parameters()["steps"]

@@ -16,8 +16,10 @@ every_id = pytest.mark.parametrize("env_id", IDS)
 def short(env_id):
     """Options under which episodes end within a test's few steps."""
     options = lookup.task_class(env_id).Options
-    limits = [("rounds", 9), ("queries", 2), *[("horizon", 11)] * (env_id in TEAM_IDS)]
-    return {name: value for name, value in limits if hasattr(options, name)}
+    limits = {"rounds": 9, "queries": 2}
+    if env_id in TEAM_IDS:
+        limits["horizon"] = 11
+    return {name: value for name, value in limits.items() if hasattr(options, name)}
 
 
 CASES = [

@@ -21,11 +21,12 @@ def path_of(env_id):
 
 
 def record(env_id, actions):
-    seen = {}
+    """What the id returns for these actions, in each of its forms."""
+    results = {}
     for form in dg.make_task(env_id).forms:
         env = dg.make(env_id, observation=form, **short(env_id))
-        seen[form] = plain([env.reset(seed=2026), *play(env, map(np.asarray, actions))])
-    return seen
+        results[form] = plain([env.reset(seed=2026), *play(env, map(np.asarray, actions))])
+    return results
 
 
 def close(now, stored):
@@ -46,8 +47,8 @@ def test_the_stored_playthrough_still_matches(env_id):
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for new in [env_id for env_id in IDS if not path_of(env_id).exists()]:
-        chosen = plain(actions_for(dg.make(new), 150))
-        path_of(new).write_text(
-            json.dumps({"actions": chosen, "seen": record(new, chosen)}, separators=(",", ":")) + "\n"
-        )
+    for new_id in IDS:
+        if not path_of(new_id).exists():
+            chosen = plain(actions_for(dg.make(new_id), 150))
+            playthrough = {"actions": chosen, "seen": record(new_id, chosen)}
+            path_of(new_id).write_text(json.dumps(playthrough, separators=(",", ":")) + "\n")

@@ -30,7 +30,8 @@ def make_every_id():
 @pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")  # The test runner has threads.
 @pytest.mark.parametrize("method", [m for m in ("spawn", "fork") if m in multiprocessing.get_all_start_methods()])
 def test_other_processes_know_the_ids_and_agree(method):
-    ours, expected = dg.make_vec("BitGame-v0"), make_every_id().playthroughs()
+    ours = dg.make_vec("BitGame-v0")
+    expected = make_every_id().playthroughs()
     actions = actions_for(ours, 60)
     remote = AsyncVectorEnv([make_every_id], context=method)
     try:

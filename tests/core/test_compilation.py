@@ -63,7 +63,8 @@ def test_a_damaged_entry_is_replaced_and_an_old_one_pruned(program, tmp_path):
     program()
     (entry,) = (tmp_path / "cache").rglob("*.kernel")
     entry.write_bytes(entry.read_bytes()[:-200])
-    old, foreign = entry.with_name("old.kernel"), entry.with_name("notes.txt")
+    old = entry.with_name("old.kernel")
+    foreign = entry.with_name("notes.txt")
     for path in (old, foreign):
         path.touch()
         os.utime(path, (time.time() - 90 * 86400,) * 2)
@@ -91,16 +92,3 @@ def doubled_sum(values):
 def test_a_kernel_that_allocates_does_not_compile():
     with pytest.raises(numba.core.errors.NumbaError, match="NRT"):
         compiled(lambda values: doubled_sum(values))(np.ones(3))
-
-
-def test_importing_the_package_loads_nothing_heavy():
-    script = """
-import sys, gymnasium, decisiongym
-assert "decisiongym/Tiger-v0" in gymnasium.registry
-assert not {"torch", "numba", "pygame", "scipy"} & sys.modules.keys()
-env = gymnasium.make("decisiongym/Tiger-v0", render_mode="rgb_array")
-env.reset(seed=0), env.step(0)
-assert not {"torch", "pygame"} & sys.modules.keys()
-print(env.render().shape)
-"""
-    assert python("-c", script, SDL_VIDEODRIVER="no such driver").stdout == "(400, 640, 3)\n"

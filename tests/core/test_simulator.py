@@ -6,7 +6,8 @@ from tests.conformance.cases import TOY
 
 
 def test_a_lane_does_not_depend_on_the_batch_around_it():
-    many, one = dg.make_simulator(TOY, 64, observation="state"), dg.make_simulator(TOY, 1, observation="state")
+    many = dg.make_simulator(TOY, 64, observation="state")
+    one = dg.make_simulator(TOY, 1, observation="state")
     assert many.reset(seed=100)[37] == one.reset(seed=137)[0]
     for actions in np.random.default_rng(0).uniform(-1, 1, (40, 64, 1)):
         assert many.step(actions).observation[37] == one.step(actions[37:38]).observation[0]
@@ -36,7 +37,8 @@ def test_a_time_limit_truncates_and_the_final_observation_is_kept():
 
 
 def test_vector_rewards_reach_gymnasium_under_its_names():
-    env, envs = dg.make(TOY, vector_reward=True), dg.make_vec(TOY, 3, vector_reward=True)
+    env = dg.make(TOY, vector_reward=True)
+    envs = dg.make_vec(TOY, 3, vector_reward=True)
     env.reset(seed=0)
     envs.reset(seed=0)
     reward = env.step([0.5])[1]

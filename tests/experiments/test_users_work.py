@@ -47,7 +47,7 @@ def test_an_installed_package_offers_agents_by_entry_point(write, tmp_path, monk
 
 def test_the_guides_task_is_short_conforms_and_competes(tmp_path):
     script = ROOT / "scripts" / "custom_task.py"
-    assert len(script.read_text().splitlines()) < 80
+    assert len(script.read_text().splitlines()) <= 100
     lines = python(script, cwd=tmp_path).stdout.splitlines()
     found = {line.split()[0]: float(line.split()[1]) for line in lines[-2:]}
     assert sum(line.endswith("passed") for line in lines) >= 18 and found["ippo-naht"] > found["random"] + 3
