@@ -15,7 +15,10 @@ from harness import random_stepper, run, seconds_per_call
 import decisiongym as dg
 from decisiongym.envs.causal import CausalGraph, intervention_sets
 
-LANES, PEER_BATCH, REPETITIONS, ROUNDS = 4096, 100_000, 50, 10_000
+LANES = 4096
+PEER_BATCH = 100_000
+REPETITIONS = 50
+ROUNDS = 10_000
 
 
 def sampling(arguments: argparse.Namespace) -> None:
@@ -27,32 +30,40 @@ def sampling(arguments: argparse.Namespace) -> None:
 
     options = {"rewards": {"BP": "NORMAL", "SAO2": "NORMAL"}, "manipulable": ["CATECHOL", "VENTLUNG"], "arms": "all"}
     ours = dg.make_vec("decisiongym/CausalBandit-v0", LANES, model=arguments.alarm, **options)
-    network, arms = BIFReader(str(arguments.alarm)).get_model(), itertools.cycle(ours.task.arms[1:])
+    network = BIFReader(str(arguments.alarm)).get_model()
+    arms = itertools.cycle(ours.task.arms[1:])
 
     def simulate() -> None:
         network.simulate(PEER_BATCH, do=next(arms), show_progress=False)
 
-    found = seconds_per_call({"ours": (random_stepper(ours), 200), "peer": (simulate, 1)})
-    own_rate, peer_rate = LANES / found["ours"], PEER_BATCH / found["peer"]
+    seconds = seconds_per_call({"ours": (random_stepper(ours), 200), "peer": (simulate, 1)})
+    our_rate = LANES / seconds["ours"]
+    peer_rate = PEER_BATCH / seconds["peer"]
     print(
-        f"{LANES:,} lanes: {own_rate / 1e6:.2f}M samples/s; pgmpy's simulate, {PEER_BATCH:,} at a time: "
-        f"{peer_rate / 1e3:.0f}k samples/s; ratio {own_rate / peer_rate:.0f}× (target 20×)"
+        f"{LANES:,} lanes: {our_rate / 1e6:.2f}M samples/s; pgmpy's simulate, {PEER_BATCH:,} at a time: "
+        f"{peer_rate / 1e3:.0f}k samples/s; ratio {our_rate / peer_rate:.0f}× (target 20×)"
     )
 
 
 def thompson(arguments: argparse.Namespace) -> None:
     """Thompson sampling on lee-3. The plain loop only draws from each arm's mean, where ours samples the model."""
     task = dg.make_task("decisiongym/CausalBandit-v0", model="lee-3", rounds=ROUNDS)
-    agent, means, generator = dg.make_agent("thompson", task), task.means[:, 0], np.random.default_rng(0)
+    agent = dg.make_agent("thompson", task)
+    means = task.means[:, 0]
+    generator = np.random.default_rng(0)
 
     def plain_loop() -> None:
         wins, losses = np.ones((2, len(means)))
         for _ in range(ROUNDS):
             arm = generator.beta(wins, losses).argmax()
-            (wins if generator.random() < means[arm] else losses)[arm] += 1
+            if generator.random() < means[arm]:
+                wins[arm] += 1
+            else:
+                losses[arm] += 1
 
     def batched_loop() -> None:
-        (wins, losses), lanes = np.ones((2, REPETITIONS, len(means))), np.arange(REPETITIONS)
+        wins, losses = np.ones((2, REPETITIONS, len(means)))
+        lanes = np.arange(REPETITIONS)
         for _ in range(ROUNDS):
             arms = generator.beta(wins, losses).argmax(axis=1)
             paid = generator.random(REPETITIONS) < means[arms]
@@ -63,24 +74,31 @@ def thompson(arguments: argparse.Namespace) -> None:
         dg.evaluate(agent, task, episodes=REPETITIONS)
 
     ours()
-    found = seconds_per_call({"ours": (ours, 1), "plain": (plain_loop, 3), "batched": (batched_loop, 1)})
-    own, batched = (found[name] / (REPETITIONS * ROUNDS) for name in ("ours", "batched"))
-    plain = found["plain"] / ROUNDS
+    seconds = seconds_per_call({"ours": (ours, 1), "plain": (plain_loop, 3), "batched": (batched_loop, 1)})
+    compiled = seconds["ours"] / (REPETITIONS * ROUNDS)
+    batched = seconds["batched"] / (REPETITIONS * ROUNDS)
+    plain = seconds["plain"] / ROUNDS
     print(
-        f"A round of one repetition: {own * 1e6:.2f} µs; "
-        f"plain NumPy loop: {plain * 1e6:.1f} µs; ratio {plain / own:.1f}× (target 8×)"
+        f"A round of one repetition: {compiled * 1e6:.2f} µs; "
+        f"plain NumPy loop: {plain * 1e6:.1f} µs; ratio {plain / compiled:.1f}× (target 8×)"
     )
-    print(f"NumPy with the repetitions vectorised too: {batched * 1e6:.2f} µs; ratio {batched / own:.1f}×")
+    print(f"NumPy with the repetitions vectorised too: {batched * 1e6:.2f} µs; ratio {batched / compiled:.1f}×")
 
 
 def sets(arguments: argparse.Namespace) -> None:
     """PPOMIS of a random graph of 50 nodes with up to two parents each, as more are confounded with a reward."""
-    names, generator = [f"V{index}" for index in range(50)], np.random.default_rng(0)
-    directed = [(names[generator.integers(max(node - 8, 0), node)], names[node]) for node in range(1, 50) for _ in "ab"]
+    names = [f"V{index}" for index in range(50)]
+    generator = np.random.default_rng(0)
+    directed = []
+    for node in range(1, 50):
+        for _ in range(2):
+            parent = generator.integers(max(node - 8, 0), node)
+            directed.append((names[parent], names[node]))
     for confounded in range(0, 49, 4):
         graph = CausalGraph(names, directed, [(name, names[-1]) for name in names[48 - confounded : 48]])
         began = time.perf_counter()
-        count, seconds = len(intervention_sets(graph, names[-2:])), time.perf_counter() - began
+        count = len(intervention_sets(graph, names[-2:]))
+        seconds = time.perf_counter() - began
         print(
             f"{confounded:2} confounded {count:8,} sets {seconds * 1e3:10.1f} ms {seconds / count * 1e3:6.2f} ms a set"
         )
@@ -90,13 +108,14 @@ def sets(arguments: argparse.Namespace) -> None:
 
 def memory(arguments: argparse.Namespace) -> None:
     """The most memory allocated while hull-ucb is scored on mixture, over 50 repetitions."""
-    for warm, rounds in enumerate((10, 10**4, 10**5, 10**6)):
+    warm_up = 10  # This run compiles the kernels.
+    for rounds in (warm_up, 10**4, 10**5, 10**6):
         task = dg.make_task("decisiongym/CausalBandit-v0", rounds=rounds)
         tracemalloc.start()
         dg.evaluate(dg.make_agent("hull-ucb", task), task, episodes=REPETITIONS)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        if warm:
+        if rounds != warm_up:
             print(f"{rounds:10,} rounds: {peak / 1e3:.0f} kB")
 
 

@@ -7,120 +7,175 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from typing_extensions import TypeVar
 
-from decisiongym.agents.bandits.state import NO_ARM, ROUND, Known, Mind, absorb, mind_of
+from decisiongym.agents.bandits.state import (
+    NO_ARM,
+    BanditMemory,
+    BanditParams,
+    BanditState,
+    Counters,
+    record_sample,
+)
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import compiled, int64, kernel
+from decisiongym.core.lanes import Stream
+from decisiongym.core.lookup import make_task
 from decisiongym.core.options import option
 from decisiongym.core.registry import name_of_agent
 from decisiongym.core.task import Task
-from decisiongym.envs.causal.bandit import CausalBandit
-from decisiongym.envs.causal.sets import intervention_sets
-from decisiongym.envs.causal.task import BanditTask
+from decisiongym.envs.common.bandit import BanditTask
 from decisiongym.envs.common.programs import new_program
 
-_STREAM = np.dtype([("key", np.uint64), ("counter", np.uint64)])
+Algorithm = Callable[[BanditParams, BanditState], int]
+"""A kernel that chooses the next of the agent's arms."""
+RoundKernel = Callable[[BanditParams, BanditMemory, int, int, np.ndarray], int]
+"""A kernel from a lane's index, its observed arm and that arm's rewards to its next action."""
+
+_STREAM = Stream.dtype()
+_COUNTERS = Counters.dtype()
 
 
 @dataclass(frozen=True)
 class BanditSettings:
-    arms: str | None = option(None, "Play only this kind of set among the task's arms. None: all of them.")
+    """The settings of most bandit algorithms."""
+
+    arms: str | None = option(None, "Play only the task's arms of this kind, such as `mis`. None: all of them.")
 
 
 @functools.cache
-def round_kernel(choose: Callable[[Known, Mind], int]) -> Callable[..., int]:
-    """A whole round of an algorithm: from the last arm and its rewards to the next action."""
+def round_kernel(choose: Algorithm) -> RoundKernel:
+    """A whole round of an algorithm: count the last sample, then spend a query or choose an arm."""
 
     @kernel
-    def play_round(known: Known, mind: Mind, observed_arm: int, rewards: np.ndarray) -> int:
-        absorb(known, mind, observed_arm, rewards)
-        if mind.counters[ROUND] <= known.queries:
-            return len(known.arm_of) - 1
-        return known.actions[choose(known, mind)]
+    def play_round(
+        params: BanditParams, memory: BanditMemory, lane: int, observed_arm: int, rewards: np.ndarray
+    ) -> int:
+        # Views of the memory. They are put together here, since numba cannot return a tuple that holds records.
+        state = BanditState(
+            stream=memory.stream[lane, 0],
+            counters=memory.counters[lane, 0],
+            pulls=memory.pulls[lane],
+            sums=memory.sums[lane],
+            notes=memory.notes[lane],
+            last_rewards=memory.last_rewards[lane],
+            queues=memory.queues[lane],
+        )
+        record_sample(params, state, observed_arm, rewards)
+        if state.counters.round <= params.queries:
+            return len(params.arm_of) - 1  # The action after the task's last arm.
+        return params.actions[choose(params, state)]
 
     return play_round
 
 
 @functools.cache
-def _lane_loop(play_round: Callable[..., int]) -> Callable[..., None]:
+def _lane_loop(play_round: RoundKernel) -> Callable[..., None]:
     @compiled
-    def act_in_lanes(known: Known, minds: Mind, arms: np.ndarray, rewards: np.ndarray, actions: np.ndarray) -> None:
+    def act_in_lanes(
+        params: BanditParams, memory: BanditMemory, arms: np.ndarray, rewards: np.ndarray, actions: np.ndarray
+    ) -> None:
         for lane in range(len(actions)):
-            actions[lane] = play_round(known, mind_of(minds, lane), int64(arms[lane]), rewards[lane])
+            actions[lane] = play_round(params, memory, lane, int64(arms[lane]), rewards[lane])
 
     return act_in_lanes
 
 
-class BanditAgent(Agent):
-    """It learns within an episode, so ``learn`` has nothing to do and ``episode_start`` clears its memory."""
+SettingsT = TypeVar("SettingsT", default=BanditSettings, covariant=True)
+
+
+class BanditAgent(Agent[SettingsT]):
+    """A bandit algorithm. A subclass sets ``choose``.
+
+    It learns within an episode, so ``learn`` has nothing to do and ``episode_start`` clears its memory.
+    """
 
     Settings: ClassVar[type[Any]] = BanditSettings
-    choose: ClassVar[Any]
-    """A kernel from ``Known`` and one lane's ``Mind`` to the next of its arms."""
+    choose: ClassVar[Algorithm]
+    observation = "sample"
     task: BanditTask
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
+        task = make_task(task)
+        if not isinstance(task, BanditTask):
+            raise InputError(f"{name_of_agent(type(self))} is for bandits, and {task.name} is not one")
         super().__init__(task, seed, **settings)
-        if not isinstance(self.task, BanditTask):
-            raise InputError(f"{name_of_agent(type(self))} is for bandits, and {self.task.name} is not one")
-        self.observation, own = "sample", self.task
-        actions = self.actions_to_play()
-        arm_of = np.full(len(own.arms) + 1, NO_ARM, np.int64)
-        arm_of[actions] = np.arange(len(actions))
-        low, high = np.array(own.reward_range, order="C")
-        span, rewards = np.where(high > low, high - low, 1.0), len(low)
-        self.known = Known(
-            actions=actions,
-            arm_of=arm_of,
-            low=low,
-            span=span,
-            weights=own.weights * span / (own.weights @ span),
-            floors=(own.floors - low) / span,
-            confidence=math.log(2 * len(actions) * rewards * own.horizon) / 2,
-            queries=self.queries_to_spend(),
-            program=new_program(len(actions), rewards),
-        )
-        self._layout = [(array.shape[1:], array.dtype) for array in self.initial_state(())]
+        self.params = _params_for(self.task, self.actions_to_play(), self.queries_to_spend())
+        self._memory_layout = _layout_of(self.initial_state(()))
 
     def queries_to_spend(self) -> int:
-        """In the first rounds."""
+        """How many of the first rounds it spends on queries."""
         return 0
 
     def actions_to_play(self) -> np.ndarray:
-        """The task's arms, or those of one kind of set."""
-        task, kind = self.task, getattr(self.settings, "arms", None)
-        if kind is None:
-            return np.arange(len(task.arms), dtype=np.int64)
-        if not isinstance(task, CausalBandit):
-            raise InputError(f"the setting 'arms' needs a causal graph, and {task.name} has none")
-        sets = intervention_sets(task.graph, task.reward_names, task.manipulable, kind.lower())
-        if sets - set(map(frozenset, task.sets)):
-            raise InputError(
-                f"the task's arms ({task.options.arms}) lack some of the kind {kind!r}: give it arms='all'"
-            )
-        return np.array([index for index, arm in enumerate(task.arms) if frozenset(arm) in sets], np.int64)
+        """The actions that are its arms: all of the task's, or those of the kind that its settings name."""
+        if isinstance(self.settings, BanditSettings) and self.settings.arms is not None:
+            return self.task.arms_of_kind(self.settings.arms)
+        return np.arange(len(self.task.arms), dtype=np.int64)
 
     def initial_state(self, keys: Any) -> Memory:
         (streams,) = super().initial_state(keys)
-        (arms, rewards), lanes = self.known.program.points.shape, len(streams)
-        shapes = ((arms,), (arms, rewards), (arms, rewards + 1), (2, rewards))
-        return streams, np.zeros((lanes, 4), np.int64), *(np.zeros((lanes, *shape)) for shape in shapes)
+        lanes = len(streams)
+        arms = len(self.params.actions)
+        rewards = len(self.params.low)
+        memory = BanditMemory(
+            stream=streams,
+            counters=np.zeros((lanes, len(_COUNTERS)), np.int64),
+            pulls=np.zeros((lanes, arms)),
+            sums=np.zeros((lanes, arms, rewards)),
+            notes=np.zeros((lanes, arms, rewards + 1)),
+            last_rewards=np.zeros((lanes, rewards)),
+            queues=np.zeros((lanes, rewards)),
+        )
+        return tuple(memory)
 
-    def minds(self, memory: Memory) -> Mind:
-        """The memory as kernels take it."""
-        if [(array.shape[1:], array.dtype) for array in memory] != self._layout:
+    def kernel_memory(self, memory: Memory) -> BanditMemory:
+        """A view of the memory as kernels take it, with records in place of rows of integers.
+
+        Raises:
+            InputError: Its arrays have other shapes or types than this agent's, which kernels would not notice.
+        """
+        if _layout_of(memory) != self._memory_layout:
             raise InputError("this memory belongs to another agent")
-        return Mind(memory[0].view(_STREAM), *memory[1:])
+        streams, counters, *statistics = memory
+        return BanditMemory(streams.view(_STREAM), counters.view(_COUNTERS), *statistics)
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         if episode_start.any():
-            for array in memory[1:]:
+            for array in memory[1:]:  # All but the random streams.
                 array[episode_start] = 0
-        actions, rewards = np.zeros(len(observation), np.int64), observation["rewards"].copy()
-        _lane_loop(round_kernel(type(self).choose))(
-            self.known, self.minds(memory), observation["arm"].copy(), rewards, actions
-        )
+        # Copies are contiguous, so that one compiled loop serves every observation space.
+        arms = observation["arm"].copy()
+        rewards = observation["rewards"].copy()
+        actions = np.zeros(len(observation), np.int64)
+        act_in_lanes = _lane_loop(round_kernel(type(self).choose))
+        act_in_lanes(self.params, self.kernel_memory(memory), arms, rewards, actions)
         return actions
+
+
+def _params_for(task: BanditTask, actions: np.ndarray, queries: int) -> BanditParams:
+    arms = len(actions)
+    rewards = len(task.reward_names)
+    arm_of = np.full(len(task.arms) + 1, NO_ARM, np.int64)
+    arm_of[actions] = np.arange(arms)
+    low, high = np.array(task.reward_range, order="C")
+    span = np.where(high > low, high - low, 1.0)
+    return BanditParams(
+        actions=actions,
+        arm_of=arm_of,
+        low=low,
+        span=span,
+        weights=task.weights * span / (task.weights @ span),
+        floors=(task.floors - low) / span,
+        confidence=math.log(2 * arms * rewards * task.horizon) / 2,
+        queries=queries,
+        program=new_program(arms, rewards),
+    )
+
+
+def _layout_of(memory: Memory) -> list[tuple[tuple[int, ...], np.dtype]]:
+    """The shape and type of one lane's part of each array."""
+    return [(array.shape[1:], array.dtype) for array in memory]

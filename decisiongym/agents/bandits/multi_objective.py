@@ -3,61 +3,89 @@
 import numpy as np
 
 from decisiongym.agents.bandits.bandit import BanditAgent
-from decisiongym.agents.bandits.state import CURSOR, NEXT_CHECK, NO_ARM, ROUND, Known, Mind, posterior_draw, unpulled
+from decisiongym.agents.bandits.posterior import posterior_draw
+from decisiongym.agents.bandits.state import NO_ARM, BanditParams, BanditState, empirical_mean, first_unpulled
 from decisiongym.core.jit.kernels import int64, kernel
 from decisiongym.core.streams import below, uniform
 from decisiongym.envs.common.programs import best_margin
 
-_DROPPED = -1  # The last of an arm's notes. Those before it are the dual weights of its last program.
+# The last column of ``BanditState.notes``. Those before it hold the dual weights of the arm's last program.
+_DROPPED = -1
+
+_GROWTH_BETWEEN_CHECKS = 1.1
 
 
 @kernel
-def next_active_arm(known: Known, mind: Mind) -> int:
+def hull_ucb(params: BanditParams, state: BanditState) -> int:
+    """The next active arm in turn. Between two turns, arms may be dropped."""
+    counters = state.counters
     while True:
-        if mind.counters[CURSOR] == len(mind.pulls):
-            mind.counters[CURSOR] = 0
-            _drop_dominated(known, mind)
-        arm = mind.counters[CURSOR]
-        mind.counters[CURSOR] += 1
-        if not mind.notes[arm, _DROPPED]:
+        if counters.next_arm == len(state.pulls):
+            counters.next_arm = 0
+            _drop_dominated(params, state)
+        arm = counters.next_arm
+        counters.next_arm += 1
+        if not state.notes[arm, _DROPPED]:
             return arm
 
 
 @kernel
-def _drop_dominated(known: Known, mind: Mind) -> None:
-    """Whenever n has grown by a tenth, drop the arms whose empirical gap exceeds 2r."""
-    program, rewards, pulls = known.program, len(known.low), np.inf
-    for arm in range(len(mind.pulls)):
-        pulls = pulls if mind.notes[arm, _DROPPED] else min(pulls, mind.pulls[arm])
-    if pulls < max(mind.counters[NEXT_CHECK], 1):
+def _drop_dominated(params: BanditParams, state: BanditState) -> None:
+    """Whenever the pulls have grown by a tenth, drop the arms whose empirical gap exceeds twice the radius."""
+    pulls = _fewest_active_pulls(state)
+    if pulls < max(state.counters.next_check, 1):
         return
-    mind.counters[NEXT_CHECK], limit, active = np.ceil(1.1 * pulls), 2 * np.sqrt(known.confidence / pulls), int64(0)
-    for arm in range(len(mind.pulls)):
-        if not mind.notes[arm, _DROPPED]:
-            for reward in range(rewards):
-                program.points[active, reward] = mind.sums[arm, reward] / mind.pulls[arm]
-            active += 1
-    place = 0
-    for notes in mind.notes:
-        if not notes[_DROPPED]:
-            own, place = program.points[place], place + 1
-            if _may_exceed(program.points[:active], own, notes, limit):
-                notes[_DROPPED] = best_margin(program, active, own) > limit
-                for reward in range(rewards):
-                    notes[reward] = program.weights[reward]
+    state.counters.next_check = np.ceil(_GROWTH_BETWEEN_CHECKS * pulls)
+    limit = 2 * np.sqrt(params.confidence / pulls)
+
+    program = params.program
+    active = _write_active_means(state, program.points)
+    row = 0
+    for notes in state.notes:
+        if notes[_DROPPED]:
+            continue
+        means = program.points[row]
+        row += 1
+        if _gap_may_exceed(program.points[:active], means, notes, limit):
+            notes[_DROPPED] = best_margin(program, active, means) > limit
+            for reward in range(len(program.weights)):
+                notes[reward] = program.weights[reward]
 
 
 @kernel
-def _may_exceed(points: np.ndarray, own: np.ndarray, weights: np.ndarray, limit: float) -> bool:
-    """Any weights w bound the gap by max_b w·(μ_b − μₐ), which spares most programs."""
-    total = 0.0
-    for reward in range(len(own)):
-        total += weights[reward]
+def _fewest_active_pulls(state: BanditState) -> float:
+    fewest = np.inf
+    for arm in range(len(state.pulls)):
+        if not state.notes[arm, _DROPPED]:
+            fewest = min(fewest, state.pulls[arm])
+    return fewest
+
+
+@kernel
+def _write_active_means(state: BanditState, points: np.ndarray) -> int:
+    """Fill the first rows of ``points`` with the active arms' empirical means, and return their number."""
+    active = int64(0)
+    for arm in range(len(state.pulls)):
+        if not state.notes[arm, _DROPPED]:
+            for reward in range(points.shape[1]):
+                points[active, reward] = empirical_mean(state, arm, reward)
+            active += 1
+    return active
+
+
+@kernel
+def _gap_may_exceed(points: np.ndarray, means: np.ndarray, weights: np.ndarray, limit: float) -> bool:
+    """Any weights w bound the gap of an arm's means μ by the greatest w·(point − μ), which spares most programs."""
+    total_weight = 0.0
+    for reward in range(len(means)):
+        total_weight += weights[reward]
+    if total_weight == 0:  # No program has been solved for this arm yet.
+        return True
     for point in points:
         lead = 0.0
-        for reward in range(len(own)):
-            lead += weights[reward] * (point[reward] - own[reward])
-        if lead > limit or total == 0:
+        for reward in range(len(means)):
+            lead += weights[reward] * (point[reward] - means[reward])
+        if lead > limit:
             return True
     return False
 
@@ -65,57 +93,81 @@ def _may_exceed(points: np.ndarray, own: np.ndarray, weights: np.ndarray, limit:
 class HullUCB(BanditAgent):
     """Pulls the arms in turn, and drops those that a mixture of the others clearly dominates."""
 
-    choose = next_active_arm
+    choose = hull_ucb
 
 
 @kernel
-def undominated_bound(known: Known, mind: Mind) -> int:
-    chosen = unpulled(mind)
-    if chosen != NO_ARM:
-        return chosen
-    bounds, front, count = known.program.points, known.program.mixture, 0
-    twice_log = 2 * np.log(mind.counters[ROUND] * bounds.size**0.25)
+def pareto_ucb(params: BanditParams, state: BanditState) -> int:
+    """An arm on the Pareto front of the upper bounds, whose bonus is √(2 ln(t·(mK)^¼) ÷ n) after n pulls."""
+    unpulled = first_unpulled(state)
+    if unpulled != NO_ARM:
+        return unpulled
+
+    # No program is solved, so its arrays serve as scratch space.
+    bounds = params.program.points
+    front = params.program.mixture
+    front_size = int64(0)
+    twice_log = 2 * np.log(state.counters.round * bounds.size**0.25)
     for arm in range(len(bounds)):
+        bonus = np.sqrt(twice_log / state.pulls[arm])
         for reward in range(bounds.shape[1]):
-            bounds[arm, reward] = mind.sums[arm, reward] / mind.pulls[arm] + np.sqrt(twice_log / mind.pulls[arm])
-        beaten, kept = False, 0
-        for other in front[:count]:
-            beaten |= _dominates(bounds[int(other)], bounds[arm])
-            if not _dominates(bounds[arm], bounds[int(other)]):
-                front[kept], kept = other, kept + 1
-        front[kept], count = arm, kept + (not beaten)
-    return int(front[below(mind.stream[0], count)])
+            bounds[arm, reward] = empirical_mean(state, arm, reward) + bonus
+        front_size = _add_to_front(bounds, front, front_size, arm)
+    return int(front[below(state.stream, front_size)])
 
 
 @kernel
-def _dominates(one: np.ndarray, other: np.ndarray) -> bool:
-    never_less, once_more = True, False
-    for reward in range(len(one)):
-        never_less, once_more = never_less and one[reward] >= other[reward], once_more or one[reward] > other[reward]
-    return never_less and once_more
+def _add_to_front(bounds: np.ndarray, front: np.ndarray, front_size: int, arm: int) -> int:
+    """Remove the arms that ``arm`` dominates, and add it unless it is dominated. Returns the front's new size."""
+    dominated = False
+    kept = 0
+    for place in range(front_size):
+        other = int(front[place])
+        dominated |= _dominates(bounds[other], bounds[arm])
+        if not _dominates(bounds[arm], bounds[other]):
+            front[kept] = other
+            kept += 1
+    front[kept] = arm
+    return kept if dominated else kept + 1
+
+
+@kernel
+def _dominates(first: np.ndarray, second: np.ndarray) -> bool:
+    never_less = True
+    somewhere_more = False
+    for reward in range(len(first)):
+        never_less = never_less and first[reward] >= second[reward]
+        somewhere_more = somewhere_more or first[reward] > second[reward]
+    return never_less and somewhere_more
 
 
 class ParetoUCB(BanditAgent):
     """Picks evenly among the arms whose upper bounds no single arm's dominate (Drugan and Nowé, 2013)."""
 
-    choose = undominated_bound
+    choose = pareto_ucb
 
 
 @kernel
-def highest_draw_under_random_weights(known: Known, mind: Mind) -> int:
-    weights, best, chosen = known.program.weights, -np.inf, 0
+def hull_thompson(params: BanditParams, state: BanditState) -> int:
+    """The arm whose posterior draws have the highest sum under random weights."""
+    weights = params.program.weights  # Scratch space.
     for reward in range(len(weights)):
-        weights[reward] = -np.log(1 - uniform(mind.stream[0]))  # In proportion, uniform on the simplex.
-    for arm in range(len(mind.pulls)):
+        # Exponential draws are in proportion to a uniform point of the simplex.
+        weights[reward] = -np.log(1 - uniform(state.stream))
+
+    best = -np.inf
+    chosen = 0
+    for arm in range(len(state.pulls)):
         draw = 0.0
         for reward in range(len(weights)):
-            draw += weights[reward] * posterior_draw(mind, mind.sums[arm, reward], mind.pulls[arm])
+            draw += weights[reward] * posterior_draw(state.stream, state.sums[arm, reward], state.pulls[arm])
         if draw > best:
-            best, chosen = draw, arm
+            best = draw
+            chosen = arm
     return chosen
 
 
 class HullThompson(BanditAgent):
     """Thompson sampling under weights drawn anew each round, so that each vertex of the hull has its turn."""
 
-    choose = highest_draw_under_random_weights
+    choose = hull_thompson

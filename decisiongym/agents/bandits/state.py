@@ -5,113 +5,111 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.core.jit.kernels import kernel
-from decisiongym.core.streams import uniform
+from decisiongym.core.lanes import Record, Stream, stored
 from decisiongym.envs.common.programs import Program
 
-# The columns of ``Mind.counters``, and the rows of ``Mind.by_reward``.
-ROUND, CURSOR, NEXT_CHECK, LAST_ARM = range(4)
-LATEST, QUEUE = range(2)
 NO_ARM = -1
 
 
-class Known(NamedTuple):
-    """What is the same in every lane."""
+class BanditParams(NamedTuple):
+    """What is the same in every lane. The agent numbers the arms that it plays from 0, and they may not be all."""
 
     actions: np.ndarray
-    """The action of each of its arms."""
+    """The task's action for each of the agent's arms."""
     arm_of: np.ndarray
-    """Its arm for each observed one, or NO_ARM."""
+    """The agent's arm, or ``NO_ARM``, for each value that the observation's ``arm`` can take."""
     low: np.ndarray
+    """The least value of each reward, which is scaled to 0."""
     span: np.ndarray
+    """How far each reward's greatest value lies above its least."""
     weights: np.ndarray
+    """The task's weights for the scaled rewards. They sum to 1."""
     floors: np.ndarray
+    """The task's floors on the scaled rewards."""
     confidence: float
-    """ln(2KmT) ÷ 2, so that a mean of n pulls has the radius √(confidence ÷ n)."""
+    """ln(2KmT) ÷ 2, for K arms, m rewards and T rounds. A mean of n pulls has the radius √(confidence ÷ n)."""
     queries: int
+    """How many of the first rounds are spent on queries."""
     program: Program
+    """Scratch space, which holds nothing from one round to the next."""
 
 
-class Mind(NamedTuple):
-    """One lane's memory. As the agent's memory, each array has the lanes first."""
+class Counters(Record):
+    """The whole numbers that an algorithm keeps for one lane."""
+
+    round: int = stored(np.int64)
+    """The round that is being chosen for, counted from 1."""
+    last_arm: int = stored(np.int64)
+    """The arm whose sample was just counted, or ``NO_ARM``."""
+    next_arm: int = stored(np.int64)
+    """Whose turn it is, for an algorithm that pulls the arms in turn."""
+    next_check: int = stored(np.int64)
+    """The pulls of each arm at which such an algorithm next looks for arms to drop."""
+
+
+class BanditState(NamedTuple):
+    """What an algorithm has learned in one lane. An episode begins with zeros in all but the stream."""
+
+    stream: Stream
+    counters: Counters
+    pulls: np.ndarray
+    """The number of samples of each arm."""
+    sums: np.ndarray
+    """The sum of those samples, as (arms, rewards)."""
+    notes: np.ndarray
+    """Room for what one algorithm alone keeps, as (arms, rewards + 1)."""
+    last_rewards: np.ndarray
+    """The sample that was just counted."""
+    queues: np.ndarray
+    """For each reward, the shortfall from its floor that has built up."""
+
+
+class BanditMemory(NamedTuple):
+    """The ``BanditState`` of every lane: the same fields, with the lanes as their first axis."""
 
     stream: np.ndarray
     counters: np.ndarray
     pulls: np.ndarray
     sums: np.ndarray
-    """By arm and reward."""
     notes: np.ndarray
-    """The algorithm's own, m + 1 for each arm."""
-    by_reward: np.ndarray
+    last_rewards: np.ndarray
+    queues: np.ndarray
 
 
 @kernel
-def mind_of(minds: Mind, lane: int) -> Mind:
-    """One lane of the agent's memory."""
-    return Mind(
-        minds.stream[lane],
-        minds.counters[lane],
-        minds.pulls[lane],
-        minds.sums[lane],
-        minds.notes[lane],
-        minds.by_reward[lane],
-    )
-
-
-@kernel
-def absorb(known: Known, mind: Mind, observed_arm: int, rewards: np.ndarray) -> None:
+def record_sample(params: BanditParams, state: BanditState, observed_arm: int, rewards: np.ndarray) -> None:
     """Count the last round and begin the next. A query's sample is biased upward, so it is dropped."""
-    arm = known.arm_of[observed_arm] if mind.counters[ROUND] > known.queries else NO_ARM
-    mind.counters[ROUND], mind.counters[LAST_ARM] = mind.counters[ROUND] + 1, arm
+    counters = state.counters
+    arm = params.arm_of[observed_arm] if counters.round > params.queries else NO_ARM
+    counters.round += 1
+    counters.last_arm = arm
     if arm != NO_ARM:
-        mind.pulls[arm] += 1
-        for reward in range(len(known.low)):
-            mind.by_reward[LATEST, reward] = (rewards[reward] - known.low[reward]) / known.span[reward]
-            mind.sums[arm, reward] += mind.by_reward[LATEST, reward]
+        state.pulls[arm] += 1
+        for reward in range(len(params.low)):
+            scaled = (rewards[reward] - params.low[reward]) / params.span[reward]
+            state.last_rewards[reward] = scaled
+            state.sums[arm, reward] += scaled
 
 
 @kernel
-def unpulled(mind: Mind) -> int:
-    """The first arm with no sample yet, or NO_ARM."""
-    for arm in range(len(mind.pulls)):
-        if mind.pulls[arm] == 0:
+def first_unpulled(state: BanditState) -> int:
+    """The first arm with no sample yet, or ``NO_ARM``."""
+    for arm in range(len(state.pulls)):
+        if state.pulls[arm] == 0:
             return arm
     return NO_ARM
 
 
 @kernel
-def weighted_sum(known: Known, mind: Mind, arm: int) -> float:
-    """Of the arm's scalar rewards."""
+def empirical_mean(state: BanditState, arm: int, reward: int) -> float:
+    """The mean of one reward over the arm's samples, of which there must be one."""
+    return state.sums[arm, reward] / state.pulls[arm]
+
+
+@kernel
+def scalar_sum(params: BanditParams, state: BanditState, arm: int) -> float:
+    """The sum of the arm's scalar rewards. Rounding cannot lift it above the number of pulls."""
     total = 0.0
-    for reward in range(len(known.weights)):
-        total += known.weights[reward] * mind.sums[arm, reward]
-    return min(total, mind.pulls[arm])
-
-
-@kernel
-def posterior_draw(mind: Mind, successes: float, pulls: float) -> float:
-    """From Beta(1 + successes, 1 + failures), as a ratio of two gamma draws by Marsaglia and Tsang's method.
-
-    One polar step gives both of their normal draws, so if either is rejected both are drawn again.
-    """
-    first, second = successes + 2 / 3, pulls - successes + 2 / 3
-    while True:
-        x, y = 2 * uniform(mind.stream[0]) - 1, 2 * uniform(mind.stream[0]) - 1
-        square = x * x + y * y
-        if 0 < square < 1:
-            stretch = np.sqrt(-2 * np.log(square) / square)
-            won, lost = _gamma(mind, first, x * stretch), _gamma(mind, second, y * stretch)
-            if won > 0 and lost > 0:
-                return won / (won + lost)
-
-
-@kernel
-def _gamma(mind: Mind, shape_less_a_third: float, normal: float) -> float:
-    """A gamma draw, or 0 if this normal draw is rejected."""
-    root = 1 + normal / np.sqrt(9 * shape_less_a_third)
-    cube, square, draw = root * root * root, normal * normal, uniform(mind.stream[0])
-    if root > 0 and (
-        draw < 1 - 0.0331 * square * square
-        or np.log(draw) < square / 2 + shape_less_a_third * (1 - cube + np.log(cube))
-    ):
-        return shape_less_a_third * cube
-    return 0.0
+    for reward in range(len(params.weights)):
+        total += params.weights[reward] * state.sums[arm, reward]
+    return min(total, state.pulls[arm])

@@ -18,25 +18,29 @@ MANUAL = Manual(
 
 def register() -> None:
     """Fill the registries."""
-    envs, agents = "decisiongym.envs.causal", "decisiongym.agents.bandits"
+    envs = "decisiongym.envs.causal"
     register_environment("decisiongym/CausalBandit-v0", f"{envs}.bandit:CausalBandit", vector_rewards=True)
     register_environment("decisiongym/QueryBandit-v0", f"{envs}.queries:QueryBandit")
-    registry.evaluations["causal"] = "decisiongym.benchmarks.causal.evaluation:HullRegret"
-    registry.evaluations["causal-queries"] = "decisiongym.benchmarks.causal.evaluation:QueryRegret"
-    scalar = {
-        "scalarised-ucb": f"{agents}.scalar:ScalarisedUCB",
-        "thompson": f"{agents}.scalar:Thompson",
-        "kl-ucb": f"{agents}.scalar:KLUCB",
-    }
-    several = {
+
+    agents = "decisiongym.agents.bandits"
+    for_several_rewards = {
         "hull-ucb": f"{agents}.multi_objective:HullUCB",
         "hull-thompson": f"{agents}.multi_objective:HullThompson",
         "pareto-ucb": f"{agents}.multi_objective:ParetoUCB",
         "constrained-ucb": f"{agents}.constrained:ConstrainedUCB",
         "constrained-queue": f"{agents}.constrained:ConstrainedQueue",
     }
-    registry.register_agents(several | scalar, setting="causal")
-    registry.register_agents({"query-ucb": f"{agents}.scalar:QueryUCB"} | scalar, setting="causal-queries")
+    for_queries = {"query-ucb": f"{agents}.scalar:QueryUCB"}
+    for_one_reward = {
+        "scalarised-ucb": f"{agents}.scalar:ScalarisedUCB",
+        "thompson": f"{agents}.scalar:Thompson",
+        "kl-ucb": f"{agents}.scalar:KLUCB",
+    }
+    registry.register_agents(for_several_rewards | for_one_reward, setting="causal")
+    registry.register_agents(for_queries | for_one_reward, setting="causal-queries")
+
+    registry.evaluations["causal"] = f"{__name__}.evaluation:HullRegret"
+    registry.evaluations["causal-queries"] = f"{__name__}.evaluation:QueryRegret"
     registry.hyperparameters["causal"] = f"{__name__}.hyperparameters:tuned"
     registry.hyperparameters["causal-queries"] = f"{__name__}.hyperparameters:tuned"
     registry.commands["arms"] = f"{__name__}.arms_command"

@@ -1,12 +1,17 @@
-"""``decisiongym arms``."""
+"""``decisiongym arms``. What is slow to import is imported on use, since ``--help`` loads every command."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from rich.console import RenderableType
 
 from decisiongym.console.arguments import parse_value
 from decisiongym.console.output import Outcome, table
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import check_writable
+
+if TYPE_CHECKING:
+    from decisiongym.benchmarks.causal.record import ArmsRecord
 
 _MOST_SHOWN = 60
 
@@ -36,53 +41,80 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """List the interventions worth trying in a Bayesian network, their exact means, and the frontier."""
-    from decisiongym.benchmarks.causal.evaluation import arms_record
+    from decisiongym.benchmarks.causal.record import arms_record
     from decisiongym.envs.causal.bandit import CausalBandit
 
     if arguments.plot:
-        from decisiongym.viz.charts import figure_format
-
-        check_writable(arguments.plot)
-        figure_format(arguments.plot)
-    options = {name: getattr(arguments, name) for name in ("model", "manipulable", "hidden", "arms")}
-    task = CausalBandit(rewards=arguments.reward and _rewards(arguments.reward), **options)
+        _check_plot_path(arguments.plot)
+    task = CausalBandit(
+        model=arguments.model,
+        rewards=_parse_rewards(arguments.reward) if arguments.reward else None,
+        manipulable=arguments.manipulable,
+        hidden=arguments.hidden,
+        arms=arguments.arms,
+    )
     record = arms_record(task)
-    frontier = set(record["frontier"])
-    order = sorted(range(len(task.arms)), key=lambda arm: (arm not in frontier, task.gaps[arm], *-task.means[arm]))
-    rows = [
-        [
-            task.arm_name(arm),
-            *(f"{value:.6f}" for value in (*task.means[arm], task.gaps[arm])),
-            "yes" * (arm in frontier),
-        ]
-        for arm in order[:_MOST_SHOWN]
-    ]
-    sets = ["{" + ", ".join(members) + "}" for members in task.sets]
-    more = " ..." * (len(sets) > _MOST_SHOWN)
-    shown: list[Any] = [
-        f"Sets ({task.options.arms}, {len(sets):,}): {' '.join(sets[:_MOST_SHOWN])}{more}",
-        f"Arms: {len(task.arms):,}, of which {len(frontier):,} on the frontier\n",
-        table(["Arm", *task.reward_names, "Gap", "Frontier"], rows, figures=True),
-    ]
-    if len(order) > len(rows):
-        shown.append(f"... and {len(order) - len(rows):,} more arms, which --json gives")
+    shown = [_sets_line(record, task.options.arms), *_arms_table(record)]
     if arguments.plot:
-        from decisiongym.benchmarks.causal.figures import arms_figure
-        from decisiongym.viz.charts import save_figure
-
-        save_figure(arms_figure(record), arguments.plot)
+        _plot(record, arguments.plot)
         shown.append(f"Drew the graph and the hull in {arguments.plot}")
     return Outcome(record, shown)
 
 
-def _rewards(pairs: list[str]) -> dict[str, Any]:
+def _parse_rewards(assignments: list[str]) -> dict[str, Any]:
     rewards = {}
-    for pair in pairs:
-        name, equals, paying = pair.partition("=")
+    for assignment in assignments:
+        name, equals, paying = assignment.partition("=")
         if not equals:
-            raise InputError(f"--reward takes VARIABLE=STATE, not {pair!r}")
+            raise InputError(f"--reward takes VARIABLE=STATE, not {assignment!r}")
         if name in rewards:
             raise InputError(f"--reward names {name} twice. For several states, write {name}=A,B")
         # States are text, whatever they look like.
         rewards[name] = parse_value(paying) if paying.startswith(("{", "[")) else paying.split(",")
     return rewards
+
+
+def _sets_line(record: "ArmsRecord", kind: str) -> str:
+    sets = record["sets"]
+    words = ["{" + ", ".join(members) + "}" for members in sets[:_MOST_SHOWN]]
+    if len(sets) > _MOST_SHOWN:
+        words.append("...")
+    return f"Sets ({kind}, {len(sets):,}): {' '.join(words)}"
+
+
+def _arms_table(record: "ArmsRecord") -> list[RenderableType]:
+    """The best arms: the frontier first, then by gap, then by falling means."""
+    frontier = set(record["frontier"])
+    count = len(record["arms"])
+
+    def rank(arm: int) -> tuple[bool, float, list[float]]:
+        return arm not in frontier, record["gaps"][arm], [-mean for mean in record["means"][arm]]
+
+    rows = []
+    for arm in sorted(range(count), key=rank)[:_MOST_SHOWN]:
+        means = [f"{mean:.6f}" for mean in record["means"][arm]]
+        gap = f"{record['gaps'][arm]:.6f}"
+        rows.append([record["names"][arm], *means, gap, "yes" if arm in frontier else ""])
+
+    shown: list[RenderableType] = [
+        f"Arms: {count:,}, of which {len(frontier):,} on the frontier\n",
+        table(["Arm", *record["rewards"], "Gap", "Frontier"], rows, figures=True),
+    ]
+    if count > len(rows):
+        shown.append(f"... and {count - len(rows):,} more arms, which --json gives")
+    return shown
+
+
+def _check_plot_path(path: str) -> None:
+    """Refuse a path before the work is done."""
+    from decisiongym.viz.charts import figure_format
+
+    check_writable(path)
+    figure_format(path)
+
+
+def _plot(record: "ArmsRecord", path: str) -> None:
+    from decisiongym.benchmarks.causal.figures import arms_figure
+    from decisiongym.viz.charts import save_figure
+
+    save_figure(arms_figure(record), path)

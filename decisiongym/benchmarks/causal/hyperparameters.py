@@ -3,11 +3,11 @@
 import numpy as np
 
 from decisiongym.core.hyperparameters import Tuned
-from decisiongym.envs.causal.task import BanditTask
+from decisiongym.envs.common.bandit import BanditTask
 
 
 def tuned(task: BanditTask) -> Tuned:
-    """By agent. A round has no effect on the next, so a learner needs no discount."""
+    """The settings by agent. A round has no effect on the next, so a learner's discount is 0."""
     largest_reward = float(np.abs(task.reward_range).max()) or 1
     learner = {"gamma": 0.0, "steps": 100_000, "reward_scale": 1 / largest_reward}
     return {"ppo": learner, "dqn": learner}

@@ -1,49 +1,103 @@
 """Playing a bandit's repetitions as lanes. Only tallies are kept, so memory does not grow with the rounds."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from decisiongym.agents.bandits.bandit import BanditAgent, round_kernel
+from decisiongym.agents.bandits.bandit import BanditAgent, RoundKernel, round_kernel
 from decisiongym.agents.bandits.scalar import Uniform
-from decisiongym.agents.bandits.state import Known, Mind, mind_of
+from decisiongym.agents.bandits.state import BanditMemory, BanditParams
 from decisiongym.agents.common.random_agent import RandomAgent
 from decisiongym.core.jit.kernels import compiled, int64
 from decisiongym.core.simulator import Simulator
-from decisiongym.envs.causal.task import BanditTask
+from decisiongym.envs.common.bandit import BanditTask
 from decisiongym.episodes.runner import EpisodeRunner
 
-_ARM_ROUNDS_PER_CALL = 2_000_000  # A fraction of a second, so that Ctrl-C is heard.
+_ARM_ROUNDS_PER_CALL = 2_000_000  # Lanes × arms × rounds: a fraction of a second, so that Ctrl-C is heard.
+
+PlayRounds = Callable[[int], None]
+"""Plays this many more rounds in every lane, and adds them to the tally."""
 
 
 class Tally(NamedTuple):
-    """By lane and choice: each arm, then the query."""
+    """What has been played so far. A choice is an arm or, after the last arm, a query."""
 
     pulls: np.ndarray
+    """How often each choice was made, as (lanes, choices)."""
     sums: np.ndarray
+    """What it paid in all, as (lanes, choices, rewards)."""
+
+
+def tallies(runner: EpisodeRunner, task: BanditTask, keys: np.ndarray, checkpoints: Sequence[int]) -> Iterator[Tally]:
+    """Play one repetition for each row of ``keys``, and yield the running tally after each checkpoint's round.
+
+    A bandit algorithm and the rules run as one compiled loop, which gives what ``predict`` gives, but faster.
+    """
+    if type(runner.agent) is RandomAgent and not runner.wrap:
+        runner = EpisodeRunner(Uniform(task), task)
+    lanes = len(keys)
+    choices = len(task.arms) + 1
+    tally = Tally(pulls=np.zeros((lanes, choices)), sums=np.zeros((lanes, choices, len(task.reward_names))))
+
+    simulator = runner.simulator(lanes)
+    if _acts_by_its_kernel(runner.agent) and not runner.wrap:
+        play_rounds = _in_joined_loop(runner.agent, runner, simulator, keys, tally)
+    else:
+        play_rounds = _through_predict(runner, simulator, keys, tally)
+    for played, checkpoint in itertools.pairwise([0, *checkpoints]):
+        play_rounds(checkpoint - played)
+        yield tally
+
+
+def _acts_by_its_kernel(agent: object) -> TypeGuard[BanditAgent]:
+    """Whether it is a bandit algorithm whose class has overridden neither ``act`` nor ``predict``."""
+    if not isinstance(agent, BanditAgent):
+        return False
+    return type(agent).act is BanditAgent.act and type(agent).predict is BanditAgent.predict
+
+
+def _in_joined_loop(
+    agent: BanditAgent, runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray, tally: Tally
+) -> PlayRounds:
+    rules = simulator.task.rules
+    buffers, memory = runner.begin(simulator, keys)
+    kernel_memory = agent.kernel_memory(memory)
+    loop = _joined_loop(round_kernel(type(agent).choose), rules.step)
+    rounds_per_call = max(_ARM_ROUNDS_PER_CALL // tally.pulls.size, 1)
+    # The step kernel needs these two. The tally takes the rewards from the lane instead.
+    actions = np.zeros(1, np.int64)
+    rewards = buffers.reward[0]
+
+    def play_rounds(rounds: int) -> None:
+        for played in range(0, rounds, rounds_per_call):
+            count = min(rounds_per_call, rounds - played)
+            loop(agent.params, kernel_memory, rules.params, simulator.states, tally, count, actions, rewards)
+
+    return play_rounds
 
 
 @functools.cache
-def _joined_loop(play_round: Callable[..., int], step: Callable[..., int]) -> Callable[..., None]:
+def _joined_loop(play_round: RoundKernel, step: Callable[..., int]) -> Callable[..., None]:
     @compiled
     def play_rounds(
-        known: Known,
-        minds: Mind,
-        params: Any,
-        states: np.ndarray,
+        agent_params: BanditParams,
+        memory: BanditMemory,
+        task_params: tuple[Any, ...],
+        lanes: np.ndarray,
         tally: Tally,
         rounds: int,
-        action: np.ndarray,
-        paid: np.ndarray,
+        actions: np.ndarray,
+        rewards: np.ndarray,
     ) -> None:
-        for index in range(len(states)):
-            lane, mind = states[index], mind_of(minds, index)
+        for index in range(len(lanes)):
+            lane = lanes[index]
             for _ in range(rounds):
-                action[0] = play_round(known, mind, int64(lane.arm), lane.rewards[:])
+                actions[0] = play_round(agent_params, memory, index, int64(lane.arm), lane.rewards[:])
                 lane.steps += 1
-                step(params, lane, action, paid)
+                step(task_params, lane, actions, rewards)
                 tally.pulls[index, lane.choice] += 1
                 for reward in range(tally.sums.shape[2]):
                     tally.sums[index, lane.choice, reward] += lane.rewards[reward]
@@ -51,46 +105,18 @@ def _joined_loop(play_round: Callable[..., int], step: Callable[..., int]) -> Ca
     return play_rounds
 
 
-def tallies(runner: EpisodeRunner, task: BanditTask, keys: np.ndarray, checkpoints: Sequence[int]) -> Iterator[Tally]:
-    """Play one repetition for each row of ``keys``, and yield the running tally after each checkpoint's round."""
-    if type(runner.agent) is RandomAgent and not runner.wrap:
-        runner = EpisodeRunner(Uniform(task), task)
-    simulator, choices, agent = runner.simulator(len(keys)), len(task.arms) + 1, runner.agent
-    tally = Tally(np.zeros((len(keys), choices)), np.zeros((len(keys), choices, len(task.reward_names))))
-    # Our own agents and the rules run as one compiled loop, which gives what ``predict`` gives.
-    unchanged = all(getattr(type(agent), name, None) is getattr(BanditAgent, name) for name in ("act", "predict"))
-    joined = isinstance(agent, BanditAgent) and unchanged and not runner.wrap
-    advance = (_joined if joined else _through_predict)(runner, simulator, keys, tally)
-    for played, checkpoint in zip([0, *checkpoints], checkpoints, strict=False):
-        advance(checkpoint - played)
-        yield tally
+def _through_predict(runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray, tally: Tally) -> PlayRounds:
+    steps = runner.play(simulator, keys)
+    next(steps)  # The reset.
+    every_lane = np.arange(len(keys))
+    # These are views of the lanes, so they follow each step.
+    choices = simulator.states["choice"]
+    rewards = simulator.states["rewards"][:, : tally.sums.shape[2]]
 
-
-def _joined(runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray, tally: Tally) -> Callable[[int], None]:
-    agent: Any = runner.agent
-    rules, (after, memory) = simulator.task.rules, runner.begin(simulator, keys)
-    loop = _joined_loop(round_kernel(type(agent).choose), rules.step)
-    fixed = (agent.known, agent.minds(memory), rules.params, simulator.states, tally)
-    stride = max(_ARM_ROUNDS_PER_CALL // tally.pulls.size, 1)
-
-    def advance(rounds: int) -> None:
-        for first in range(0, rounds, stride):
-            loop(*fixed, min(stride, rounds - first), np.zeros(1, np.int64), after.reward[0])
-
-    return advance
-
-
-def _through_predict(
-    runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray, tally: Tally
-) -> Callable[[int], None]:
-    steps, lanes = runner.play(simulator, keys), np.arange(len(keys))
-    choice, rewards = simulator.states["choice"], simulator.states["rewards"][:, : tally.sums.shape[2]]
-    next(steps)
-
-    def advance(rounds: int) -> None:
+    def play_rounds(rounds: int) -> None:
         for _ in range(rounds):
             next(steps)
-            tally.pulls[lanes, choice] += 1
-            tally.sums[lanes, choice] += rewards
+            tally.pulls[every_lane, choices] += 1
+            tally.sums[every_lane, choices] += rewards
 
-    return advance
+    return play_rounds

@@ -4,123 +4,158 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from pydantic import SkipValidation
 
 from decisiongym.core.errors import InputError, listed, unknown_name
 from decisiongym.core.io.text import locate
-from decisiongym.core.names import Names
-from decisiongym.core.options import NonNegative, checked, option
+from decisiongym.core.options import option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.envs.causal import rules
 from decisiongym.envs.causal.elimination import eliminate
 from decisiongym.envs.causal.model import Model
 from decisiongym.envs.causal.presets import PRESETS, preset
 from decisiongym.envs.causal.reader import read_model
-from decisiongym.envs.causal.sets import each_set, manipulable_in
-from decisiongym.envs.causal.task import MOST_ARMS, MOST_REWARDS, BanditOptions, BanditTask
+from decisiongym.envs.causal.rewards import Paying, parse_floors, parse_payoffs, parse_weights
+from decisiongym.envs.causal.sets import each_set, intervention_sets, manipulable_in
 from decisiongym.envs.common import hull
+from decisiongym.envs.common.bandit import MOST_ARMS, BanditOptions, BanditTask
+
+ModelSource = str | os.PathLike | Model | Mapping[str, Any]
+"""A preset's name, the path of a BIF file, a model, or a model's record."""
 
 
 @dataclass(frozen=True)
 class CausalOptions(BanditOptions):
-    model: Any = option("mixture", f"A BIF file, a `Model`, or a preset: {', '.join(PRESETS)}.")
-    rewards: Any = option(None, "By variable: the state that pays 1, a list of such, or a table of values by state.")
-    manipulable: Any = option(None, "The variables that arms may set. None: every observed one but the rewards.")
-    hidden: Any = option((), "Variables that are not observed.")
-    arms: str = option("ppomis", "Which sets are arms: `ppomis`, `joint-territory`, `mis` or `all`.")
-    weights: Any = option(None, "Of the rewards in the scalar reward, as a list or by variable. None: 1/m each.")
-    vector_reward: bool = option(False, "Return the rewards as a vector, as MO-Gymnasium does.")
-    constraints: Any = option(None, "Floors on later rewards' means, by variable. The first is then to be maximised.")
+    """The task checks the options marked ``SkipValidation`` itself, since its messages can name the model's parts."""
+
+    model: SkipValidation[ModelSource] = option(
+        "mixture", f"The causal model: a BIF file, a `Model`, or one of the presets {', '.join(PRESETS)}."
+    )
+    rewards: SkipValidation[Mapping[str, Paying] | None] = option(
+        None,
+        "The reward variables, each with the state that pays 1, a list of such, or a table of values by state. "
+        "None: the preset's own.",
+    )
+    manipulable: SkipValidation[Iterable[str] | None] = option(
+        None, "The variables that arms may set. None: every observed one but the rewards."
+    )
+    hidden: SkipValidation[Iterable[str]] = option((), "The variables that are not observed.")
+    arms: str = option("ppomis", "Which intervention sets make the arms: `ppomis`, `joint-territory`, `mis` or `all`.")
+    weights: SkipValidation[Sequence[float] | Mapping[str, float] | None] = option(
+        None, "Each reward's weight in the scalar reward, as a list or by variable. None: equal ones that sum to 1."
+    )
+    vector_reward: bool = option(False, "Whether to return the rewards as a vector, as MO-Gymnasium does.")
+    constraints: SkipValidation[Mapping[str, float] | None] = option(
+        None, "Floors on the later rewards' means, by variable. The aim is then to maximise the first reward."
+    )
 
 
-class CausalBandit(BanditTask):
-    """Intervene in a causal model with several rewards."""
+class CausalBandit(BanditTask[CausalOptions]):
+    """Intervene in a causal model with several rewards.
 
-    Options = CausalOptions
+    Observation:
+        The form `sample` has the last round's `arm` (the number of arms before the first round), its `rewards`,
+        and the states of the observed `variables`, in the order of `task.graph.nodes`. The privileged `state` has
+        all of the model's variables, the hidden ones included.
+
+    Actions:
+        Action i plays `task.arms[i]`, which sets some manipulable variables to given states. The empty arm, where
+        there is one, only observes. The other variables are then sampled from the model.
+
+    Reward:
+        The weighted sum of what the reward variables' states pay. With `vector_reward=True`, the vector of them.
+
+    Ending:
+        The episode terminates after `rounds` pulls. It is one whole run of a bandit algorithm.
+
+    Verified:
+        Exact means are tested against the truncated product on random models and against pgmpy on public networks,
+        and each arm's samples by a χ² test. The intervention sets equal the output of Lee and Bareinboim's code
+        for one reward. Gaps and constrained optima are tested against SciPy's LP solver.
+
+    Departures:
+        Only the paper's abstract was available, so the rule that picks the PPOMIS arms is our own derivation. It is
+        checked by computation on random models, not proved.
+    """
+
     setting = "causal"
 
     def prepare(self) -> None:
         options = self.options
-        model, own_rewards = self._load(options.model)
-        self._model = model = model.hiding(options.hidden or ())
-        self.graph = model.graph
-        self._values = _reward_values(model, own_rewards if options.rewards is None else options.rewards)
-        self.reward_names = tuple(self._values)
-        self.reward_range = np.array([(own.min(), own.max()) for own in self._values.values()]).T
-        self.weights = self._weights(options.weights)
-        self.floors = self._by_reward(options.constraints or {}, "constraints", float, -np.inf)
-        self.manipulable = manipulable_in(self.graph, list(self._values), self._observed(options.manipulable))
-        self.sets = self._sets(options.arms.lower())
+        model, preset_rewards = self._load_model(options.model)
+        self._model = model.hiding(options.hidden or ())
+        self.graph = self._model.graph
+        """The graph over the observed variables."""
+
+        self._payoffs = parse_payoffs(self._model, preset_rewards if options.rewards is None else options.rewards)
+        self.reward_names = tuple(self._payoffs)
+        self.reward_range = np.array([(payoff.min(), payoff.max()) for payoff in self._payoffs.values()]).T
+        self.weights = parse_weights(self.reward_names, options.weights)
+        self.floors = parse_floors(self.reward_names, options.constraints)
+
+        self._check_not_hidden(options.manipulable)
+        self.manipulable = manipulable_in(self.graph, self.reward_names, options.manipulable)
+        self.sets = self._find_sets(options.arms.lower())
         """The intervention sets, smallest first. ``arms`` goes through each one's states."""
         self.arms = [
             dict(zip(members, states, strict=True))
             for members in self.sets
-            for states in itertools.product(*(model.states[name] for name in members))
+            for states in itertools.product(*(self._model.states[name] for name in members))
         ]
-        self.horizon, self.action_space = options.rounds, spaces.Discrete(len(self.arms))
+
+        self.horizon = options.rounds
+        self.action_space = spaces.Discrete(len(self.arms))
         if options.vector_reward:
-            self.reward_space = spaces.Box(*self.reward_bounds(), dtype=np.float64)
+            self.reward_space = self._rewards_box()
         if options.constraints:
             self._check_floors()
 
-    def _load(self, source: Any) -> tuple[Model, Any]:
-        if isinstance(source, str) and source.lower() in PRESETS:
-            return preset(source.lower())
-        if isinstance(source, str) and not {".", "/", os.sep} & set(source) and not os.path.exists(locate(source)):
-            raise InputError(f"{unknown_name('preset', source, PRESETS)}; or the path of a BIF file")
+    def _load_model(self, source: ModelSource) -> tuple[Model, Mapping[str, Paying] | None]:
+        """The model, and its rewards if it is a preset."""
+        if isinstance(source, str):
+            if source.lower() in PRESETS:
+                return preset(source.lower())
+            looks_like_path = any(mark in source for mark in (".", "/", os.sep))
+            if not looks_like_path and not os.path.exists(locate(source)):
+                raise InputError(f"{unknown_name('preset', source, PRESETS)}; or the path of a BIF file")
+
         if isinstance(source, str | os.PathLike):
-            source = read_model(source)
+            model = read_model(source)
         elif isinstance(source, Mapping):
-            source = Model.from_record(source)
-        elif not isinstance(source, Model):
+            model = Model.from_record(source)
+        elif isinstance(source, Model):
+            model = source
+        else:
             raise InputError(f"model is a BIF file, a Model or a preset's name, not {source!r:.60}")
-        self.loaded["model"] = source
-        return source, None
+        self.loaded["model"] = model
+        return model, None
 
-    def _observed(self, names: Any) -> Any:
-        if isinstance(names, list | tuple) and (unseen := [name for name in names if name in self._model.hidden]):
-            raise InputError(f"a hidden variable cannot be manipulable: {listed(unseen)}")
-        return names
+    def _check_not_hidden(self, manipulable: Iterable[str] | None) -> None:
+        if isinstance(manipulable, list | tuple):
+            hidden = [name for name in manipulable if name in self._model.hidden]
+            if hidden:
+                raise InputError(f"a hidden variable cannot be manipulable: {listed(hidden)}")
 
-    def _by_reward(self, given: Any, what: str, annotation: Any, absent: float) -> np.ndarray:
-        if not isinstance(given, Mapping):
-            raise InputError(f"{what} is a table of numbers by reward, not {given!r:.60}")
-        names, values = Names("reward", self.reward_names, False), np.full(len(self.reward_names), absent)
-        for name, value in given.items():
-            values[names.index(name)] = checked(annotation, value, f"{what}: {name}")
-        return values
-
-    def _weights(self, given: Any) -> np.ndarray:
-        count = len(self.reward_names)
-        if isinstance(given, list | tuple | np.ndarray):
-            if len(given) != count:
-                raise InputError(f"there are {len(given)} weights, for {count} rewards")
-            given = dict(zip(self.reward_names, given, strict=True))
-        weights = np.full(count, 1 / count) if given is None else self._by_reward(given, "weights", NonNegative, 0.0)
-        if not weights.any():
-            raise InputError("weights: at least one must be above 0")
-        return weights
-
-    def _sets(self, kind: str) -> list[tuple[str, ...]]:
+    def _find_sets(self, kind: str) -> list[tuple[str, ...]]:
+        """The intervention sets of one kind, by size and then in the order of the graph's nodes."""
         sizes = {name: len(self._model.states[name]) for name in self.manipulable}
-        count, found = math.prod(size + 1 for size in sizes.values()) if kind == "all" else 0, []
+        if kind == "all":  # Each variable is set to one of its states or left alone.
+            _check_arm_count(kind, math.prod(size + 1 for size in sizes.values()))
+
+        arm_count = 0
+        sets = []
         for members in each_set(self.graph, self.reward_names, self.manipulable, kind):
-            count += (kind != "all") * math.prod(sizes[name] for name in members)
-            if count > MOST_ARMS:
-                raise InputError(
-                    f"arms={kind!r} gives {count:,} arms{' or more' * (kind != 'all')}; the limit is {MOST_ARMS:,}. "
-                    f"List fewer variables as manipulable{', or use arms=ppomis' * (kind != 'ppomis')}"
-                )
-            found.append(sorted(map(self.graph.names.index, members)))
-        return [
-            tuple(self.graph.nodes[node] for node in members)
-            for members in sorted(found, key=lambda one: (len(one), one))
-        ]
+            arm_count += math.prod(sizes[name] for name in members)
+            _check_arm_count(kind, arm_count)
+            sets.append(sorted(self.graph.names.index(name) for name in members))
+        sets.sort(key=lambda indices: (len(indices), indices))
+        return [tuple(self.graph.nodes[index] for index in indices) for indices in sets]
 
     def _check_floors(self) -> None:
         if np.isfinite(self.floors[0]):
@@ -128,10 +163,9 @@ class CausalBandit(BanditTask):
                 f"constraints: {self.reward_names[0]} is the first reward, which is maximised. Reorder the rewards"
             )
         if hull.constrained_optimum(self.means, self.floors) is None:
-            best = listed(
-                f"{name} {most:.4g}" for name, most in zip(self.reward_names, self.means.max(axis=0), strict=True)
-            )
-            raise InputError(f"constraints: no mixture of arms meets these floors. The greatest means are {best}")
+            greatest = zip(self.reward_names, self.means.max(axis=0), strict=True)
+            shown = listed(f"{name} {mean:.4g}" for name, mean in greatest)
+            raise InputError(f"constraints: no mixture of arms meets these floors. The greatest means are {shown}")
 
     @property
     def model(self) -> Model:
@@ -140,62 +174,65 @@ class CausalBandit(BanditTask):
         return self._model
 
     def compute_means(self) -> np.ndarray:
-        parents, tables = self._model.parents, self._model.tables
-        by_set = [
-            np.stack(
-                [(eliminate(parents, tables, name, members) @ own).ravel() for name, own in self._values.items()],
-                axis=1,
-            )
-            for members in self.sets
-        ]
-        return np.concatenate(by_set)
+        return np.concatenate([self._means_of_set(members) for members in self.sets])
+
+    def _means_of_set(self, members: Sequence[str]) -> np.ndarray:
+        """The means of the arms that set these variables, as (arms, rewards)."""
+        columns = []
+        for name, payoff in self._payoffs.items():
+            distributions = eliminate(self._model.parents, self._model.tables, name, free=members)
+            columns.append((distributions @ payoff).ravel())
+        return np.stack(columns, axis=1)
 
     def arm_name(self, arm: int) -> str:
-        settings = ", ".join(f"{name}={state}" for name, state in self.arms[arm].items())
-        return f"do({settings})" if settings else "observe"
+        assignments = ", ".join(f"{name}={state}" for name, state in self.arms[arm].items())
+        return f"do({assignments})" if assignments else "observe"
+
+    def arms_of_kind(self, kind: str) -> np.ndarray:
+        wanted = intervention_sets(self.graph, self.reward_names, self.manipulable, kind.lower())
+        offered = {frozenset(members) for members in self.sets}
+        if not wanted <= offered:
+            raise InputError(
+                f"the task's arms ({self.options.arms}) lack some of the kind {kind!r}: give it arms='all'"
+            )
+        return np.array([index for index, arm in enumerate(self.arms) if frozenset(arm) in wanted], np.int64)
 
     @functools.cached_property
     def rules(self) -> Rules:
         return rules.rules_of(
-            self._model, self.arms, self._values, self.weights, self.horizon, self.options.vector_reward
+            self._model, self.arms, self._payoffs, self.weights, self.horizon, self.options.vector_reward
         )
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
-        def space(variables: Any) -> spaces.Dict:
-            return spaces.Dict(
-                arm=spaces.Discrete(len(self.arms) + 1),
-                rewards=spaces.Box(*self.reward_bounds(), dtype=np.float64),
-                variables=spaces.MultiDiscrete([len(self._model.states[name]) for name in variables]),
-            )
-
         return {
-            "sample": Form(space(self.graph.nodes), rules.observe_sample),
-            "state": Form(space(self._model.variables), rules.observe_state, privileged=True),
+            "sample": Form(self._space_showing(self.graph.nodes), rules.observe_sample),
+            "state": Form(self._space_showing(self._model.variables), rules.observe_state, privileged=True),
         }
+
+    def _space_showing(self, variables: Sequence[str]) -> spaces.Dict:
+        return spaces.Dict(
+            arm=spaces.Discrete(len(self.arms) + 1),
+            rewards=self._rewards_box(),
+            variables=spaces.MultiDiscrete([len(self._model.states[name]) for name in variables]),
+        )
+
+    def _rewards_box(self) -> spaces.Box:
+        low, high = self.reward_bounds()
+        return spaces.Box(low, high, dtype=np.float64)
 
     def view(self) -> View:
         from decisiongym.envs.causal.views import CausalView
 
-        return CausalView(self.revealed())
+        return CausalView(self.revealed(), self._model, self.manipulable)
 
 
-def _reward_values(model: Model, rewards: Any) -> dict[str, np.ndarray]:
-    """What each state of each reward variable pays."""
-    if not isinstance(rewards, Mapping) or not 1 <= len(rewards) <= MOST_REWARDS:
-        example = {(last := model.order[-1]): model.states[last][0]}
-        raise InputError(
-            f"rewards must name 1 to {MOST_REWARDS} variables, each with the state that pays, as in {example}"
-        )
-    values = {}
-    for given, paying in rewards.items():
-        if (name := model.variable(given)) in model.hidden or name in values:
-            raise InputError(f"the reward {name} is {'named twice' if name in values else 'hidden'}")
-        if not isinstance(paying, Mapping):
-            paying = dict.fromkeys(paying if isinstance(paying, list | tuple | set) else [paying], 1.0)
-        if not paying:
-            raise InputError(f"the reward {name} has no state that pays")
-        values[name] = np.zeros(len(model.states[name]))
-        for state, value in paying.items():
-            values[name][model.state_index(name, state)] = checked(float, value, f"the reward for {name}={state}")
-    return values
+def _check_arm_count(kind: str, count: int) -> None:
+    """Refuse too many arms. Only for the kind ``all`` is their whole number known in advance."""
+    if count <= MOST_ARMS:
+        return
+    amount = f"{count:,} arms" if kind == "all" else f"{count:,} arms or more"
+    advice = "List fewer variables as manipulable"
+    if kind != "ppomis":
+        advice += ", or use arms=ppomis"
+    raise InputError(f"arms={kind!r} gives {amount}; the limit is {MOST_ARMS:,}. {advice}")

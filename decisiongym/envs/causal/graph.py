@@ -2,11 +2,14 @@
 
 import graphlib
 import itertools
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names
+
+if TYPE_CHECKING:
+    import networkx
 
 Edge = tuple[str, str]
 
@@ -16,70 +19,121 @@ def causal_order(parents: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
     try:
         return tuple(graphlib.TopologicalSorter(parents).static_order())
     except graphlib.CycleError as error:
-        raise InputError(f"the graph has a cycle: {' -> '.join(error.args[1])}") from None
+        _, cycle = error.args
+        raise InputError(f"the graph has a cycle: {' -> '.join(cycle)}") from None
 
 
-def reached(sources: Iterable[str], neighbours: Mapping[str, Iterable[str]]) -> set[str]:
+def reachable(sources: Iterable[str], neighbours: Mapping[str, Iterable[str]]) -> set[str]:
     """The sources, and all that ``neighbours`` leads to from them."""
-    found = set(sources)
-    stack = list(found)
+    reached = set(sources)
+    stack = list(reached)
     while stack:
-        fresh = set(neighbours.get(stack.pop(), ())) - found
-        found |= fresh
-        stack += fresh
-    return found
+        new = set(neighbours.get(stack.pop(), ())) - reached
+        reached |= new
+        stack += new
+    return reached
 
 
 class CausalGraph:
-    """An acyclic directed mixed graph. It never changes. Without ``nodes``, they are those that the edges name."""
+    """An acyclic directed mixed graph. It never changes, and equals any graph with the same nodes and edges.
+
+    Args:
+        nodes: The variables' names. None: those that the edges name.
+        directed: Pairs of a cause and its effect.
+        bidirected: Pairs of variables that have a hidden common cause.
+
+    Attributes:
+        nodes: The variables' names.
+        directed: The directed edges, in the order of the nodes.
+        bidirected: The bidirected edges, each once, in the order of the nodes.
+        parents: The direct causes of each node.
+        order: The nodes, causes before effects.
+
+    Raises:
+        InputError: An edge is not a pair of the nodes, a bidirected edge is a loop, or the graph has a cycle.
+    """
 
     def __init__(
-        self, nodes: Iterable[str] | None = None, directed: Iterable[Any] = (), bidirected: Iterable[Any] = ()
+        self,
+        nodes: Iterable[str] | None = None,
+        directed: Iterable[Collection[str]] = (),
+        bidirected: Iterable[Collection[str]] = (),
     ) -> None:
-        causes, confounded = _pairs(directed), _pairs(bidirected)
-        self.names = Names(
-            "variable", dict.fromkeys(itertools.chain(*causes, *confounded)) if nodes is None else nodes, False
-        )
-        self.nodes = self.names.all()
-        ends = [[tuple(map(self.names.index, edge)) for edge in edges] for edges in (causes, confounded)]
-        if loops := [self.nodes[one] for one, other in ends[1] if one == other]:
-            raise InputError(f"a bidirected edge joins {loops[0]!r} to itself")
-        self.directed = self._edges(ends[0])
-        self.bidirected = self._edges(tuple(sorted(edge)) for edge in ends[1])
+        directed_edges = _checked_edges(directed)
+        bidirected_edges = _checked_edges(bidirected)
+        if nodes is None:
+            nodes = dict.fromkeys(node for edge in directed_edges + bidirected_edges for node in edge)
+        self.names = Names("variable", nodes, numbered=False)
+        self.nodes: tuple[str, ...] = self.names.all()
+
+        self.directed: tuple[Edge, ...] = self._named_edges(self._indexed_edges(directed_edges))
+        confounded = self._indexed_edges(bidirected_edges)
+        for first, second in confounded:
+            if first == second:
+                raise InputError(f"a bidirected edge joins {self.nodes[first]!r} to itself")
+        self.bidirected: tuple[Edge, ...] = self._named_edges((min(pair), max(pair)) for pair in confounded)
+
         self.parents: dict[str, list[str]] = {node: [] for node in self.nodes}
         for cause, effect in self.directed:
             self.parents[effect].append(cause)
-        self.order = causal_order(self.parents)
+        self.order: tuple[str, ...] = causal_order(self.parents)
 
-    def _edges(self, pairs: Iterable[tuple[int, ...]]) -> tuple[Edge, ...]:
-        return tuple((self.nodes[one], self.nodes[other]) for one, other in sorted(set(pairs)))
+    def _indexed_edges(self, edges: Iterable[Edge]) -> list[tuple[int, int]]:
+        return [(self.names.index(first), self.names.index(second)) for first, second in edges]
+
+    def _named_edges(self, pairs: Iterable[tuple[int, int]]) -> tuple[Edge, ...]:
+        """The edges between the nodes with these indices, sorted and each once."""
+        return tuple((self.nodes[first], self.nodes[second]) for first, second in sorted(set(pairs)))
 
     def find(self, names: Iterable[str] | str) -> list[str]:
-        """The nodes with these names, each once."""
+        """Look up nodes by name, in any letter case that is unambiguous.
+
+        Args:
+            names: One name, or several.
+
+        Returns:
+            The nodes as the graph spells them, each once.
+
+        Raises:
+            InputError: A name is unknown.
+        """
         if not isinstance(names, Iterable):
             raise InputError(f"expected a list of variables, not {names!r}")
-        given = [names] if isinstance(names, str) else names
-        return list(dict.fromkeys(self.nodes[self.names.index(name)] for name in given))
+        if isinstance(names, str):
+            names = [names]
+        return list(dict.fromkeys(self.nodes[self.names.index(name)] for name in names))
 
     def without(self, hidden: Iterable[str]) -> "CausalGraph":
-        """The latent projection: paths through hidden nodes become edges, and hidden common causes bidirected ones."""
-        gone = set(self.find(hidden))
-        through_hidden: dict[str, list[str]] = {node: [] for node in gone}
+        """Project nodes out of the graph.
+
+        Args:
+            hidden: The nodes to remove.
+
+        Returns:
+            The latent projection: a path through hidden nodes becomes a directed edge, and a hidden common cause a
+                bidirected one.
+        """
+        removed = set(self.find(hidden))
         children: dict[str, list[str]] = {node: [] for node in self.nodes}
         for cause, effect in self.directed:
             children[cause].append(effect)
-            through_hidden.get(cause, []).append(effect)
+        children_of_removed = {node: children[node] for node in removed}
 
-        def shown(sources: Iterable[str]) -> set[str]:
-            return reached(sources, through_hidden) - gone
+        def first_observed(sources: Iterable[str]) -> set[str]:
+            """The observed sources, and the observed nodes that hidden nodes alone lead to from the others."""
+            return reachable(sources, children_of_removed) - removed
 
-        kept = [node for node in self.nodes if node not in gone]
-        pairs = [pair for node in gone for pair in itertools.combinations(shown([node]), 2)]
-        pairs += [pair for one, other in self.bidirected for pair in itertools.product(shown([one]), shown([other]))]
-        directed = [(cause, effect) for cause in kept for effect in shown(children[cause])]
-        return CausalGraph(kept, directed, [(one, other) for one, other in pairs if one != other])
+        kept = [node for node in self.nodes if node not in removed]
+        directed = [(cause, effect) for cause in kept for effect in first_observed(children[cause])]
+        confounded: list[Edge] = []
+        for node in removed:
+            confounded += itertools.combinations(first_observed([node]), 2)
+        for first, second in self.bidirected:
+            confounded += itertools.product(first_observed([first]), first_observed([second]))
+        bidirected = [(first, second) for first, second in confounded if first != second]
+        return CausalGraph(kept, directed, bidirected)
 
-    def to_networkx(self) -> Any:
+    def to_networkx(self) -> "networkx.DiGraph":
         """A ``DiGraph`` of the directed edges, with the others as ``graph.graph["bidirected"]``."""
         import networkx
 
@@ -89,8 +143,18 @@ class CausalGraph:
         return graph
 
     @classmethod
-    def from_networkx(cls, graph: Any) -> "CausalGraph":
-        """The reverse of ``to_networkx``. Nodes with the attribute ``hidden=True`` are projected out."""
+    def from_networkx(cls, graph: "networkx.DiGraph") -> "CausalGraph":
+        """Do the reverse of ``to_networkx``.
+
+        Args:
+            graph: A directed graph. Its nodes with the attribute ``hidden=True`` are projected out.
+
+        Returns:
+            The causal graph over the other nodes.
+
+        Raises:
+            InputError: The graph is not a directed networkx graph, or has a cycle.
+        """
         if not (hasattr(graph, "is_directed") and graph.is_directed()):
             raise InputError("from_networkx takes a directed networkx graph")
         whole = cls(graph.nodes, graph.edges(), graph.graph.get("bidirected", ()))
@@ -100,8 +164,9 @@ class CausalGraph:
         """The arguments that build it."""
         return {"nodes": self.nodes, "directed": self.directed, "bidirected": self.bidirected}
 
-    def _identity(self) -> tuple[frozenset[Any], ...]:
-        return frozenset(self.nodes), frozenset(self.directed), frozenset(map(frozenset, self.bidirected))
+    def _identity(self) -> tuple[frozenset[object], ...]:
+        unordered_bidirected = frozenset(frozenset(edge) for edge in self.bidirected)
+        return frozenset(self.nodes), frozenset(self.directed), unordered_bidirected
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CausalGraph) and self._identity() == other._identity()
@@ -113,11 +178,11 @@ class CausalGraph:
         return f"CausalGraph({list(self.nodes)}, {list(self.directed)}, {list(self.bidirected)})"
 
 
-def _pairs(edges: Iterable[Any]) -> list[Edge]:
+def _checked_edges(edges: Iterable[Collection[str]]) -> list[Edge]:
     pairs = []
     for edge in edges:
         if not isinstance(edge, list | tuple | set | frozenset) or len(edge) != 2:
             raise InputError(f"an edge is a pair of variables, not {edge!r}")
-        one, other = edge
-        pairs.append((str(one), str(other)))
+        first, second = edge
+        pairs.append((str(first), str(second)))
     return pairs

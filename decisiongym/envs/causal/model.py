@@ -5,10 +5,11 @@ import functools
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names
@@ -17,159 +18,228 @@ from decisiongym.core.probabilities import row_scales
 from decisiongym.envs.causal.elimination import eliminate
 from decisiongym.envs.causal.graph import CausalGraph
 
-MOST_VARIABLES, MOST_PARENTS, MOST_ENTRIES = 4096, 40, 20_000_000
+MOST_VARIABLES = 4096
+MOST_PARENTS = 40
+MOST_ENTRIES = 20_000_000
 
 State = str | int
+Distribution = Mapping[Any, float] | State | float
+"""Probabilities by state, one certain state, or a binary variable's probability of 1."""
+Mechanism = Callable[..., Distribution] | Distribution
+"""A function from the states of a variable's parents to its distribution; or, with no parents, the distribution."""
 
 
-def check_size(states: Mapping[str, Sequence[Any]], parents: Mapping[str, Sequence[str]]) -> None:
+def check_size(states: Mapping[str, Sized], parents: Mapping[str, Sequence[str]]) -> None:
     """Refuse a model past the limits, before its tables exist."""
     if len(states) > MOST_VARIABLES:
         raise InputError(f"too large: {len(states):,} variables, and the limit is {MOST_VARIABLES:,}")
     entries = 0
-    for name, own in parents.items():
-        if len(own) > MOST_PARENTS:
-            raise InputError(f"too large: {name} has {len(own):,} parents, and the limit is {MOST_PARENTS}")
-        if (entries := entries + math.prod(len(states[one]) for one in (*own, name))) > MOST_ENTRIES:
+    for name, causes in parents.items():
+        if len(causes) > MOST_PARENTS:
+            raise InputError(f"too large: {name} has {len(causes):,} parents, and the limit is {MOST_PARENTS}")
+        entries += math.prod(len(states[variable]) for variable in (*causes, name))
+        if entries > MOST_ENTRIES:
             raise InputError(
                 f"too large: with {name} the tables hold {entries:,} entries; the limit is {MOST_ENTRIES:,}"
             )
 
 
 class Model:
-    """Variables with named states, each drawn from a table given its parents. It never changes."""
+    """Variables with named states, each drawn from a table given its parents. It never changes.
+
+    Args:
+        states: The states of each variable, as text or integers.
+        parents: The parents of each variable that has any.
+        tables: The probabilities of each variable, with an axis for each of its parents and its own states last.
+        hidden: The variables that are not observed.
+
+    Attributes:
+        variables: The names of all variables, hidden ones included.
+        states: The states of each variable.
+        parents: The parents of each variable.
+        tables: The table of each variable, with every row summing to 1.
+        hidden: The variables that are not observed.
+
+    Raises:
+        InputError: A name is unknown or repeated, the parents form a cycle, a table has the wrong shape or a row that
+            is no distribution, or the model is too large.
+    """
 
     def __init__(
         self,
         states: Mapping[str, Sequence[State]],
         parents: Mapping[str, Sequence[str]],
-        tables: Mapping[str, Any],
+        tables: Mapping[str, ArrayLike],
         hidden: Iterable[str] = (),
     ) -> None:
-        whole = CausalGraph(states, [(parent, name) for name, own in parents.items() for parent in own])
-        if not whole.nodes:
+        self._full_graph = _graph_of(states, parents)
+        if not self._full_graph.nodes:
             raise InputError("a model needs at least one variable")
-        self._whole, self.variables = whole, whole.nodes
+        self.variables: tuple[str, ...] = self._full_graph.nodes
         self.states: dict[str, tuple[State, ...]] = {
-            str(name): tuple(int(state) if is_integer(state) else str(state) for state in own)
-            for name, own in states.items()
+            str(name): tuple(int(state) if is_integer(state) else str(state) for state in given_states)
+            for name, given_states in states.items()
         }
-        self._state_names = {name: Names(f"state of {name}", map(str, own), False) for name, own in self.states.items()}
+        self._state_names = {name: state_names(name, self.states[name]) for name in self.variables}
+
         self.parents: dict[str, tuple[str, ...]] = dict.fromkeys(self.variables, ())
-        for name, own in parents.items():
-            if len(found := whole.find(own)) < len(own):
+        for name, given_parents in parents.items():
+            distinct = self._full_graph.find(given_parents)
+            if len(distinct) < len(given_parents):
                 raise InputError(f"{name} has the same parent twice")
-            self.parents[self.variable(name)] = tuple(found)
+            self.parents[self.variable(name)] = tuple(distinct)
         check_size(self.states, self.parents)
-        given = {self.variable(name): table for name, table in tables.items()}
-        self.tables = {name: self._checked_table(name, given.get(name)) for name in self.variables}
-        """For each variable, an axis for each parent and then its own."""
-        self.hidden = tuple(whole.find(hidden))
+
+        given_tables = {self.variable(name): table for name, table in tables.items()}
+        self.tables: dict[str, np.ndarray] = {
+            name: self._checked_table(name, given_tables.get(name)) for name in self.variables
+        }
+        self.hidden: tuple[str, ...] = tuple(self._full_graph.find(hidden))
 
     @classmethod
     def from_tables(
         cls,
         states: Mapping[str, Sequence[State]],
         parents: Mapping[str, Sequence[str]],
-        tables: Mapping[str, Any],
+        tables: Mapping[str, ArrayLike],
         hidden: Iterable[str] = (),
     ) -> Self:
-        """Each variable's table has an axis for each of its parents, in order, and its own states last."""
+        """Build a model from its tables. It takes and raises what ``Model`` itself does."""
         return cls(states, parents, tables, hidden)
 
     @classmethod
     def from_functions(
         cls,
-        functions: Mapping[str, Any],
+        functions: Mapping[str, Mechanism],
         states: Mapping[str, Sequence[State]] | None = None,
         hidden: Iterable[str] = (),
     ) -> Self:
-        """Each variable is a function whose arguments are named after its parents, or a constant.
+        """Build a model by calling each variable's function on every combination of its parents' states.
 
-        It gives a dict of probabilities by state, or one state. A variable without ``states`` has the states
-        0 and 1, and may also give the probability of 1.
+        Args:
+            functions: For each variable, a function whose arguments are named after its parents, or a constant. It
+                gives a dict of probabilities by state, or one state.
+            states: The states of variables. One that is left out has the states 0 and 1, and its function may also
+                give the probability of 1.
+            hidden: The variables that are not observed.
+
+        Returns:
+            The model with these tables.
+
+        Raises:
+            InputError: An argument names no variable, an answer is no distribution, the parents form a cycle, or the
+                model is too large.
         """
-        parents = {
-            name: list(inspect.signature(rule).parameters) if callable(rule) else [] for name, rule in functions.items()
-        }
-        graph = CausalGraph(functions, [(parent, name) for name, own in parents.items() for parent in own])
-        declared = {graph.find(name)[0]: own for name, own in (states or {}).items()}
-        every = {name: declared.get(name, (0, 1)) for name in functions}
-        parents = {name: graph.find(own) for name, own in parents.items()}
-        check_size(every, parents)
-        tables = {}
-        for name, rule in functions.items():
-            names, axes = Names(f"state of {name}", map(str, every[name]), False), [every[one] for one in parents[name]]
-            answers = (rule(*values) if callable(rule) else rule for values in itertools.product(*axes))
-            tables[name] = np.reshape(
-                [_row(answer, names, name not in declared) for answer in answers], [*map(len, axes), -1]
-            )
-        return cls(every, parents, tables, hidden)
+        arguments = {name: _argument_names(mechanism) for name, mechanism in functions.items()}
+        graph = _graph_of(functions, arguments)
+        declared = {graph.find(name)[0]: given_states for name, given_states in (states or {}).items()}
+        states_of = {name: declared.get(name, (0, 1)) for name in functions}
+        parents = {name: graph.find(names) for name, names in arguments.items()}
+        check_size(states_of, parents)
 
-    def _checked_table(self, name: str, given: Any) -> np.ndarray:
-        shape = tuple(len(self.states[one]) for one in (*self.parents[name], name))
-        if given is None or not shape[-1]:
-            raise InputError(f"{name} has no {'table' if shape[-1] else 'states'}")
+        tables = {}
+        for name, mechanism in functions.items():
+            parent_states = [states_of[parent] for parent in parents[name]]
+            names = state_names(name, states_of[name])
+            tables[name] = _tabulate(mechanism, parent_states, names, binary=name not in declared)
+        return cls(states_of, parents, tables, hidden)
+
+    def _checked_table(self, name: str, given: ArrayLike | None) -> np.ndarray:
+        if not self.states[name]:
+            raise InputError(f"{name} has no states")
+        if given is None:
+            raise InputError(f"{name} has no table")
         try:
             table = np.array(given, np.float64, order="C")
         except (TypeError, ValueError):
             raise InputError(f"the table of {name} must be a rectangular array of numbers") from None
+
+        shape = tuple(len(self.states[variable]) for variable in (*self.parents[name], name))
         if table.shape != shape:
             raise InputError(f"the table of {name} has the shape {table.shape}, not {shape}")
-        axes = [self.states[parent] for parent in self.parents[name]]
-        return normalised(table, lambda row: row_name(name, axes, row))
+        parent_states = [self.states[parent] for parent in self.parents[name]]
+        return normalised(table, lambda row: row_name(name, parent_states, row))
 
     @property
     def order(self) -> tuple[str, ...]:
         """The variables, causes before effects."""
-        return self._whole.order
+        return self._full_graph.order
 
     @functools.cached_property
     def graph(self) -> CausalGraph:
-        """Over the observed variables."""
-        return self._whole.without(self.hidden)
+        """The graph over the observed variables, in which a hidden common cause is a bidirected edge."""
+        return self._full_graph.without(self.hidden)
 
-    def variable(self, name: Any) -> str:
-        """The variable with this name."""
-        return self.variables[self._whole.names.index(name)]
+    def variable(self, name: str) -> str:
+        """The variable with this name, as the model spells it.
 
-    def state_index(self, variable: str, state: Any) -> int:
-        """The place of a state among the variable's. States are matched as text, so 1 finds "1"."""
+        Raises:
+            InputError: There is none.
+        """
+        return self.variables[self._full_graph.names.index(name)]
+
+    def state_index(self, variable: str, state: State) -> int:
+        """The place of a state among the variable's. States are matched as text, so 1 finds "1".
+
+        Raises:
+            InputError: The variable has no such state.
+        """
         return self._state_names[variable].index(state)
 
     def hiding(self, hidden: Iterable[str]) -> Self:
         """The same model with these variables unobserved too."""
         other = copy.copy(self)
-        other.hidden = tuple(dict.fromkeys([*self.hidden, *self._whole.find(hidden)]))
-        vars(other).pop("graph", None)
+        other.hidden = tuple(dict.fromkeys([*self.hidden, *self._full_graph.find(hidden)]))
+        vars(other).pop("graph", None)  # The cached one shows the newly hidden variables.
         return other
 
     def probability(self, variable: str, state: State, do: Mapping[str, State] | None = None) -> float:
-        """P(variable = state) when the variables in ``do`` are set. Exact, by variable elimination."""
+        """Compute a probability under an intervention exactly, by variable elimination.
+
+        Args:
+            variable: The variable that is asked about.
+            state: One of its states.
+            do: The variables that are set, each with its state.
+
+        Returns:
+            P(variable = state | do).
+
+        Raises:
+            InputError: A variable or state is unknown, or the computation needs too large a table.
+        """
         target = self.variable(variable)
-        fixed = {
-            self.variable(name): self.state_index(self.variable(name), value) for name, value in (do or {}).items()
-        }
+        fixed = {}
+        for given_name, set_state in (do or {}).items():
+            name = self.variable(given_name)
+            fixed[name] = self.state_index(name, set_state)
         index = self.state_index(target, state)
         if target in fixed:
             return float(fixed[target] == index)
         return float(eliminate(self.parents, self.tables, target, fixed=fixed)[index])
 
     def to_record(self) -> dict[str, Any]:
-        """As lists, since the order of the variables matters."""
-        parts: dict[str, dict[str, Any]] = {"states": self.states, "parents": self.parents, "tables": self.tables}
-        return {"variables": self.variables, "hidden": self.hidden} | {
-            key: list(part.values()) for key, part in parts.items()
+        """The model as arrays and JSON values. It has lists by variable, since their order matters."""
+        return {
+            "variables": self.variables,
+            "hidden": self.hidden,
+            "states": list(self.states.values()),
+            "parents": list(self.parents.values()),
+            "tables": list(self.tables.values()),
         }
 
     @classmethod
-    def from_record(cls, record: Any) -> Self:
-        """The model that ``to_record`` described."""
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """The model that ``to_record`` described.
+
+        Raises:
+            InputError: The record is not one of a model.
+        """
+
+        def by_variable(key: str) -> dict[str, Any]:
+            return dict(zip(record["variables"], record[key], strict=True))
+
         try:
-            states, parents, tables = (
-                dict(zip(record["variables"], record[key], strict=True)) for key in ("states", "parents", "tables")
-            )
-            return cls(states, parents, tables, record["hidden"])
+            return cls(by_variable("states"), by_variable("parents"), by_variable("tables"), record["hidden"])
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"not a stored model: {error!r}") from None
 
@@ -180,27 +250,56 @@ class Model:
         return f"<Model: {len(self.variables)} variables, {len(self.hidden)} hidden>"
 
 
+def state_names(variable: str, states: Iterable[State]) -> Names:
+    """The lookup of a variable's states, in which a number is a name and never an index."""
+    return Names(f"state of {variable}", map(str, states), numbered=False)
+
+
 def normalised(table: np.ndarray, name_of_row: Callable[[int], str]) -> np.ndarray:
     """The table with each row summing to 1. A row far from that is refused by name."""
     rows = table.reshape(-1, table.shape[-1])
-    if len(wrong := np.argwhere(~(rows >= 0))):
-        raise InputError(f"{name_of_row(wrong[0, 0])} holds {rows[tuple(wrong[0])]}, which is no probability")
-    return (rows / row_scales(rows.sum(axis=1), name_of_row)[:, None]).reshape(table.shape)
+    invalid = np.argwhere(~(rows >= 0))  # Negative, or NaN.
+    if len(invalid):
+        row, column = invalid[0]
+        raise InputError(f"{name_of_row(row)} holds {rows[row, column]}, which is no probability")
+    scales = row_scales(rows.sum(axis=1), name_of_row)
+    return (rows / scales[:, None]).reshape(table.shape)
 
 
-def row_name(variable: str, axes: Sequence[Sequence[State]], row: int) -> str:
-    """A row of a table, by its parents' states."""
-    if not axes:
+def row_name(variable: str, parent_states: Sequence[Sequence[State]], row: int) -> str:
+    """A row of a variable's table as an error message calls it: by its parents' states."""
+    if not parent_states:
         return f"the table of {variable}"
-    places = np.unravel_index(row, [len(states) for states in axes])
-    labels = (str(states[int(place)]) for states, place in zip(axes, places, strict=True))
+    indices = np.unravel_index(row, [len(states) for states in parent_states])
+    labels = [str(states[int(index)]) for states, index in zip(parent_states, indices, strict=True)]
     return f"the row ({', '.join(labels)}) of {variable}"
 
 
-def _row(answer: Any, names: Names, binary: bool) -> np.ndarray:
-    if binary and isinstance(answer, int | float | np.number | np.bool_):
-        return np.array([1 - float(answer), float(answer)])
+def _graph_of(variables: Iterable[str], parents: Mapping[str, Sequence[str]]) -> CausalGraph:
+    return CausalGraph(variables, [(parent, name) for name, causes in parents.items() for parent in causes])
+
+
+def _argument_names(mechanism: Mechanism) -> list[str]:
+    return list(inspect.signature(mechanism).parameters) if callable(mechanism) else []
+
+
+def _tabulate(mechanism: Mechanism, parent_states: Sequence[Sequence[State]], names: Names, binary: bool) -> np.ndarray:
+    """A variable's table. For a ``binary`` variable, a number is the probability of 1."""
+    rows = []
+    for arguments in itertools.product(*parent_states):
+        distribution = mechanism(*arguments) if callable(mechanism) else mechanism
+        rows.append(_as_row(distribution, names, binary))
+    parent_sizes = [len(states) for states in parent_states]
+    return np.reshape(rows, [*parent_sizes, -1])
+
+
+def _as_row(distribution: Distribution, names: Names, binary: bool) -> np.ndarray:
+    if binary and isinstance(distribution, int | float | np.number | np.bool_):
+        return np.array([1 - float(distribution), float(distribution)])
     row = np.zeros(names.count)
-    for state, chance in answer.items() if isinstance(answer, Mapping) else [(answer, 1.0)]:
-        row[names.index(state)] += chance
+    if isinstance(distribution, Mapping):
+        for state, probability in distribution.items():
+            row[names.index(state)] += probability
+    else:
+        row[names.index(distribution)] = 1.0
     return row

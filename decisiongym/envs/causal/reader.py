@@ -1,6 +1,6 @@
 """Reading Bayesian networks in the BIF format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,91 +8,149 @@ import numpy as np
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.text import FilePath, locate, read_text
 from decisiongym.core.names import Names
-from decisiongym.envs.causal.model import Model, check_size, normalised, row_name
-from decisiongym.envs.causal.syntax import Entry, Located, Probability, Variable, parse_blocks
+from decisiongym.envs.causal.model import Model, check_size, normalised, row_name, state_names
+from decisiongym.envs.causal.syntax import Entry, LineError, ProbabilityBlock, VariableBlock, parse_blocks
 
 MOST_FILE_BYTES = 256 * 2**20
 
 
 def read_model(path: FilePath, hidden: Iterable[str] = ()) -> Model:
-    """Read a ``.bif`` file, taking its arrows as causal. ``hidden`` names unobserved variables."""
+    """Read a Bayesian network from a BIF file, taking its arrows as causal.
+
+    Args:
+        path: A ``.bif`` file, which may be compressed.
+        hidden: The variables that are not observed, beside any that the file marks so.
+
+    Returns:
+        The network as a model.
+
+    Raises:
+        InputError: The file is missing, malformed or too large. The message names it, and the line if there is one.
+    """
     text = read_text(path, MOST_FILE_BYTES)
     try:
-        return _assemble(*parse_blocks(text)).hiding(hidden)
+        variables, probabilities = parse_blocks(text)
+        return _assemble(variables, probabilities).hiding(hidden)
+    except LineError as error:
+        raise InputError(f"{locate(path)}, line {error.line}: {error}") from None
     except InputError as error:
-        where = f", line {error.line}" if isinstance(error, Located) else ""
-        raise InputError(f"{locate(path)}{where}: {error}") from None
+        raise InputError(f"{locate(path)}: {error}") from None
 
 
 @contextmanager
-def _at(line: int) -> Iterator[None]:
+def _at_line(line: int) -> Iterator[None]:
+    """Give this line to an error that is raised inside."""
     try:
         yield
     except InputError as error:
-        raise Located(str(error), getattr(error, "line", line)) from None
+        raise LineError(str(error), line) from None
 
 
-def _assemble(variables: list[Variable], probabilities: list[Probability]) -> Model:
-    states: dict[str, Names] = {}
+def _assemble(variables: list[VariableBlock], probabilities: list[ProbabilityBlock]) -> Model:
+    lookups: dict[str, Names] = {}
     for variable in variables:
-        with _at(variable.line):
-            if variable.name in states:
+        with _at_line(variable.line):
+            if variable.name in lookups:
                 raise InputError(f"{variable.name} is declared twice")
-            states[variable.name] = Names(f"state of {variable.name}", variable.states, False)
-    names, spelled = Names("variable", states, False), {variable.name: variable.states for variable in variables}
-    blocks: dict[str, Probability] = {}
-    for block in probabilities:
-        with _at(block.line):
-            block.names[:] = [variables[names.index(name)].name for name in block.names]
-            if block.names[0] in blocks:
-                raise InputError(f"{block.names[0]} has two 'probability' blocks")
-            blocks[block.names[0]] = block
+            lookups[variable.name] = state_names(variable.name, variable.states)
+
+    blocks = _blocks_by_child(list(lookups), probabilities)
     for variable in variables:
-        if variable.name not in blocks or not variable.states:
-            raise Located(
-                f"{variable.name} has no {'probability block' if variable.states else 'states'}", variable.line
+        if not variable.states:
+            raise LineError(f"{variable.name} has no states", variable.line)
+        if variable.name not in blocks:
+            raise LineError(f"{variable.name} has no probability block", variable.line)
+
+    states = {variable.name: variable.states for variable in variables}
+    parents = {child: block.parents for child, block in blocks.items()}
+    check_size(states, parents)
+    tables = {child: _TableBuilder(block, lookups).build() for child, block in blocks.items()}
+    hidden = [variable.name for variable in variables if variable.hidden]
+    return Model(states, parents, tables, hidden)
+
+
+def _blocks_by_child(declared: Sequence[str], probabilities: list[ProbabilityBlock]) -> dict[str, ProbabilityBlock]:
+    """The blocks, with their variables spelled as they were declared."""
+    names = Names("variable", declared, numbered=False)
+    blocks: dict[str, ProbabilityBlock] = {}
+    for block in probabilities:
+        with _at_line(block.line):
+            child = declared[names.index(block.child)]
+            parents = [declared[names.index(parent)] for parent in block.parents]
+            if child in blocks:
+                raise InputError(f"{child} has two 'probability' blocks")
+            blocks[child] = block._replace(child=child, parents=parents)
+    return blocks
+
+
+class _TableBuilder:
+    """Fills one variable's table from the entries of its block."""
+
+    def __init__(self, block: ProbabilityBlock, lookups: Mapping[str, Names]) -> None:
+        self.block = block
+        self.child = block.child
+        self.parent_states = [lookups[parent] for parent in block.parents]
+        parent_sizes = [states.count for states in self.parent_states]
+        self.table = np.zeros((*parent_sizes, lookups[block.child].count))
+        self.row_lines = np.zeros(parent_sizes, np.int32)
+        """The line that gave each row, or 0."""
+        self.blamed_line = block.line
+        """The line of the row that an error message has named."""
+
+    def build(self) -> np.ndarray:
+        """The table, checked and normalised."""
+        defaults_last = sorted(self.block.entries, key=lambda entry: entry.kind == "default")
+        for entry in defaults_last:
+            with _at_line(entry.line):
+                self._enter(entry)
+        try:
+            if not self.row_lines.all():
+                missing = int(self.row_lines.argmin())
+                raise InputError(f"{self._blame_row(missing)} is missing, and there is no 'default'")
+            return normalised(self.table, self._blame_row)
+        except InputError as error:
+            raise LineError(str(error), self.blamed_line) from None
+
+    def _blame_row(self, row: int) -> str:
+        """Note the line of a faulty row, and return the row's name."""
+        self.blamed_line = int(self.row_lines.flat[row]) or self.block.line
+        return row_name(self.child, [states.all() for states in self.parent_states], row)
+
+    def _enter(self, entry: Entry) -> None:
+        expected = self.table.size if entry.kind == "table" else self.table.shape[-1]
+        if len(entry.numbers) != expected:
+            raise InputError(
+                f"this {entry.kind} of {self.child} needs {expected:,} numbers, but has {len(entry.numbers):,}"
             )
-    parents = {name: block.names[1:] for name, block in blocks.items()}
-    check_size(spelled, parents)
-    tables = {name: _table(block, [states[one] for one in block.names]) for name, block in blocks.items()}
-    return Model(spelled, parents, tables, [variable.name for variable in variables if variable.hidden])
+        if entry.kind == "table":
+            self._enter_table(entry)
+        elif entry.kind == "default":
+            self._enter_default(entry)
+        else:
+            self._enter_row(entry)
 
+    def _enter_table(self, entry: Entry) -> None:
+        if self.row_lines.any():
+            raise InputError(f"this table of {self.child} repeats rows that were given before")
+        # In the file the child varies slowest, and the last parent fastest.
+        child_first = np.reshape(entry.numbers, (-1, *self.row_lines.shape))
+        self.table[...] = np.moveaxis(child_first, 0, -1)
+        self.row_lines[...] = entry.line
 
-def _table(block: Probability, names: list[Names]) -> np.ndarray:
-    child, (own, *parents) = block.names[0], names
-    shape = [parent.count for parent in parents]
-    table, lines = np.zeros((*shape, own.count)), np.zeros(shape, np.int32)  # The line that gave each row.
-    for entry in sorted(block.entries, key=lambda entry: entry.kind == "default"):
-        with _at(entry.line):
-            _enter(entry, child, parents, table, lines)
-    blamed = [block.line]
+    def _enter_default(self, entry: Entry) -> None:
+        missing = self.row_lines == 0
+        self.table[missing] = entry.numbers
+        self.row_lines[missing] = entry.line
 
-    def name_of_row(row: int) -> str:
-        blamed[0] = int(lines.flat[row]) or block.line
-        return row_name(child, [parent.all() for parent in parents], row)
-
-    try:
-        if not lines.all():
-            raise InputError(f"{name_of_row(int(lines.argmin()))} is missing, and there is no 'default'")
-        return normalised(table, name_of_row)
-    except InputError as error:
-        raise Located(str(error), blamed[0]) from None
-
-
-def _enter(entry: Entry, child: str, parents: list[Names], table: np.ndarray, lines: np.ndarray) -> None:
-    expected = table.size if entry.kind == "table" else table.shape[-1]
-    if len(entry.numbers) != expected:
-        raise InputError(f"this {entry.kind} of {child} needs {expected:,} numbers, but has {len(entry.numbers):,}")
-    if entry.kind == "table":  # The child varies slowest, and the last parent fastest.
-        if lines.any():
-            raise InputError(f"this table of {child} repeats rows that were given before")
-        table[...], lines[...] = np.moveaxis(np.reshape(entry.numbers, (-1, *lines.shape)), 0, -1), entry.line
-    elif entry.kind == "default":
-        table[lines == 0], lines[lines == 0] = entry.numbers, entry.line
-    elif len(entry.labels) != len(parents):
-        raise InputError(f"this row of {child} has {len(entry.labels)} labels, for {len(parents)} parents")
-    else:
-        row = tuple(parent.index(label) for parent, label in zip(parents, entry.labels, strict=True))
-        if lines[row]:
-            raise InputError(f"the row ({', '.join(entry.labels)}) of {child} was given before, on line {lines[row]}")
-        table[row], lines[row] = entry.numbers, entry.line
+    def _enter_row(self, entry: Entry) -> None:
+        if len(entry.labels) != len(self.parent_states):
+            raise InputError(
+                f"this row of {self.child} has {len(entry.labels)} labels, for {len(self.parent_states)} parents"
+            )
+        row = tuple(states.index(label) for states, label in zip(self.parent_states, entry.labels, strict=True))
+        if self.row_lines[row]:
+            raise InputError(
+                f"the row ({', '.join(entry.labels)}) of {self.child} was given before, on line {self.row_lines[row]}"
+            )
+        self.table[row] = entry.numbers
+        self.row_lines[row] = entry.line

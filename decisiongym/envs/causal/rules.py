@@ -1,44 +1,64 @@
 """The rules of the causal bandit: sample the model under the arm's intervention."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from decisiongym.core.jit.kernels import int64, kernel
-from decisiongym.core.lanes import RUNNING, TERMINATED, lane_type
+from decisiongym.core.lanes import RUNNING, TERMINATED, stored
 from decisiongym.core.streams import uniform
 from decisiongym.core.task import Rules
-from decisiongym.envs.causal.model import MOST_VARIABLES, Model
-from decisiongym.envs.causal.task import COMMON_FIELDS
+from decisiongym.envs.causal.model import MOST_VARIABLES, Model, State
+from decisiongym.envs.common.bandit import BanditLane, observe_last_round
 
-_CAPACITIES = (16, 128, MOST_VARIABLES)  # Few, since each size is compiled apart.
+_CAPACITIES = (16, 128, MOST_VARIABLES)  # The numbers of variables that a lane has room for. Each is compiled apart.
 _UNSET = -1
 
 
+class NetworkLane(BanditLane):
+    """The last sample of the model."""
+
+    values: np.ndarray = stored(np.int32, MOST_VARIABLES)
+    """The index of each variable's state. A smaller model gets a shorter array."""
+
+
 class NetworkParams(NamedTuple):
-    """Variables are numbered as in the model. Each ``*_start`` array says where one's entries begin."""
+    """A model and its arms as flat arrays, with the variables numbered as in the model.
+
+    Lists of unequal lengths are joined into one array. List i then runs from ``*_start[i]`` to ``*_start[i + 1]``.
+    """
 
     rounds: int
     order: np.ndarray
+    """The variables, causes before effects."""
     sizes: np.ndarray
+    """The number of states of each variable."""
     parent_start: np.ndarray
     parent: np.ndarray
+    """The parents of each variable."""
     table_start: np.ndarray
     cumulative: np.ndarray
+    """The table of each variable, with running sums along each row."""
     arm_start: np.ndarray
     arm_variable: np.ndarray
+    """The variables that each arm sets."""
     arm_state: np.ndarray
+    """The states that it sets them to."""
     reward_variable: np.ndarray
     reward_value: np.ndarray
-    """By reward and state."""
+    """What is paid, as (rewards, states)."""
     weights: np.ndarray
+    """The weight of each reward in the scalar reward."""
     observed: np.ndarray
+    """The variables that are not hidden."""
 
 
 @kernel
-def reset(params: NetworkParams, lane: Any) -> None:
-    lane.arm = lane.choice = len(params.arm_start) - 1
+def reset(params: NetworkParams, lane: NetworkLane) -> None:
+    arms = len(params.arm_start) - 1
+    lane.arm = arms
+    lane.choice = arms
     for variable in range(len(params.order)):
         lane.values[variable] = 0
     for reward in range(len(params.weights)):
@@ -46,104 +66,122 @@ def reset(params: NetworkParams, lane: Any) -> None:
 
 
 @kernel
-def sample(params: NetworkParams, lane: Any, arm: int) -> int:
-    """A set variable takes its draw too, so that arms meet the same noise."""
+def pull(params: NetworkParams, lane: NetworkLane, arm: int) -> int:
+    """Sample the model under the arm's intervention, note the rewards in the lane, and return its status."""
     values = lane.values
-    lane.arm = lane.choice = arm
-    for variable in range(len(params.order)):
-        values[variable] = _UNSET
-    for entry in range(params.arm_start[arm], params.arm_start[arm + 1]):
-        values[params.arm_variable[entry]] = params.arm_state[entry]
+    lane.arm = arm
+    lane.choice = arm
+    _intervene(params, values, arm)
     for variable in params.order:
-        draw = uniform(lane)
+        draw = uniform(lane)  # A set variable takes its draw too, so that all arms meet the same noise.
         if values[variable] == _UNSET:
-            row = state = 0
-            for entry in range(params.parent_start[variable], params.parent_start[variable + 1]):
-                row = row * params.sizes[params.parent[entry]] + values[params.parent[entry]]
-            first = params.table_start[variable] + row * params.sizes[variable]
-            for entry in range(first, first + params.sizes[variable] - 1):
-                state += params.cumulative[entry] <= draw
-            values[variable] = state
+            values[variable] = _sample_variable(params, values, variable, draw)
     for reward in range(len(params.weights)):
-        lane.rewards[reward] = params.reward_value[reward, values[params.reward_variable[reward]]]
+        state = values[params.reward_variable[reward]]
+        lane.rewards[reward] = params.reward_value[reward, state]
     return TERMINATED if lane.steps >= params.rounds else RUNNING
 
 
 @kernel
-def step_with_scalar_reward(params: NetworkParams, lane: Any, actions: np.ndarray, rewards: np.ndarray) -> int:
-    status = sample(params, lane, int64(actions[0]))
+def _intervene(params: NetworkParams, values: np.ndarray, arm: int) -> None:
+    """Set the arm's variables, and mark all others as unset."""
+    for variable in range(len(params.order)):
+        values[variable] = _UNSET
+    for entry in range(params.arm_start[arm], params.arm_start[arm + 1]):
+        values[params.arm_variable[entry]] = params.arm_state[entry]
+
+
+@kernel
+def _sample_variable(params: NetworkParams, values: np.ndarray, variable: int, draw: float) -> int:
+    """The state in which a uniform draw falls, in the row of the table that the parents' values select."""
+    row = 0
+    for entry in range(params.parent_start[variable], params.parent_start[variable + 1]):
+        parent = params.parent[entry]
+        row = row * params.sizes[parent] + values[parent]
+    row_start = params.table_start[variable] + row * params.sizes[variable]
+    state = 0
+    for entry in range(row_start, row_start + params.sizes[variable] - 1):
+        state += params.cumulative[entry] <= draw  # Counting spares a branch that the processor could not predict.
+    return state
+
+
+@kernel
+def step_with_scalar_reward(params: NetworkParams, lane: NetworkLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    status = pull(params, lane, int64(actions[0]))
     for reward in range(len(params.weights)):
         rewards[0] += params.weights[reward] * lane.rewards[reward]
     return status
 
 
 @kernel
-def step_with_vector_reward(params: NetworkParams, lane: Any, actions: np.ndarray, rewards: np.ndarray) -> int:
-    status = sample(params, lane, int64(actions[0]))
+def step_with_vector_reward(params: NetworkParams, lane: NetworkLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    status = pull(params, lane, int64(actions[0]))
     for reward in range(len(params.weights)):
         rewards[0, reward] = lane.rewards[reward]
     return status
 
 
 @kernel
-def observe_last_round(params: Any, lane: Any, out: np.ndarray) -> None:
-    """The part that every bandit shows."""
-    out[0].arm = lane.arm
-    for reward in range(len(out[0].rewards)):
-        out[0].rewards[reward] = lane.rewards[reward]
-
-
-@kernel
-def observe_sample(params: NetworkParams, lane: Any, out: np.ndarray) -> None:
-    observe_last_round(params, lane, out)
+def observe_sample(params: NetworkParams, lane: NetworkLane, out: np.ndarray) -> None:
+    observe_last_round(lane, out)
     for place in range(len(params.observed)):
         out[0].variables[place] = lane.values[params.observed[place]]
 
 
 @kernel
-def observe_state(params: NetworkParams, lane: Any, out: np.ndarray) -> None:
-    observe_last_round(params, lane, out)
+def observe_state(params: NetworkParams, lane: NetworkLane, out: np.ndarray) -> None:
+    observe_last_round(lane, out)
     for variable in range(len(params.order)):
         out[0].variables[variable] = lane.values[variable]
 
 
 def rules_of(
     model: Model,
-    arms: Sequence[Mapping[str, Any]],
-    values: Mapping[str, np.ndarray],
+    arms: Sequence[Mapping[str, State]],
+    payoffs: Mapping[str, np.ndarray],
     weights: np.ndarray,
     rounds: int,
     vector_reward: bool,
 ) -> Rules:
-    """The kernels, with this model and these arms as their parameters."""
-    number = {name: index for index, name in enumerate(model.variables)}
+    """The kernels, with this model and these arms as their parameters.
 
-    def numbered(names: Any) -> np.ndarray:
-        return np.array([number[name] for name in names], np.int64)
+    ``payoffs`` has what each state of each reward variable pays.
+    """
+    index_of = {name: index for index, name in enumerate(model.variables)}
 
-    def starts(lengths: Any) -> np.ndarray:
-        return np.cumsum([0, *lengths], dtype=np.int64)
+    def indices(names: Iterable[str]) -> np.ndarray:
+        return np.array([index_of[name] for name in names], np.int64)
 
-    reward_value = np.zeros((len(values), max(map(len, values.values()))))
-    for row, own in zip(reward_value, values.values(), strict=True):
-        row[: len(own)] = own
-    running = [table.cumsum(axis=-1) for table in model.tables.values()]
+    running_sums = [table.cumsum(axis=-1) for table in model.tables.values()]
+    arm_states = [model.state_index(name, state) for arm in arms for name, state in arm.items()]
     params = NetworkParams(
         rounds=rounds,
-        order=numbered(model.order),
+        order=indices(model.order),
         sizes=np.array([len(states) for states in model.states.values()], np.int64),
-        parent_start=starts(map(len, model.parents.values())),
-        parent=numbered(parent for own in model.parents.values() for parent in own),
-        table_start=starts(table.size for table in running),
-        cumulative=np.concatenate([(table / table[..., -1:]).ravel() for table in running]),
-        arm_start=starts(map(len, arms)),
-        arm_variable=numbered(name for arm in arms for name in arm),
-        arm_state=np.array([model.state_index(*setting) for arm in arms for setting in arm.items()], np.int64),
-        reward_variable=numbered(values),
-        reward_value=reward_value,
+        parent_start=_starts(len(parents) for parents in model.parents.values()),
+        parent=indices(parent for parents in model.parents.values() for parent in parents),
+        table_start=_starts(table.size for table in running_sums),
+        cumulative=np.concatenate([(table / table[..., -1:]).ravel() for table in running_sums]),
+        arm_start=_starts(len(arm) for arm in arms),
+        arm_variable=indices(name for arm in arms for name in arm),
+        arm_state=np.array(arm_states, np.int64),
+        reward_variable=indices(payoffs),
+        reward_value=_padded_rows(list(payoffs.values())),
         weights=weights,
-        observed=numbered(model.graph.nodes),
+        observed=indices(model.graph.nodes),
     )
-    capacity = next(size for size in _CAPACITIES if size >= len(number))
-    lane = lane_type(*COMMON_FIELDS, ("values", np.int32, (capacity,)))
-    return Rules(lane, params, reset, step_with_vector_reward if vector_reward else step_with_scalar_reward)
+    capacity = min(size for size in _CAPACITIES if size >= len(model.variables))
+    step = step_with_vector_reward if vector_reward else step_with_scalar_reward
+    return Rules(NetworkLane.dtype(values=(capacity,)), params, reset, step)
+
+
+def _starts(lengths: Iterable[int]) -> np.ndarray:
+    """Where each of several joined lists begins, and then where the last one ends."""
+    return np.cumsum([0, *lengths], dtype=np.int64)
+
+
+def _padded_rows(rows: Sequence[np.ndarray]) -> np.ndarray:
+    padded = np.zeros((len(rows), max(len(row) for row in rows)))
+    for index, row in enumerate(rows):
+        padded[index, : len(row)] = row
+    return padded

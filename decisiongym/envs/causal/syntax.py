@@ -6,23 +6,47 @@ from typing import NamedTuple
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.text import to_number
 
-# Commas and bars are optional everywhere, so they count as space.
-_SPACE = re.compile(r"(?:[\s,|]++|//[^\n]*+|/\*.*?\*/)*+", re.S)
-_WORD = re.compile(r'"[^"\n]*+"|[{}()\[\];]|(?:[^\s,|{}()\[\];"/]++|/(?![/*]))++')
+# The quantifiers are possessive (``++``, ``*+``), so that no input makes a pattern backtrack for long.
+_SPACE = re.compile(
+    r"""(?:
+        [\s,|]++        # Commas and bars are optional everywhere, so they count as space.
+      | //[^\n]*+       # A comment to the end of the line.
+      | /\*.*?\*/       # A comment between marks.
+    )*+""",
+    re.DOTALL | re.VERBOSE,
+)
+_WORD = re.compile(
+    r"""
+        "[^"\n]*+"                              # A quoted name.
+      | [{}()\[\];]                             # A punctuation mark.
+      | (?: [^\s,|{}()\[\];"/]++ | /(?![/*]) )++    # A bare word, with any slashes that begin no comment.
+    """,
+    re.VERBOSE,
+)
 # A property is free text, which may hold what looks like a comment.
-_PROPERTY = re.compile(r'((?:"[^"\n]*+"|[^;{}\n])*+)(?:(?:"[^"]*+"|[^;{}])*+;)?')
-_END = ""
+_PROPERTY = re.compile(
+    r"""
+        (?P<first_line> (?: "[^"\n]*+" | [^;{}\n] )*+ )
+        (?: (?: "[^"]*+" | [^;{}] )*+ ; )?      # The rest, if a semicolon comes before a brace.
+    """,
+    re.VERBOSE,
+)
+_PUNCTUATION = frozenset("{}()[];")
+_END_OF_FILE = ""
+_LONGEST_QUOTED = 40  # Characters of a word that an error message repeats.
 
 
-class Located(InputError):
-    """An error with its line."""
+class LineError(InputError):
+    """An error in a file, with its line."""
 
     def __init__(self, message: str, line: int) -> None:
         super().__init__(message)
         self.line = line
 
 
-class Variable(NamedTuple):
+class VariableBlock(NamedTuple):
+    """The declaration of a variable."""
+
     name: str
     states: list[str]
     hidden: bool
@@ -30,121 +54,166 @@ class Variable(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """One statement of a ``probability`` block."""
+
     kind: str
     """``table``, ``default`` or ``row``."""
     labels: list[str]
+    """The parents' states, for a row."""
     numbers: list[float]
     line: int
 
 
-class Probability(NamedTuple):
-    names: list[str]
-    """The child, then its parents."""
+class ProbabilityBlock(NamedTuple):
+    """The parents and the probabilities of a variable."""
+
+    child: str
+    parents: list[str]
     entries: list[Entry]
     line: int
 
 
-def parse_blocks(text: str) -> tuple[list[Variable], list[Probability]]:
-    """The declarations, in whatever order they stand."""
-    parser, variables, probabilities = _Parser(text), [], []
+def parse_blocks(text: str) -> tuple[list[VariableBlock], list[ProbabilityBlock]]:
+    """The blocks of a file, in whatever order they stand.
+
+    Raises:
+        LineError: The text is not in the BIF format.
+    """
+    parser = _Parser(text)
+    variables = []
+    probabilities = []
     try:
-        while (word := parser.take()) != _END:
-            if word.lower() == "variable":
-                variables.append(parser.variable())
-            elif word.lower() == "probability":
-                probabilities.append(parser.probability())
-            elif word.lower() == "network":
-                parser.network()
-            elif word != ";":
-                raise InputError(unknown_name("block", word[:40], ("network", "variable", "probability")))
+        while (word := parser.next_word()) != _END_OF_FILE:
+            keyword = word.lower()
+            if keyword == "variable":
+                variables.append(parser.variable_block())
+            elif keyword == "probability":
+                probabilities.append(parser.probability_block())
+            elif keyword == "network":
+                parser.skip_network_block()
+            elif keyword != ";":
+                raise InputError(unknown_name("block", word[:_LONGEST_QUOTED], ("network", "variable", "probability")))
     except InputError as error:
-        raise Located(str(error), parser.line) from None
+        raise LineError(str(error), parser.line) from None
     return variables, probabilities
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self.text, self.position, self.counted, self.line = text, 0, 0, 1
+    """Reads a text word by word. A method for a block begins after the block's keyword."""
 
-    def take(self) -> str:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+        self.line = 1
+        """The line of the last word."""
+        self._last_word_start = 0
+
+    def next_word(self) -> str:
         """The next word, with its quotes if it has any."""
-        start = self.skip(_SPACE).end()
+        start = self._consume(_SPACE).end()
         if start == len(self.text):
-            return _END
-        self.line, self.counted = self.line + self.text.count("\n", self.counted, start), start
+            return _END_OF_FILE
+        self.line += self.text.count("\n", self._last_word_start, start)
+        self._last_word_start = start
         if not _WORD.match(self.text, start):
             raise InputError("a comment is never closed" if self.text[start] == "/" else "a quote is never closed")
-        return self.skip(_WORD).group()
+        return self._consume(_WORD).group()
 
-    def skip(self, pattern: re.Pattern[str]) -> re.Match[str]:
-        found = pattern.match(self.text, self.position)
-        assert found
-        self.position = found.end()
-        return found
+    def skip_network_block(self) -> None:
+        self._names_until("{")
+        self._close_block(properties=[])
 
-    def expect(self, wanted: str) -> None:
-        if (word := self.take()).lower() != wanted:
-            raise _unexpected(word, repr(wanted))
+    def variable_block(self) -> VariableBlock:
+        line = self.line
+        name = _as_name(self.next_word(), "a name")
+        properties: list[str] = []
+        self._expect("{")
+        keyword = self._next_keyword(properties)
+        if keyword != "type":
+            raise _unexpected(keyword, "'type'")
+        self._expect("discrete")
+        self._expect("[")
+        count = self.next_word()
+        self._expect("]")
+        self._expect("{")
+        states = self._names_until("}")
+        if to_number(count) != len(states):
+            raise InputError(f"{name} is declared with {count[:_LONGEST_QUOTED]} states, but {len(states)} are listed")
+        self._close_block(properties)
+        return VariableBlock(name, states, hidden="hidden=true" in properties, line=line)
 
-    def name(self, word: str, wanted: str = "a name") -> str:
-        if word in (_END, *"{}()[];"):
-            raise _unexpected(word, wanted)
-        return word.strip('"')
+    def probability_block(self) -> ProbabilityBlock:
+        line = self.line
+        self._expect("(")
+        names = self._names_until(")")
+        if not names:
+            raise InputError("'probability' names no variable")
+        self._expect("{")
+        entries = []
+        while (keyword := self._next_keyword(properties=[])) != "}":
+            entries.append(self._entry(keyword))
+        return ProbabilityBlock(child=names[0], parents=names[1:], entries=entries, line=line)
 
-    def names_until(self, closing: str) -> list[str]:
+    def _entry(self, keyword: str) -> Entry:
+        line = self.line
+        if keyword == "(":
+            labels = self._names_until(")")
+            return Entry("row", labels, self._numbers(), line)
+        if keyword in ("table", "default"):
+            return Entry(keyword, [], self._numbers(), line)
+        raise _unexpected(keyword, "a labelled row, 'table', 'default' or '}'")
+
+    def _numbers(self) -> list[float]:
+        """The numbers up to the next semicolon."""
+        numbers = []
+        while (word := self.next_word()) != ";":
+            number = to_number(word)
+            if number is None:
+                raise _unexpected(word, "a number or ';'")
+            numbers.append(number)
+        return numbers
+
+    def _names_until(self, closing: str) -> list[str]:
         names = []
-        while (word := self.take()) != closing:
-            names.append(self.name(word, f"a name or {closing!r}"))
+        while (word := self.next_word()) != closing:
+            names.append(_as_name(word, f"a name or {closing!r}"))
         return names
 
-    def statement(self, properties: list[str] | None = None) -> str:
-        """The first word of the block's next statement in lower case, past any properties."""
-        while (word := self.take().lower()) in ("property", ";"):
-            text = self.skip(_PROPERTY).group(1) if word == "property" else ""
-            if properties is not None:
+    def _next_keyword(self, properties: list[str]) -> str:
+        """The first word of the block's next statement, in lower case.
+
+        Properties on the way are added to ``properties``, in lower case and without spaces or quotes.
+        """
+        while (word := self.next_word().lower()) in ("property", ";"):
+            if word == "property":
+                text = self._consume(_PROPERTY)["first_line"]
                 properties.append(re.sub(r'[\s"]', "", text).lower())
         return word
 
-    def network(self) -> None:
-        self.names_until("{")
-        if (word := self.statement()) != "}":
-            raise _unexpected(word, "'property' or '}'")
+    def _close_block(self, properties: list[str]) -> None:
+        keyword = self._next_keyword(properties)
+        if keyword != "}":
+            raise _unexpected(keyword, "'property' or '}'")
 
-    def variable(self) -> Variable:
-        line, name, properties = self.line, self.name(self.take()), list[str]()
-        self.expect("{")
-        if (word := self.statement(properties)) != "type":
-            raise _unexpected(word, "'type'")
-        self.expect("discrete")
-        self.expect("[")
-        count = self.take()
-        self.expect("]")
-        self.expect("{")
-        states = self.names_until("}")
-        if to_number(count) != len(states):
-            raise InputError(f"{name} is declared with {count[:40]} states, but {len(states)} are listed")
-        if (word := self.statement(properties)) != "}":
-            raise _unexpected(word, "'property' or '}'")
-        return Variable(name, states, "hidden=true" in properties, line)
+    def _expect(self, wanted: str) -> None:
+        word = self.next_word()
+        if word.lower() != wanted:
+            raise _unexpected(word, repr(wanted))
 
-    def probability(self) -> Probability:
-        line, entries = self.line, []
-        self.expect("(")
-        if not (names := self.names_until(")")):
-            raise InputError("'probability' names no variable")
-        self.expect("{")
-        while (word := self.statement()) != "}":
-            if word not in ("(", "table", "default"):
-                raise _unexpected(word, "a labelled row, 'table', 'default' or '}'")
-            entry = Entry("row" if word == "(" else word, [], [], self.line)
-            entry.labels.extend(self.names_until(")") if word == "(" else ())
-            while (word := self.take()) != ";":
-                if (number := to_number(word)) is None:
-                    raise _unexpected(word, "a number or ';'")
-                entry.numbers.append(number)
-            entries.append(entry)
-        return Probability(names, entries, line)
+    def _consume(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        """Move past a pattern that is known to match here."""
+        match = pattern.match(self.text, self.position)
+        assert match
+        self.position = match.end()
+        return match
+
+
+def _as_name(word: str, wanted: str) -> str:
+    if word == _END_OF_FILE or word in _PUNCTUATION:
+        raise _unexpected(word, wanted)
+    return word.strip('"')
 
 
 def _unexpected(word: str, wanted: str) -> InputError:
-    return InputError(f"expected {wanted}, but found {repr(word[:40]) if word else 'the end of the file'}")
+    found = "the end of the file" if word == _END_OF_FILE else repr(word[:_LONGEST_QUOTED])
+    return InputError(f"expected {wanted}, but found {found}")

@@ -1,149 +1,207 @@
-"""Pictures of the bandits: the last round on the left, and the arms with their share of the pulls on the right."""
+"""Pictures of the bandits: the last round on the left, and the arms with their share of the pulls on the right.
 
-from collections.abc import Sequence
-from typing import Any
+Lengths are in pixels.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from decisiongym.envs.causal.bandit import CausalBandit
-from decisiongym.envs.causal.layout import hull_outline, lay_out, padded_range
-from decisiongym.envs.causal.queries import QueryBandit
-from decisiongym.envs.causal.task import BanditTask
+from decisiongym.envs.causal.layout import Link, hull_outline, lay_out, padded_range
+from decisiongym.envs.causal.model import Model
+from decisiongym.envs.common.bandit import BanditTask
 from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, blend
 
-_SCENE_CORNER, _SCENE_SIZE = np.array([14.0, 64.0]), (310, 290)
-_CHART_CORNER, _CHART_SIZE = np.array([384.0, 92.0]), np.array([236.0, 226.0])
+_GRAPH_CORNER = np.array([14.0, 64.0])
+_GRAPH_WIDTH = 310
+_GRAPH_HEIGHT = 290
+_CHART_CORNER = np.array([384.0, 92.0])
+_CHART_SIZE = np.array([236.0, 226.0])
+_LEAST_RADIUS_FOR_STATES = 14  # A smaller node has room for its name only.
 
 
-class BanditView:
-    """The arms by their true means. A disc's area is the arm's share of the pulls so far."""
+class ArmChart:
+    """The arms by their first two true means, or by their index and their only one."""
 
-    def __init__(self, task: BanditTask) -> None:
-        self.task, means = task, task.means
-        self._flat = means.shape[1] == 1
-        self._points = np.hstack([np.arange(len(means))[:, None], means]) if self._flat else means[:, :2]
+    def __init__(self, means: np.ndarray, reward_names: Sequence[str], floors: np.ndarray) -> None:
+        self._has_hull = len(reward_names) > 1
+        if self._has_hull:
+            self._points = means[:, :2]
+            self._x_name, self._y_name = reward_names[:2]
+        else:
+            self._points = np.column_stack([np.arange(len(means)), means])
+            self._x_name = "arm"
+            self._y_name = reward_names[0]
+        self._floors = floors
         self._low, self._high = padded_range(self._points)
 
-    def draw(self, trail: Sequence[Any]) -> np.ndarray:
-        canvas, lane, task = Canvas(640, 400), trail[-1], self.task
+    def draw(self, canvas: Canvas, shares: np.ndarray, last_arm: int) -> None:
+        """Draw each arm as a disc whose area is its share of the pulls, with a ring round the last one."""
+        left, top = _CHART_CORNER
+        width, height = _CHART_SIZE
+        canvas.text(f"True mean of {self._y_name}; area: pulls", (left - 40, top - 14), 12, MUTED, width=width + 40)
+        canvas.text(self._x_name, (left + width / 2, top + height + 28), 12, MUTED, "center", width=width)
+        canvas.box((left, top), (width, height), WHITE)
+        if self._has_hull:
+            self._draw_hull(canvas, bottom_left=(left, top + height))
+        canvas.box((left, top), (width, height), FAINT, outline=1)
+
+        extremes = np.array([self._points.min(axis=0), self._points.max(axis=0)])
+        for (x, y), (x_value, y_value) in zip(self._to_pixels(extremes), extremes, strict=True):
+            canvas.text(f"{x_value:.3g}", (x, top + height + 11), 10, MUTED, "center")
+            canvas.text(f"{y_value:.3g}", (left - 5, y), 10, MUTED, "midright")
+
+        centres = self._to_pixels(self._points)
+        most_pulled_first = np.argsort(-shares)[: np.count_nonzero(shares)]
+        for arm in most_pulled_first:
+            canvas.disc(centres[arm], 2 + 20 * shares[arm] ** 0.5, blend(WHITE, BLUE, 0.45))
+        for centre in centres:
+            canvas.disc(centre, 2.5, INK)
+        if last_arm < len(centres):
+            canvas.disc(centres[last_arm], 7, ORANGE, outline=2.5)
+
+    def _draw_hull(self, canvas: Canvas, bottom_left: tuple[float, float]) -> None:
+        """The hull, and the floor on the second reward if it is in sight."""
+        outline = self._to_pixels(hull_outline(self._points, self._low))
+        canvas.polygon([*outline, bottom_left], blend(WHITE, GREEN, 0.1))
+        canvas.line(outline, GREEN, 2)
+        floor = self._floors[1]
+        if floor > self._low[1]:
+            ends = np.array([[self._low[0], floor], [self._high[0], floor]])
+            canvas.line(self._to_pixels(ends), MUTED)
+
+    def _to_pixels(self, points: np.ndarray) -> list[tuple[float, float]]:
+        fractions = (points - self._low) / (self._high - self._low)
+        fractions[:, 1] = 1 - fractions[:, 1]  # On the canvas, y grows downward.
+        return (_CHART_CORNER + _CHART_SIZE * fractions).tolist()
+
+
+class BanditView(ABC):
+    """What the bandits' pictures share: the header, the chart of the arms, and a caption of the last round."""
+
+    def __init__(self, task: BanditTask) -> None:
+        self.task = task
+        self._chart = ArmChart(task.means, task.reward_names, task.floors)
+
+    def draw(self, trail: Sequence[np.void]) -> np.ndarray:
+        """An RGB frame, from the lane's state after each step of the episode so far."""
+        lane = trail[-1]
+        rounds = self.task.horizon
         choices = [past["choice"] for past in trail if past["steps"]]
-        pulls = np.bincount(np.array(choices, int), minlength=len(task.arms) + 1)
-        canvas.header(
-            f"Round {lane['steps']:,} of {task.horizon:,}", self.standing(pulls), lane["steps"] / task.horizon
-        )
-        self.scene(canvas, lane)
-        self._chart(canvas, pulls[:-1] / max(len(choices), 1), int(lane["arm"]))
-        canvas.line([(20, 362), (620, 362)], FAINT)
-        if lane["steps"]:
-            paid = ", ".join(
-                f"{name} {value:g}" for name, value in zip(task.reward_names, lane["rewards"], strict=False)
-            )
-            canvas.text(
-                ("query: " if lane["choice"] != lane["arm"] else "") + task.arm_name(lane["arm"]), (20, 380), width=350
-            )
-            canvas.text(paid, (620, 380), 13, GREEN, "midright", bold=True, width=240)
-        else:
-            canvas.text("Nothing played yet", (20, 380), 13, MUTED)
+        pulls = np.bincount(np.array(choices, int), minlength=len(self.task.arms) + 1)
+
+        canvas = Canvas(640, 400)
+        canvas.header(f"Round {lane['steps']:,} of {rounds:,}", self.score_text(pulls), lane["steps"] / rounds)
+        self.draw_round(canvas, lane)
+        self._chart.draw(canvas, pulls[:-1] / max(len(choices), 1), int(lane["arm"]))
+        self._draw_caption(canvas, lane)
         return canvas.pixels()
 
-    def standing(self, pulls: np.ndarray) -> str:
+    @abstractmethod
+    def score_text(self, pulls: np.ndarray) -> str:
         """The header's figure, from the pulls of each arm and then the queries."""
-        raise NotImplementedError
 
-    def scene(self, canvas: Canvas, lane: Any) -> None:
-        """The last round."""
-        raise NotImplementedError
+    @abstractmethod
+    def draw_round(self, canvas: Canvas, lane: np.void) -> None:
+        """Draw the last round in the left half."""
 
-    def _place(self, points: np.ndarray) -> list[Any]:
-        shares = (points - self._low) / (self._high - self._low)
-        return (_CHART_CORNER + _CHART_SIZE * (shares * [1, -1] + [0, 1])).tolist()
-
-    def _chart(self, canvas: Canvas, shares: np.ndarray, latest: int) -> None:
-        names = ("arm", *self.task.reward_names) if self._flat else self.task.reward_names
-        (left, top), (width, height) = _CHART_CORNER, _CHART_SIZE
-        canvas.text(f"True mean of {names[1]}; area: pulls", (left - 40, top - 14), 12, MUTED, width=width + 40)
-        canvas.text(names[0], (left + width / 2, top + height + 28), 12, MUTED, "center", width=width)
-        canvas.box((left, top), (width, height), WHITE)
-        if not self._flat:
-            outline = self._place(hull_outline(self._points, self._low))
-            canvas.polygon([*outline, (left, top + height)], blend(WHITE, GREEN, 0.1))
-            canvas.line(outline, GREEN, 2)
-            if np.isfinite(floor := self.task.floors[1]) and floor > self._low[1]:
-                canvas.line(self._place(np.array([[self._low[0], floor], [self._high[0], floor]])), MUTED)
-        canvas.box((left, top), (width, height), FAINT, outline=1)
-        extremes = np.array([self._points.min(axis=0), self._points.max(axis=0)])
-        for (x, y), (across, up) in zip(self._place(extremes), extremes, strict=True):
-            canvas.text(f"{across:.3g}", (x, top + height + 11), 10, MUTED, "center")
-            canvas.text(f"{up:.3g}", (left - 5, y), 10, MUTED, "midright")
-        places = self._place(self._points)
-        for arm in np.argsort(-shares)[: np.count_nonzero(shares)]:
-            canvas.disc(places[arm], 2 + 20 * shares[arm] ** 0.5, blend(WHITE, BLUE, 0.45))
-        for place in places:
-            canvas.disc(place, 2.5, INK)
-        if latest < len(places):
-            canvas.disc(places[latest], 7, ORANGE, outline=2.5)
+    def _draw_caption(self, canvas: Canvas, lane: np.void) -> None:
+        canvas.line([(20, 362), (620, 362)], FAINT)
+        if not lane["steps"]:
+            canvas.text("Nothing played yet", (20, 380), 13, MUTED)
+            return
+        played = self.task.arm_name(lane["arm"])
+        if lane["choice"] != lane["arm"]:
+            played = f"query: {played}"
+        rewards = zip(self.task.reward_names, lane["rewards"], strict=False)
+        paid = ", ".join(f"{name} {value:g}" for name, value in rewards)
+        canvas.text(played, (20, 380), width=350)
+        canvas.text(paid, (620, 380), 13, GREEN, "midright", bold=True, width=240)
 
 
 class CausalView(BanditView):
     """The graph with the chosen intervention: set variables are orange, and the arrows into them fade."""
 
-    task: CausalBandit
-
-    def __init__(self, task: CausalBandit) -> None:
+    def __init__(self, task: BanditTask, model: Model, manipulable: Collection[str]) -> None:
         super().__init__(task)
-        self._drawing = lay_out(task.graph, task.reward_names, *_SCENE_SIZE)
+        self._model = model
+        self._manipulable = manipulable
+        self._drawing = lay_out(model.graph, task.reward_names, _GRAPH_WIDTH, _GRAPH_HEIGHT)
 
-    def standing(self, pulls: np.ndarray) -> str:
+    def score_text(self, pulls: np.ndarray) -> str:
+        arm_pulls = pulls[:-1]
         if np.isfinite(self.task.floors).any():
-            return "Means " + ", ".join(f"{mean:.2f}" for mean in pulls[:-1] @ self.task.means / max(pulls.sum(), 1))
-        return f"Regret {pulls[:-1] @ self.task.gaps:.4g}"
+            means = arm_pulls @ self.task.means / max(pulls.sum(), 1)
+            return "Means " + ", ".join(f"{mean:.2f}" for mean in means)
+        return f"Regret {arm_pulls @ self.task.gaps:.4g}"
 
-    def scene(self, canvas: Canvas, lane: Any) -> None:
-        model, drawing = self.task.model, self._drawing
-        chosen = self.task.arms[lane["arm"]] if lane["steps"] else {}
-        for link in drawing.links:
-            cut = link.target in chosen or (not link.directed and link.source in chosen)
-            colour, path = FAINT if cut else INK if link.directed else MUTED, (link.path + _SCENE_CORNER).tolist()
-            for piece in [path] if link.directed else [path[first : first + 2] for first in range(0, len(path), 2)]:
-                canvas.line(piece, colour, 1.5)
-            for head in link.heads:
-                canvas.polygon((head + _SCENE_CORNER).tolist(), colour)
-        size, radius = int(np.clip(drawing.radius * 0.55, 7, 13)), drawing.radius
-        for name, centre in drawing.centres.items():
-            x, y = centre + _SCENE_CORNER
-            fill = (
-                blend(WHITE, ORANGE, 0.6)
-                if name in chosen
-                else blend(WHITE, GREEN, 0.3 * (name in self.task.reward_names))
-            )
-            canvas.disc((x, y), radius, fill)
-            canvas.disc((x, y), radius, BLUE if name in self.task.manipulable else MUTED, outline=1.5)
-            detailed = bool(lane["steps"]) and radius > 14
-            canvas.text(name, (x, y - 0.5 * size * detailed), size, INK, "center", bold=True, width=2.4 * radius)
-            if detailed:
-                state = model.states[name][lane["values"][model.variables.index(name)]]
-                canvas.text(str(state), (x, y + 0.6 * size), size - 2, INK, "center", width=1.8 * radius)
+    def draw_round(self, canvas: Canvas, lane: np.void) -> None:
+        intervened = self.task.arms[lane["arm"]] if lane["steps"] else {}
+        for link in self._drawing.links:
+            _draw_link(canvas, link, intervened)
+        for name in self._drawing.centres:
+            self._draw_node(canvas, lane, name, is_set=name in intervened)
+
+    def _draw_node(self, canvas: Canvas, lane: np.void, name: str, is_set: bool) -> None:
+        x, y = self._drawing.centres[name] + _GRAPH_CORNER
+        radius = self._drawing.radius
+        if is_set:
+            fill = blend(WHITE, ORANGE, 0.6)
+        elif name in self.task.reward_names:
+            fill = blend(WHITE, GREEN, 0.3)
+        else:
+            fill = WHITE
+        canvas.disc((x, y), radius, fill)
+        canvas.disc((x, y), radius, BLUE if name in self._manipulable else MUTED, outline=1.5)
+
+        font_size = int(np.clip(radius * 0.55, 7, 13))
+        shows_state = lane["steps"] > 0 and radius > _LEAST_RADIUS_FOR_STATES
+        name_y = y - 0.5 * font_size if shows_state else y
+        canvas.text(name, (x, name_y), font_size, INK, "center", bold=True, width=2.4 * radius)
+        if shows_state:
+            state_index = lane["values"][self._model.variables.index(name)]
+            state = self._model.states[name][state_index]
+            canvas.text(str(state), (x, y + 0.6 * font_size), font_size - 2, INK, "center", width=1.8 * radius)
+
+
+def _draw_link(canvas: Canvas, link: Link, intervened: Collection[str]) -> None:
+    """A solid arrow or a dashed double one, which fades if an arrowhead points at a set variable."""
+    path = (link.path + _GRAPH_CORNER).tolist()
+    if link.directed:
+        colour = FAINT if link.target in intervened else INK
+        canvas.line(path, colour, 1.5)
+    else:
+        colour = FAINT if link.target in intervened or link.source in intervened else MUTED
+        for start in range(0, len(path), 2):
+            canvas.line(path[start : start + 2], colour, 1.5)
+    for head in link.heads:
+        canvas.polygon((head + _GRAPH_CORNER).tolist(), colour)
 
 
 class QueryView(BanditView):
     """Which arms would have paid in the last round, and the queries that are left."""
 
-    task: QueryBandit
+    def __init__(self, task: BanditTask, regret: Callable[[np.ndarray], np.ndarray]) -> None:
+        super().__init__(task)
+        self._regret = regret
 
-    def standing(self, pulls: np.ndarray) -> str:
-        return f"Regret {self.task.regret(pulls):.4g}"
+    def score_text(self, pulls: np.ndarray) -> str:
+        return f"Regret {self._regret(pulls):.4g}"
 
-    def scene(self, canvas: Canvas, lane: Any) -> None:
+    def draw_round(self, canvas: Canvas, lane: np.void) -> None:
         arms = len(self.task.arms)
         columns = int(np.ceil(np.sqrt(arms)))
-        side = 200 / columns
+        cell = 200 / columns
         canvas.text("Who would have paid, in green", (20, 78), 12, MUTED)
         for arm in range(arms):
-            centre = (65 + side * (arm % columns + 0.5), 92 + side * (arm // columns + 0.5))
-            canvas.disc(centre, 0.36 * side, blend(WHITE, GREEN, 0.55) if lane["paid"][arm] else FAINT)
-            canvas.text(str(arm), centre, int(min(0.35 * side, 18)), INK, "center", bold=True)
+            row, column = divmod(arm, columns)
+            centre = (65 + cell * (column + 0.5), 92 + cell * (row + 0.5))
+            canvas.disc(centre, 0.36 * cell, blend(WHITE, GREEN, 0.55) if lane["paid"][arm] else FAINT)
+            canvas.text(str(arm), centre, int(min(0.35 * cell, 18)), INK, "center", bold=True)
             if arm == lane["arm"]:
-                canvas.disc(centre, 0.45 * side, ORANGE, outline=3)
+                canvas.disc(centre, 0.45 * cell, ORANGE, outline=3)
+
         canvas.text(f"Queries left: {lane['queries']:,} of {self.task.queries:,}", (20, 312), 12, MUTED)
         canvas.box((20, 325), (290, 14), FAINT, 2)
         canvas.box((20, 325), (290 * lane["queries"] / max(self.task.queries, 1), 14), BLUE, 2)

@@ -7,34 +7,66 @@ from collections.abc import Iterable, Iterator
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import write_lines
 from decisiongym.core.io.text import FilePath
-from decisiongym.envs.causal.model import Model
+from decisiongym.envs.causal.model import Model, State
+
+_UNWRITABLE = re.compile(r'["\r\n]')
+_NEEDS_QUOTES = re.compile(r"^$|[\s,|{}()\[\];]|/[/*]")  # Empty, or with a separator or the start of a comment.
 
 
 def write_model(model: Model, path: FilePath) -> None:
-    """Write a ``.bif`` file, compressed if the name ends in ``.gz``. Hidden variables are marked by a property."""
+    """Write a model as a BIF file. Hidden variables are marked by a property, which ``read_model`` reads.
+
+    Args:
+        model: The model to write.
+        path: The file, which is compressed if its name ends in ``.gz``.
+
+    Raises:
+        InputError: A name holds a quote or a line break, or the file cannot be written.
+    """
     if not isinstance(model, Model):
         raise InputError("write_model takes the model, then the path")
     write_lines(path, _lines(model))
 
 
 def _lines(model: Model) -> Iterator[str]:
-    yield from ("network unknown {", "}")
-    for name, states in model.states.items():
-        yield f"variable {_spelled([name])} {{"
-        yield f"  type discrete [ {len(states)} ] {{ {_spelled(states)} }};"
-        yield from ["  property hidden = true;"] * (name in model.hidden)
-        yield "}"
-    for name, table in model.tables.items():
-        parents = model.parents[name]
-        yield f"probability ( {_spelled([name])}{f' | {_spelled(parents)}' if parents else ''} ) {{"
-        labels = itertools.product(*(model.states[parent] for parent in parents))
-        for label, row in zip(labels, table.reshape(-1, table.shape[-1]).tolist(), strict=True):
-            yield f"  {f'({_spelled(label)})' if parents else 'table'} {', '.join(map(repr, row))};"
-        yield "}"
+    yield "network unknown {"
+    yield "}"
+    for name in model.variables:
+        yield from _variable_block(model, name)
+    for name in model.variables:
+        yield from _probability_block(model, name)
 
 
-def _spelled(names: Iterable[object]) -> str:
-    words = [str(name) for name in names]
-    if unwritable := [word for word in words if re.search(r'["\r\n]', word)]:
-        raise InputError(f"BIF cannot hold the name {unwritable[0]!r}, with its quote or line break")
-    return ", ".join(f'"{word}"' if re.search(r"^$|[\s,|{}()\[\];]|/[/*]", word) else word for word in words)
+def _variable_block(model: Model, name: str) -> Iterator[str]:
+    states = model.states[name]
+    yield f"variable {_word(name)} {{"
+    yield f"  type discrete [ {len(states)} ] {{ {_words(states)} }};"
+    if name in model.hidden:
+        yield "  property hidden = true;"
+    yield "}"
+
+
+def _probability_block(model: Model, name: str) -> Iterator[str]:
+    parents = model.parents[name]
+    condition = f" | {_words(parents)}" if parents else ""
+    yield f"probability ( {_word(name)}{condition} ) {{"
+
+    row_labels = itertools.product(*(model.states[parent] for parent in parents))
+    rows = model.tables[name].reshape(-1, len(model.states[name])).tolist()
+    for labels, row in zip(row_labels, rows, strict=True):
+        opening = f"({_words(labels)})" if parents else "table"
+        numbers = ", ".join(repr(probability) for probability in row)
+        yield f"  {opening} {numbers};"
+    yield "}"
+
+
+def _words(names: Iterable[State]) -> str:
+    return ", ".join(_word(name) for name in names)
+
+
+def _word(name: State) -> str:
+    """The name, in quotes if it would not be read back as one word without."""
+    text = str(name)
+    if _UNWRITABLE.search(text):
+        raise InputError(f"BIF cannot hold the name {text!r}, with its quote or line break")
+    return f'"{text}"' if _NEEDS_QUOTES.search(text) else text

@@ -1,4 +1,4 @@
-"""The frontier of a set of mean rewards, where a policy may mix arms."""
+"""The frontier of a set of mean rewards, where a policy may mix arms. Means are arrays of (arms, rewards)."""
 
 from typing import NamedTuple
 
@@ -7,22 +7,24 @@ import numpy as np
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.envs.common.programs import Program, best_above_floors, best_margin, new_program
 
-_TIE = 1e-9  # As a share of a reward's spread among the arms.
+_TIE = 1e-9  # Means this close count as equal, as a share of the reward's spread among the arms.
+_ROUNDING = 1e-12  # As a share of the largest mean.
 
 
 class Optimum(NamedTuple):
-    """The best mixture under floors."""
+    """The best mixture of arms among those that meet the floors."""
 
     value: float
+    """Its mean of the first reward."""
     mixture: np.ndarray
     prices: np.ndarray
     """What one more unit of each floor would cost."""
 
 
 @compiled
-def _margins(program: Program, count: int, levels: np.ndarray, out: np.ndarray) -> None:
+def _margins(program: Program, levels: np.ndarray, out: np.ndarray) -> None:
     for index in range(len(levels)):
-        out[index] = best_margin(program, count, levels[index])
+        out[index] = best_margin(program, len(program.points), levels[index])
 
 
 @compiled
@@ -32,41 +34,63 @@ def _best_above_floors(program: Program, floors: np.ndarray) -> bool:
 
 def margins(points: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """For each level, the most by which a mixture of the points can beat it in every reward at once."""
-    program, out = new_program(*points.shape), np.zeros(len(levels))
     scale = float(np.abs(points).max()) or 1.0
+    program = new_program(*points.shape)
     program.points[...] = points / scale
-    _margins(program, len(points), np.ascontiguousarray(levels / scale), out)
-    return out * scale
+    scaled_margins = np.zeros(len(levels))
+    _margins(program, np.ascontiguousarray(levels / scale), scaled_margins)
+    return scaled_margins * scale
 
 
 def frontier(means: np.ndarray) -> list[np.ndarray]:
     """The hull's undominated vertices. Each is given by the arms whose means lie there, since ties are common."""
     spread = np.ptp(means, axis=0)
-    points = (means - means.min(axis=0)) / np.where(spread > _TIE * np.abs(means).max(axis=0), spread, np.inf)
-    left, groups = np.argsort(-points.sum(axis=1), kind="stable"), []
-    while len(left):  # What has the greatest sum is dominated by no single arm.
-        beyond = points[left] - points[left[0]]
-        groups.append(np.sort(left[(np.abs(beyond) <= _TIE).all(axis=1)]))
-        left = left[(beyond > _TIE).any(axis=1)]
-    leaders = points[[group[0] for group in groups]]
-    return [
-        group
-        for index, group in enumerate(groups)
-        if len(groups) == 1 or margins(np.delete(leaders, index, axis=0), leaders[[index]])[0] < -_TIE / 10
-    ]
+    varies = spread > _TIE * np.abs(means).max(axis=0)
+    points = (means - means.min(axis=0)) / np.where(varies, spread, np.inf)
+    groups = _pareto_groups(points)
+    if len(groups) == 1:
+        return groups
+
+    candidates = points[[group[0] for group in groups]]
+    vertices = []
+    for index, group in enumerate(groups):
+        others = np.delete(candidates, index, axis=0)
+        (margin,) = margins(others, candidates[[index]])
+        if margin < -_TIE / 10:  # No mixture of the others comes up to it.
+            vertices.append(group)
+    return vertices
+
+
+def _pareto_groups(points: np.ndarray) -> list[np.ndarray]:
+    """The points that no single point dominates, with equal ones grouped."""
+    groups = []
+    remaining = np.argsort(-points.sum(axis=1), kind="stable")
+    while len(remaining):
+        # The first has the greatest sum, so none of the rest dominates it.
+        lead = points[remaining] - points[remaining[0]]
+        tied = (np.abs(lead) <= _TIE).all(axis=1)
+        groups.append(np.sort(remaining[tied]))
+        remaining = remaining[(lead > _TIE).any(axis=1)]
+    return groups
 
 
 def gaps(means: np.ndarray) -> np.ndarray:
-    """Δₐ = maxₚ minⱼ (p·μⱼ − μₐⱼ). It is 0 on the frontier, and for an arm that is only weakly dominated."""
-    found = margins(means[[group[0] for group in frontier(means)]], means)
-    return np.where(found > 1e-12 * np.abs(means).max(), found, 0.0)
+    """Each arm's gap Δₐ = maxₚ minⱼ (p·μⱼ − μₐⱼ), over mixtures p and rewards j.
+
+    It is 0 on the frontier, and for an arm that is only weakly dominated.
+    """
+    vertices = means[[group[0] for group in frontier(means)]]
+    unrounded = margins(vertices, means)
+    return np.where(unrounded > _ROUNDING * np.abs(means).max(), unrounded, 0.0)
 
 
 def constrained_optimum(means: np.ndarray, floors: np.ndarray) -> Optimum | None:
-    """The most of the first reward that a mixture earns above the floors (−∞ for none), if any meets them."""
-    program, scales = new_program(*means.shape), np.maximum(np.abs(means).max(axis=0), 1e-300)
+    """The mixture that earns the most of the first reward above the floors (−∞ for none), if any meets them."""
+    scales = np.maximum(np.abs(means).max(axis=0), 1e-300)
+    program = new_program(*means.shape)
     program.points[...] = means / scales
-    # The second try is for a floor that equals a mean, to rounding.
-    if not any(_best_above_floors(program, floors / scales - allowance) for allowance in (0, 1e-12)):
-        return None
-    return Optimum(float(program.mixture @ means[:, 0]), program.mixture, program.weights * scales[0] / scales)
+    for allowance in (0, _ROUNDING):  # The second try is for a floor that equals a mean, to rounding.
+        if _best_above_floors(program, floors / scales - allowance):
+            value = float(program.mixture @ means[:, 0])
+            return Optimum(value, program.mixture, prices=program.weights * scales[0] / scales)
+    return None

@@ -1,4 +1,4 @@
-"""The two small linear programs of this setting, as kernels, since agents solve them between rounds.
+"""Two small linear programs over mixtures of arms. They are kernels, since agents solve them between rounds.
 
 Both have a row for each reward and a column for each arm, so a dense simplex takes a few pivots.
 """
@@ -10,53 +10,67 @@ import numpy as np
 from decisiongym.core.jit.kernels import kernel
 
 _EPSILON = 1e-12
-_GREEDY_PIVOTS = 50  # After these, Bland's rule, which cannot cycle.
+_GREEDY_PIVOTS = 50  # After these, Bland's rule takes over, which cannot cycle.
 _MOST_PIVOTS = 100_000
+_BOUND = -1  # The tableau's last column, which holds the right-hand sides.
+_NONE = -1
 
 
 class Program(NamedTuple):
-    """The input, scratch space and the answer."""
+    """A program's input, its scratch space and its answer."""
 
     points: np.ndarray
-    """One row of rewards for each arm."""
+    """The input: one row of rewards for each arm."""
     tableau: np.ndarray
     basis: np.ndarray
+    """The basic variable of each row of the tableau."""
     mixture: np.ndarray
-    """The best distribution over the arms."""
+    """The answer: the best distribution over the arms."""
     weights: np.ndarray
-    """The dual solution, one for each reward."""
+    """The dual solution, with one weight for each reward."""
 
 
 def new_program(arms: int, rewards: int) -> Program:
-    """With room for this many."""
-    tableau = np.zeros((rewards + 2, arms + rewards + 2))
+    """A program with room for this many arms and rewards."""
     return Program(
-        np.zeros((arms, rewards)), tableau, np.zeros(rewards + 1, np.int64), np.zeros(arms), np.zeros(rewards)
+        points=np.zeros((arms, rewards)),
+        tableau=np.zeros((rewards + 2, arms + rewards + 2)),
+        basis=np.zeros(rewards + 1, np.int64),
+        mixture=np.zeros(arms),
+        weights=np.zeros(rewards),
     )
 
 
 @kernel
 def best_margin(program: Program, count: int, level: np.ndarray) -> float:
-    """maxₚ minⱼ (p·pointsⱼ − levelⱼ) over mixtures of the first ``count`` points. A level of −∞ does not count.
+    """maxₚ minⱼ (p·pointsⱼ − levelⱼ), over mixtures p of the first ``count`` points. A level of −∞ does not count.
 
-    With the payoffs turned into positive losses, the game is the program max Σx subject to lossᵀx ≤ 1.
+    With the payoffs turned into positive losses, this game is the program max Σx subject to lossᵀx ≤ 1.
     """
-    points, tableau, rewards, top = program.points, program.tableau, len(level), -np.inf
+    points = program.points
+    tableau = program.tableau
+    rewards = len(level)
+    objective = rewards  # The row below the constraints.
+
+    ceiling = -np.inf  # One more than the greatest payoff.
     for reward in range(rewards):
-        for arm in range(count if level[reward] > -np.inf else 0):
-            top = max(top, points[arm, reward] - level[reward] + 1)
+        if level[reward] > -np.inf:
+            for arm in range(count):
+                ceiling = max(ceiling, points[arm, reward] - level[reward] + 1)
     for reward in range(rewards):
         for arm in range(count):
-            tableau[reward, arm] = max(top - (points[arm, reward] - level[reward]), 0.0)
-        tableau[reward, -1] = 1.0
+            payoff = points[arm, reward] - level[reward]
+            tableau[reward, arm] = max(ceiling - payoff, 0.0)
+        tableau[reward, _BOUND] = 1.0
     for arm in range(count):
-        tableau[rewards, arm] = -1.0
-    total = _maximise(program, rewards, count)
+        tableau[objective, arm] = -1.0
+
+    total = _maximise(program, objective, count)
     for arm in range(count):
         program.mixture[arm] /= total
     for reward in range(rewards):
-        program.weights[reward] = max(tableau[rewards, count + reward], 0.0) / total
-    return top - 1 / total
+        program.weights[reward] = max(tableau[objective, count + reward], 0.0) / total
+    return ceiling - 1 / total
 
 
 @kernel
@@ -66,63 +80,106 @@ def best_above_floors(program: Program, count: int, floors: np.ndarray) -> bool:
     The rows (floor − points)·x ≤ 0 and Σx ≤ 1 admit x = 0, which is optimal only if nothing else is feasible.
     ``weights`` gets the price of each floor.
     """
-    points, tableau, rewards, least = program.points, program.tableau, len(floors), np.inf
+    points = program.points
+    tableau = program.tableau
+    rewards = len(floors)
+    sum_row = rewards
+    objective = rewards + 1
+
+    least = np.inf
     for arm in range(count):
         least = min(least, points[arm, 0])
     for reward in range(rewards):
         for arm in range(count):
             tableau[reward, arm] = floors[reward] - points[arm, reward] if floors[reward] > -np.inf else 0.0
-        tableau[reward, -1] = 0.0
+        tableau[reward, _BOUND] = 0.0
     for arm in range(count):
-        tableau[rewards, arm], tableau[rewards + 1, arm] = 1.0, least - 1 - points[arm, 0]
-    tableau[rewards, -1] = 1.0
-    feasible = _maximise(program, rewards + 1, count) > 0.5
+        tableau[sum_row, arm] = 1.0
+        tableau[objective, arm] = least - 1 - points[arm, 0]  # Shifted, so that every arm is worth at least 1.
+    tableau[sum_row, _BOUND] = 1.0
+
+    feasible = _maximise(program, objective, count) > 0.5
     for reward in range(rewards):
-        program.weights[reward] = max(tableau[rewards + 1, count + reward], 0.0)
+        program.weights[reward] = max(tableau[objective, count + reward], 0.0)
     return feasible
 
 
 @kernel
 def _maximise(program: Program, rows: int, count: int) -> float:
-    """Maximise c·x subject to Ax ≤ b and x ≥ 0, where b ≥ 0. The tableau holds A, then −c below it, and b last."""
-    tableau, basis, columns = program.tableau, program.basis, count + rows
-    for row in range(rows + 1):
-        for slack in range(rows):
-            tableau[row, count + slack] = 1.0 if row == slack else 0.0
-    for row in range(rows):
-        basis[row] = count + row
-    tableau[rows, -1] = 0.0
+    """Maximise c·x subject to Ax ≤ b and x ≥ 0, where b ≥ 0. Returns the maximum, and leaves x in ``mixture``.
+
+    The tableau holds A in its first ``rows`` rows and ``count`` columns, −c below it, and b in its last column.
+    """
+    tableau = program.tableau
+    basis = program.basis
+    columns = count + rows
+
+    _add_slacks(program, rows, count)
     for pivots in range(_MOST_PIVOTS):
-        entering, steepest = -1, -_EPSILON
-        for column in range(columns):
-            if tableau[rows, column] < steepest and (entering < 0 or pivots < _GREEDY_PIVOTS):
-                entering, steepest = column, tableau[rows, column]
-        leaving, least = -1, np.inf
-        for row in range(rows if entering >= 0 else 0):
-            if tableau[row, entering] > _EPSILON:
-                ratio = max(tableau[row, -1], 0.0) / tableau[row, entering]
-                if ratio < least or (ratio == least and basis[row] < basis[leaving]):
-                    leaving, least = row, ratio
-        if leaving < 0:
+        entering = _entering_column(tableau, rows, columns, pivots < _GREEDY_PIVOTS)
+        if entering == _NONE:
+            break
+        leaving = _leaving_row(program, rows, entering)
+        if leaving == _NONE:
             break
         _pivot(tableau, rows, columns, leaving, entering)
         basis[leaving] = entering
+
     for arm in range(count):
         program.mixture[arm] = 0.0
     for row in range(rows):
         if basis[row] < count:
-            program.mixture[basis[row]] = max(tableau[row, -1], 0.0)
-    return tableau[rows, -1]
+            program.mixture[basis[row]] = max(tableau[row, _BOUND], 0.0)
+    return tableau[rows, _BOUND]
+
+
+@kernel
+def _add_slacks(program: Program, rows: int, count: int) -> None:
+    """Give each constraint a slack variable. They are the first basis, in which x = 0."""
+    for row in range(rows + 1):
+        for slack in range(rows):
+            program.tableau[row, count + slack] = 1.0 if row == slack else 0.0
+    for row in range(rows):
+        program.basis[row] = count + row
+    program.tableau[rows, _BOUND] = 0.0
+
+
+@kernel
+def _entering_column(tableau: np.ndarray, objective: int, columns: int, greedy: bool) -> int:
+    """A column that improves the objective: the steepest if ``greedy``, else the first."""
+    entering = _NONE
+    steepest = -_EPSILON
+    for column in range(columns):
+        if tableau[objective, column] < steepest and (greedy or entering == _NONE):
+            entering = column
+            steepest = tableau[objective, column]
+    return entering
+
+
+@kernel
+def _leaving_row(program: Program, rows: int, entering: int) -> int:
+    """The row with the least ratio. Of equal ones, that with the lowest basic variable, as Bland's rule asks."""
+    tableau = program.tableau
+    leaving = _NONE
+    least = np.inf
+    for row in range(rows):
+        if tableau[row, entering] > _EPSILON:
+            ratio = max(tableau[row, _BOUND], 0.0) / tableau[row, entering]
+            if ratio < least or (ratio == least and program.basis[row] < program.basis[leaving]):
+                leaving = row
+                least = ratio
+    return leaving
 
 
 @kernel
 def _pivot(tableau: np.ndarray, rows: int, columns: int, leaving: int, entering: int) -> None:
+    """Make the entering column a unit vector. The loops over columns begin at −1, which is the right-hand side."""
     scale = 1 / tableau[leaving, entering]
-    for column in range(-1, columns):
+    for column in range(_BOUND, columns):
         tableau[leaving, column] *= scale
     for row in range(rows + 1):
         factor = tableau[row, entering]
         if row != leaving and factor != 0:
-            for column in range(-1, columns):
+            for column in range(_BOUND, columns):
                 tableau[row, column] -= factor * tableau[leaving, column]
             tableau[row, entering] = 0.0

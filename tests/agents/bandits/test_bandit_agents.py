@@ -5,7 +5,8 @@ import pytest
 from scipy import optimize, stats
 
 import decisiongym as dg
-from decisiongym.agents.bandits import state as mind
+from decisiongym.agents.bandits.posterior import posterior_draw
+from decisiongym.agents.bandits.scalar import Thompson
 from decisiongym.core.jit.kernels import compiled
 from tests.oracles import game_value
 
@@ -131,11 +132,12 @@ def test_posterior_draws_are_beta(successes, pulls):
     agent = dg.make_agent("thompson", BANDIT)
 
     @compiled
-    def fill(minds, successes, pulls, out):
+    def fill(memory, successes, pulls, out):
         for index in range(len(out)):
-            out[index] = mind.posterior_draw(mind.mind_of(minds, 0), successes, pulls)
+            out[index] = posterior_draw(memory.stream[0, 0], successes, pulls)
 
-    fill(agent.minds(agent.initial_state([7])), successes, pulls, draws := np.zeros(50_000))
+    draws = np.zeros(50_000)
+    fill(agent.kernel_memory(agent.initial_state([7])), successes, pulls, draws)
     assert stats.kstest(draws, stats.beta(1 + successes, 1 + pulls - successes).cdf).pvalue > 1e-3
 
 
@@ -199,3 +201,10 @@ def test_sb3_trains_on_the_scalar_form_and_refuses_the_vector_one():
     )
     with pytest.raises(dg.InputError, match="scalar reward"):
         dg.make_agent("ppo", task.replace(vector_reward=True))
+
+
+def test_an_agent_refuses_what_it_cannot_play():
+    with pytest.raises(dg.InputError, match="has no kinds"):
+        dg.make_agent("thompson", QUERIES, arms="mis")
+    with pytest.raises(dg.InputError, match="is for bandits"):
+        Thompson("decisiongym/Tiger-v0")

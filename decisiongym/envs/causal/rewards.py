@@ -1,0 +1,83 @@
+"""Reading a causal bandit's options about its rewards: what each state pays, the weights and the floors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from decisiongym.core.errors import InputError
+from decisiongym.core.names import Names
+from decisiongym.core.options import NonNegative, checked
+from decisiongym.envs.causal.model import Model, State
+from decisiongym.envs.common.bandit import MOST_REWARDS
+
+Paying = State | Sequence[State] | set[State] | Mapping[State, float]
+"""The state of a variable that pays 1, several such, or what each state pays."""
+
+
+def parse_payoffs(model: Model, rewards: Mapping[str, Paying] | None) -> dict[str, np.ndarray]:
+    """What each state of each reward variable pays, by the variable's name."""
+    if not isinstance(rewards, Mapping) or not 1 <= len(rewards) <= MOST_REWARDS:
+        last = model.order[-1]
+        example = {last: model.states[last][0]}
+        raise InputError(
+            f"rewards must name 1 to {MOST_REWARDS} variables, each with the state that pays, as in {example}"
+        )
+    payoffs: dict[str, np.ndarray] = {}
+    for given_name, paying in rewards.items():
+        name = model.variable(given_name)
+        if name in payoffs:
+            raise InputError(f"the reward {name} is named twice")
+        if name in model.hidden:
+            raise InputError(f"the reward {name} is hidden")
+        payoffs[name] = _payoff_by_state(model, name, paying)
+    return payoffs
+
+
+def _payoff_by_state(model: Model, name: str, paying: Paying) -> np.ndarray:
+    by_state: Mapping[Any, float]
+    if isinstance(paying, Mapping):
+        by_state = paying
+    elif isinstance(paying, list | tuple | set):
+        by_state = dict.fromkeys(paying, 1.0)
+    else:
+        by_state = {paying: 1.0}
+    if not by_state:
+        raise InputError(f"the reward {name} has no state that pays")
+
+    payoff = np.zeros(len(model.states[name]))
+    for state, value in by_state.items():
+        payoff[model.state_index(name, state)] = checked(float, value, f"the reward for {name}={state}")
+    return payoff
+
+
+def parse_weights(reward_names: Sequence[str], given: Sequence[float] | Mapping[str, float] | None) -> np.ndarray:
+    """The weight of each reward, from a list or a table by name. With None they are equal, and sum to 1."""
+    count = len(reward_names)
+    if given is None:
+        return np.full(count, 1 / count)
+    if isinstance(given, list | tuple):
+        if len(given) != count:
+            raise InputError(f"there are {len(given)} weights, for {count} rewards")
+        given = dict(zip(reward_names, given, strict=True))
+    weights = _numbers_by_reward(reward_names, given, "weights", NonNegative, default=0.0)
+    if not weights.any():
+        raise InputError("weights: at least one must be above 0")
+    return weights
+
+
+def parse_floors(reward_names: Sequence[str], given: Mapping[str, float] | None) -> np.ndarray:
+    """The floor on each reward's mean, or −∞."""
+    return _numbers_by_reward(reward_names, given or {}, "constraints", float, default=-np.inf)
+
+
+def _numbers_by_reward(
+    reward_names: Sequence[str], given: object, option_name: str, number_type: Any, default: float
+) -> np.ndarray:
+    if not isinstance(given, Mapping):
+        raise InputError(f"{option_name} is a table of numbers by reward, not {given!r:.60}")
+    names = Names("reward", reward_names, numbered=False)
+    numbers = np.full(len(reward_names), default)
+    for name, value in given.items():
+        numbers[names.index(name)] = checked(number_type, value, f"{option_name}: {name}")
+    return numbers
