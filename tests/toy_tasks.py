@@ -115,9 +115,10 @@ def step_pennies(params, lane, actions, rewards):
 
 
 @kernel
-def observe_nothing(params, lane, out):
+def observe_round(params, lane, out):
     for seat in range(len(out)):
-        out[seat] = 0
+        out[seat, 0] = lane.steps + 1
+        out[seat, 1] = lane.matches + 1
 
 
 class Pennies(Task):
@@ -136,7 +137,7 @@ class Pennies(Task):
 
     @functools.cached_property
     def forms(self):
-        return {"state": Form(spaces.Discrete(1), observe_nothing)}
+        return {"state": Form(spaces.Box(1, 5, (2,)), observe_round, privileged=True)}
 
 
 class TeamPennies(TeamTask, Pennies):

@@ -171,7 +171,8 @@ class TeamTask(Task[TeamOptionsT]):
         options = record["options"]
         if not all(partner.is_scripted for partner in self.given_partners()):
             options["partners"] = None
-        if options["opponents"] is None or not all(one.is_scripted for one in members_of(self.given_opponents)):
+        are_scripted = all(opponent.is_scripted for opponent in members_of(self.given_opponents))
+        if options["opponents"] is None or not are_scripted:
             del options["opponents"]
         return record
 

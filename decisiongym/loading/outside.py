@@ -12,7 +12,6 @@ from gymnasium import spaces
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.task import Task
-from decisiongym.loading.agents import agent_of as agent_of
 
 
 class AgentAdapter:

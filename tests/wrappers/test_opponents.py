@@ -66,6 +66,11 @@ def test_all_seats_are_the_users_in_a_simulator_and_in_pettingzoo(pennies):
     assert dg.parallel_env(pennies, opponents="random").possible_agents == ["agent_0"]
 
 
+@pytest.mark.parametrize(("pennies", "options"), [(PLAIN, {}), (TEAM, {"opponents": "random"})])
+def test_a_game_with_opponents_conforms(pennies, options):
+    assert "passed" in kit.check_conformance(pennies, **options).values()
+
+
 def test_rows_of_all_seats_leave_out_only_a_teams_opponents():
     assert dg.make_vec(PLAIN, 3, seats="all").num_envs == 6
     assert dg.make_vec(TEAM, 3, seats="all").num_envs == 3

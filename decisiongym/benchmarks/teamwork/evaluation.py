@@ -16,7 +16,7 @@ from decisiongym.envs.teamwork.task import Teamwork
 from decisiongym.episodes.runner import EpisodeRunner
 from decisiongym.evaluation.cross_play import returns_by_partner
 from decisiongym.evaluation.scoring import Evaluation, Metrics, standard_error
-from decisiongym.loading.outside import agent_of
+from decisiongym.loading.agents import agent_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
