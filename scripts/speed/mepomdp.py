@@ -16,8 +16,8 @@ import psutil
 from harness import ROUNDS, random_stepper, run, seconds_per_call
 from plain_rock_sample import PlainRockSample
 
-from decisiongym.agents.mepomdp import solve
-from decisiongym.envs.mepomdp import rock_sample
+from decisiongym.agents.mepomdp import Solution, solve
+from decisiongym.envs.mepomdp import Model, rock_sample
 
 # Size, good rocks and placements of Brice et al.'s experiments, which go up to horizon 7.
 CASES = [
@@ -33,7 +33,7 @@ CASES = [
     (3, 2, [(1, 2), (1, 1), (2, 0), (0, 1), (2, 2), (2, 1), (0, 2)]),
     (3, 4, [(1, 2), (1, 1), (2, 2), (2, 1), (2, 0), (0, 2), (0, 1)]),
 ]
-FOUR_OF_SEVEN = CASES[-1][2]
+_, _, FOUR_OF_SEVEN = CASES[-1]
 METHODS = ("frontier", "ab-hsvi", "column-generation")
 LANES = 4096
 
@@ -43,62 +43,76 @@ def stepping(arguments: argparse.Namespace) -> None:
     options = {"size": 3, "rocks": FOUR_OF_SEVEN, "good": 4, "horizon": 7}
     ours = gymnasium.make_vec("decisiongym/RockSample-v0", LANES, **options)
     plain = gymnasium.vector.SyncVectorEnv([lambda: PlainRockSample(**options)] * LANES)
-    found = seconds_per_call({"ours": (random_stepper(ours), 2000), "plain": (random_stepper(plain), 16)})
+    seconds = seconds_per_call({"ours": (random_stepper(ours), 2000), "plain": (random_stepper(plain), 16)})
     print(
-        f"{LANES:,} lanes: {LANES / found['ours'] / 1e6:.1f}M steps/s; SyncVectorEnv of plain Python: "
-        f"{LANES / found['plain'] / 1e3:.0f}k steps/s; ratio {found['plain'] / found['ours']:.0f}× (target 100×)"
+        f"{LANES:,} lanes: {LANES / seconds['ours'] / 1e6:.1f}M steps/s; SyncVectorEnv of plain Python: "
+        f"{LANES / seconds['plain'] / 1e3:.0f}k steps/s; ratio {seconds['plain'] / seconds['ours']:.0f}× (target 100×)"
     )
     envs = {"ours": gymnasium.make("decisiongym/RockSample-v0", **options), "peer": gymnasium.make("CartPole-v1")}
-    found = seconds_per_call({name: (random_stepper(env), 30_000) for name, env in envs.items()})
+    seconds = seconds_per_call({name: (random_stepper(env), 30_000) for name, env in envs.items()})
     print(
-        f"One step through gym.make: {found['ours'] * 1e6:.1f} µs; CartPole: {found['peer'] * 1e6:.1f} µs; "
-        f"ratio {found['peer'] / found['ours']:.1f}× (target 1×)"
+        f"One step through gym.make: {seconds['ours'] * 1e6:.1f} µs; CartPole: {seconds['peer'] * 1e6:.1f} µs; "
+        f"ratio {seconds['peer'] / seconds['ours']:.1f}× (target 1×)"
     )
+
+
+def median_solve(model: Model, horizon: int, method: str) -> tuple[Solution, float]:
+    """Solve several times. Returns a solution, and the median of the seconds."""
+    solutions = [solve(model, horizon, method=method) for _ in range(ROUNDS)]
+    return solutions[0], statistics.median(solution.seconds for solution in solutions)
 
 
 def solvers(arguments: argparse.Namespace) -> None:
     """Time to the optimum, on the cases where frontier needs over half a second."""
     print(f"{'size':>4} {'good':>7} {'horizon':>7} {'value':>10}", *(f"{name:>18}" for name in METHODS), "   ratio")
-    ratios: dict[bool, list[float]] = {True: [], False: []}
+    # How many times faster column-generation is, case by case.
+    against_finished_frontier = []
+    against_stopped_frontier = []
     against_hsvi = []
     for (size, good, rocks), horizon in itertools.product(CASES, range(1, 8)):
         model = rock_sample(size, rocks, good)
-        slow = solve(model, horizon, method="frontier", time_limit=arguments.time_limit)
-        if slow.seconds <= 0.5:
+        frontier = solve(model, horizon, method="frontier", time_limit=arguments.time_limit)
+        if frontier.seconds <= 0.5:
             continue
-        runs = {method: [solve(model, horizon, method=method) for _ in range(ROUNDS)] for method in METHODS[1:]}
-        hsvi, ours = (statistics.median(one.seconds for one in runs[method]) for method in METHODS[1:])
-        value = runs["column-generation"][0].value
-        if not all(one.lower - 1e-6 <= value <= one.upper + 1e-6 for one in (slow, runs["ab-hsvi"][0])):
+        hsvi, hsvi_seconds = median_solve(model, horizon, "ab-hsvi")
+        ours, our_seconds = median_solve(model, horizon, "column-generation")
+        if not all(peer.lower - 1e-6 <= ours.value <= peer.upper + 1e-6 for peer in (frontier, hsvi)):
             sys.exit(f"The solvers disagree on {size, good, rocks, horizon}")
-        ratios[slow.optimal].append(slow.seconds / ours)
-        against_hsvi.append(hsvi / ours)
-        times = (f"{'' if slow.optimal else '>'}{slow.seconds:.2f} s", f"{hsvi:.4f} s", f"{ours:.4f} s")
+        ratio = frontier.seconds / our_seconds
+        if frontier.optimal:
+            against_finished_frontier.append(ratio)
+        else:
+            against_stopped_frontier.append(ratio)
+        against_hsvi.append(hsvi_seconds / our_seconds)
+        frontier_time = f"{'' if frontier.optimal else '>'}{frontier.seconds:.2f} s"
         print(
-            f"{size:4} {good:2} of {len(rocks)} {horizon:7} {value:10.6f}",
-            *(f"{words:>18}" for words in times),
-            f"{slow.seconds / ours:7.0f}×",
+            f"{size:4} {good:2} of {len(rocks)} {horizon:7} {ours.value:10.6f} "
+            f"{frontier_time:>18} {hsvi_seconds:16.4f} s {our_seconds:16.4f} s {ratio:7.0f}×"
         )
-    every = ratios[True] + ratios[False]
+    against_frontier = against_finished_frontier + against_stopped_frontier
     print(
-        f"Geometric mean against frontier: {statistics.geometric_mean(every):.0f}× over {len(every)} cases "
-        f"(target 100×), counting {len(ratios[False])} time-outs at the limit; "
-        f"{statistics.geometric_mean(ratios[True] or [np.nan]):.0f}× without them"
+        f"Geometric mean against frontier: {statistics.geometric_mean(against_frontier):.0f}× over "
+        f"{len(against_frontier)} cases (target 100×), counting {len(against_stopped_frontier)} time-outs at the "
+        f"limit; {statistics.geometric_mean(against_finished_frontier or [np.nan]):.0f}× without them"
     )
     print(f"Geometric mean against ab-hsvi: {statistics.geometric_mean(against_hsvi):.1f}×")
 
 
 def horizon(arguments: argparse.Namespace) -> None:
     """The largest horizon solved in 10 s, with 4 good rocks of 7."""
-    model, largest = rock_sample(3, FOUR_OF_SEVEN, 4), dict.fromkeys(METHODS, 0)
+    model = rock_sample(3, FOUR_OF_SEVEN, 4)
+    largest = dict.fromkeys(METHODS, 0)
     for method in METHODS:
         seconds = 0.0
-        while (solution := solve(model, largest[method] + 1, method=method, time_limit=10)).optimal:
-            largest[method], seconds = largest[method] + 1, solution.seconds
+        for steps in itertools.count(1):
+            solution = solve(model, steps, method=method, time_limit=10)
+            if not solution.optimal:
+                break
+            largest[method] = steps
+            seconds = solution.seconds
         print(f"{method}: horizon {largest[method]} in {seconds:.2f} s")
-    print(
-        f"column-generation reaches {largest['column-generation'] - largest['frontier']} more than frontier (target 3)"
-    )
+    lead = largest["column-generation"] - largest["frontier"]
+    print(f"column-generation reaches {lead} more than frontier (target 3)")
 
 
 _CAPPED_SOLVE = """

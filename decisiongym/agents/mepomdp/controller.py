@@ -1,37 +1,53 @@
 """Driving a solved policy by names, one observation at a time."""
 
 import secrets
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from decisiongym.core.agent import Memory, Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names
 from decisiongym.core.streams import derive_keys
+from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.posterior import update_posteriors
+from decisiongym.envs.mepomdp.task import ModelTask
 
-if TYPE_CHECKING:
-    from decisiongym.agents.mepomdp.policy import Policy
+
+class SolvedPolicy(Predictor, Protocol):
+    """What a controller needs of its policy."""
+
+    task: ModelTask
+
+    def initial_state(self, keys: ArrayLike) -> Memory: ...
+
+    def solve_for(self, model: Model) -> "SolvedPolicy": ...
 
 
 class Controller:
-    """One episode of a policy: do ``action``, then tell ``step`` what was observed."""
+    """One episode of a policy: do ``action``, then tell ``step`` what was observed. ``Policy.start`` makes one."""
 
-    def __init__(self, policy: "Policy", seed: int | None, receding: bool) -> None:
-        self._policy, self._model, self._receding = policy, policy.task.model, receding
+    def __init__(self, policy: SolvedPolicy, seed: int | None, receding: bool) -> None:
+        self._policy = policy
+        self._model = policy.task.model
+        self._horizon = policy.task.horizon
+        self._receding = receding
         self._observations = Names("observation", self._model.observations)
-        self._memory = policy.initial_state(
-            derive_keys(secrets.randbits(64) if seed is None else seed, "controller", 1)
-        )
+        if seed is None:
+            seed = secrets.randbits(64)
+        self._memory = policy.initial_state(derive_keys(seed, "controller", 1))
         self.joint = self._model.prior()
         """The posterior over (start, current state), with the starts taken as equally likely."""
         self.steps = 0
-        self._choose(len(self._model.observations))
+        """The number of observations taken so far."""
+        no_symbol_yet = len(self._model.observations)
+        self._choose_action(no_symbol_yet)
 
     @property
     def done(self) -> bool:
         """Whether the horizon is used up."""
-        return not self._receding and self.steps >= self._policy.task.horizon
+        return not self._receding and self.steps >= self._horizon
 
     @property
     def action(self) -> str | None:
@@ -44,25 +60,47 @@ class Controller:
         return dict(zip(self._model.states, self.joint.sum(axis=0).tolist(), strict=True))
 
     def step(self, observation: str | int) -> str | None:
-        """Take what was observed after ``action``, and return the next action."""
-        horizon = self._policy.task.horizon
+        """Take what was observed after ``action``.
+
+        Args:
+            observation: The observation's name or index.
+
+        Returns:
+            The next action, or None if the horizon is now used up.
+
+        Raises:
+            InputError: The observation is unknown or impossible, or the episode is done. Nothing changes then.
+        """
         if self.done:
-            raise InputError(f"the horizon of {horizon} is used up. To go on, use start(receding=True)")
-        symbol, joint = self._observations.index(observation), self.joint[None].copy()
-        if not update_posteriors(self._model, joint, np.array([True]), np.array([self._action]), np.array([symbol]))[0]:
+            raise InputError(f"the horizon of {self._horizon} is used up. To go on, use start(receding=True)")
+        symbol = self._observations.index(observation)
+        joint = self._posterior_after(symbol)
+        if self._receding and (self.steps + 1) % self._horizon == 0:
+            self._solve_again(joint)
+        self.joint = joint
+        self.steps += 1
+        self._choose_action(symbol)
+        return self.action
+
+    def _posterior_after(self, symbol: int) -> np.ndarray:
+        batch = self.joint[None].copy()
+        possible = update_posteriors(self._model, batch, np.array([True]), np.array([self._action]), np.array([symbol]))
+        if not possible[0]:
             raise InputError(
                 f"the observation {self._model.observations[symbol]!r} is impossible "
                 f"after the action {self.action!r} at step {self.steps + 1}"
             )
-        if self._receding and (self.steps + 1) % horizon == 0:
-            masses = joint[0].sum(axis=1, keepdims=True)
-            possible = masses[:, 0] > 0
-            self._policy = self._policy.solve_for(self._model.with_starts(joint[0, possible] / masses[possible]))
-            self._memory = (self._memory[0], *self._policy.initial_state([0])[1:])
-        self.joint, self.steps = joint[0], self.steps + 1
-        self._choose(symbol)
-        return self.action
+        return batch[0]
 
-    def _choose(self, symbol: int) -> None:
+    def _solve_again(self, joint: np.ndarray) -> None:
+        """Take a new policy, with one start for the present belief of each start that is still possible."""
+        masses = joint.sum(axis=1)
+        possible = masses > 0
+        beliefs = joint[possible] / masses[possible, None]
+        self._policy = self._policy.solve_for(self._model.with_starts(beliefs))
+        # The random stream goes on, and the rest of the memory begins afresh.
+        self._memory = self._memory[:1] + self._policy.initial_state([0])[1:]
+
+    def _choose_action(self, symbol: int) -> None:
         action, self._memory = self._policy.predict(symbol, self._memory)
         self._action = int(action)

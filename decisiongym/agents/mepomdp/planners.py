@@ -1,23 +1,23 @@
 """Agents that solve their task's model."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from decisiongym.agents.mepomdp.policy import Limits, Policy
+from decisiongym.agents.mepomdp.policy import Policy
+from decisiongym.agents.mepomdp.settings import FrontierSettings, Limits
 from decisiongym.core.agent import Callback
-from decisiongym.core.options import option
 from decisiongym.envs.common.tabular.model import Model
 
 
 class Planner(Policy):
     """Solves when it is told to learn, or else when it first acts."""
 
-    Settings = Limits
+    Settings: ClassVar[type[Limits]] = Limits
     learns_without_seed = True
     method: ClassVar[str] = "column-generation"
+    """The solver's name."""
 
     def solver_options(self) -> dict[str, Any]:
-        return {"method": self.method, **self.settings.for_solve()}
+        return super().solver_options() | {"method": self.method}
 
     def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
         """Solve, unless that is done. A planner takes no steps."""
@@ -37,19 +37,12 @@ class ABHSVI(Planner):
     method = "ab-hsvi"
 
 
-@dataclass(frozen=True)
-class FrontierSettings(Limits):
-    deterministic: bool = option(False, "Keep to one plan: the optimum among deterministic policies.")
-
-
 class Frontier(Planner):
     """The exact robust optimum, by enumerating undominated payoff vectors (Brice et al.)."""
 
     Settings = FrontierSettings
+    settings: FrontierSettings
     method = "frontier"
-
-    def solver_options(self) -> dict[str, Any]:
-        return super().solver_options() | {"deterministic": self.settings.deterministic}
 
 
 class Bayes(Planner):

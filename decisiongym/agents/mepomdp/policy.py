@@ -1,44 +1,32 @@
 """A solver's policy as an agent: draw one deterministic plan for the episode, and follow it."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+import dataclasses
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from decisiongym.agents.mepomdp.solvers import plans
-from decisiongym.agents.mepomdp.solvers.budget import DEFAULT_MEMORY_BYTES, Budget
+from decisiongym.agents.mepomdp.controller import Controller
+from decisiongym.agents.mepomdp.settings import Limits, SolvedWith
+from decisiongym.agents.mepomdp.solvers.budget import Budget
+from decisiongym.agents.mepomdp.solvers.methods import STOPS, ProgressCallback, Run, run_solver
 from decisiongym.agents.mepomdp.solvers.plan_values import PlanValues
+from decisiongym.agents.mepomdp.solvers.plans import ACTION, NO_PLAN, Mixture, follow_all, is_sound
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError
-from decisiongym.core.options import NonNegative, Positive, option
+from decisiongym.core.options import values_of
 from decisiongym.core.streams import choose, uniforms
 from decisiongym.core.task import Task
+from decisiongym.envs.common.tabular.model import Model
+from decisiongym.envs.mepomdp.general import MEPOMDP
 from decisiongym.envs.mepomdp.task import ModelTask, require_model_task
 
-if TYPE_CHECKING:
-    from decisiongym.agents.mepomdp.controller import Controller
 
+class Policy(Agent[Limits]):
+    """A mixture of plans. It mixes even with ``deterministic=True``, since mixing is the optimum.
 
-@dataclass(frozen=True)
-class Limits:
-    time_limit: NonNegative | None = option(None, "Seconds of solving. Given, it replaces the work limit.")
-    work_limit: NonNegative | None = option(60, "Counted operations, in units of about a second. Repeatable.")
-    memory_limit: Positive = option(DEFAULT_MEMORY_BYTES, "Bytes for the search.")
-
-    def for_solve(self) -> dict[str, Any]:
-        """As ``solve`` takes them."""
-        work_limit = self.work_limit if self.time_limit is None else None
-        return {"time_limit": self.time_limit, "work_limit": work_limit, "memory_limit": self.memory_limit}
-
-
-@dataclass(frozen=True)
-class SolvedWith(Limits):
-    method: str = option("column-generation", "The solver.")
-    deterministic: bool = option(False, "Whether it was held to one plan.")
-
-
-class Policy(Agent):
-    """A mixture of plans. It mixes even with ``deterministic=True``, since mixing is the optimum."""
+    Its memory is each lane's random stream, and what is left of the lane's plan.
+    """
 
     Settings: ClassVar[type[Limits]] = SolvedWith
     uses_model = True
@@ -48,10 +36,10 @@ class Policy(Agent):
         super().__init__(task, seed, **settings)
         require_model_task(self.task, "a solver")
         self.observation = "symbol"
-        self._plans: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._plans: Mixture | None = None
 
     @property
-    def plans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def plans(self) -> Mixture:
         """The cells (see ``solvers.plans``), the plans that it mixes, and their probabilities."""
         if self._plans is None:
             self.learn()
@@ -60,60 +48,79 @@ class Policy(Agent):
         return self._plans
 
     def set_plans(self, cells: np.ndarray, roots: np.ndarray, probabilities: np.ndarray, note: str = "") -> None:
-        """Take a solver's result."""
-        self._plans, self.note = (cells, roots, probabilities), note
+        """Take a solver's result. ``note`` says why it may not be optimal."""
+        self._plans = Mixture(cells, roots, probabilities)
+        self.note = note
 
     def solver_options(self) -> dict[str, Any]:
         """What to give ``solve`` for a policy like this one."""
-        settings = self.settings
-        return {"method": settings.method, "deterministic": settings.deterministic, **settings.for_solve()}
+        return self.settings.for_solve()
 
-    def solve_for(self, model: Any) -> "Policy":
-        """The policy that the same solver finds for other starts."""
-        from decisiongym.agents.mepomdp.solution import solve
-
-        solution = solve(model, self.task.horizon, self.task.discount, **self.solver_options())
-        if solution.stopped == "interrupt":
+    def solve_for(self, model: Model) -> "Policy":
+        """The policy that the same solver finds for a model with other starts."""
+        task = MEPOMDP(model=model, horizon=self.task.horizon, discount=self.task.discount)
+        policy, run = find_policy(task, SolvedWith(**self.solver_options()))
+        if run.stopped == "interrupt":
             raise KeyboardInterrupt
-        return solution.policy
+        return policy
 
-    def initial_state(self, keys: Any) -> Memory:
+    def initial_state(self, keys: ArrayLike) -> Memory:
         (streams,) = super().initial_state(keys)
-        return streams, np.full(len(streams), plans.NO_PLAN, np.int64)
+        return streams, np.full(len(streams), NO_PLAN, np.int64)
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
-        (streams, current), (cells, roots, probabilities) = memory, self.plans
-        if current.max(initial=0) >= len(cells) or current.min(initial=0) < plans.NO_PLAN:
+        streams, lane_plans = memory
+        cells, roots, probabilities = self.plans
+        if lane_plans.max(initial=0) >= len(cells) or lane_plans.min(initial=0) < NO_PLAN:
             raise InputError("this memory belongs to another policy")
-        fresh = episode_start | (current == plans.NO_PLAN) | (observation == len(self.task.model.observations))
-        current[fresh] = 0
-        plans.follow_all(cells, current, np.array(observation))
-        current[fresh] = roots[choose(probabilities, uniforms(streams, where=fresh))]
-        return cells[current, plans.ACTION].astype(np.int64)
+        no_symbol_yet = len(self.task.model.observations)
+        starting = episode_start | (lane_plans == NO_PLAN) | (observation == no_symbol_yet)
+        lane_plans[starting] = 0  # Any real plan, for the kernel to follow.
+        follow_all(cells, lane_plans, np.array(observation))
+        lane_plans[starting] = roots[choose(probabilities, uniforms(streams, where=starting))]
+        return cells[lane_plans, ACTION].astype(np.int64)
 
     def exact_values(self, task: ModelTask) -> np.ndarray:
         """Its expected discounted return from each start of a task with the same actions and observations."""
         cells, roots, probabilities = self.plans
-        evaluate = PlanValues(task.model, task.horizon, task.discount, Budget(memory=np.inf))
-        return probabilities @ np.array([evaluate(cells, int(root)) for root in roots])
+        plan_values = PlanValues(task.model, task.horizon, task.discount, Budget(memory=np.inf))
+        return probabilities @ np.array([plan_values(cells, int(root)) for root in roots])
 
-    def start(self, seed: int | None = None, receding: bool = False) -> "Controller":
-        """Begin one episode, to be driven by names. Without a seed the plan is drawn unpredictably.
+    def start(self, seed: int | None = None, receding: bool = False) -> Controller:
+        """Begin one episode, to be driven by the names of actions and observations.
 
-        With ``receding`` it goes on past the horizon by solving again from its beliefs, with no guarantee.
+        Args:
+            seed: Draws the plan. Without one, the plan is drawn unpredictably.
+            receding: Whether to go on past the horizon, by solving again from the beliefs of that moment. That
+                carries no guarantee.
+
+        Returns:
+            The episode's controller, with its first action chosen.
         """
-        from decisiongym.agents.mepomdp.controller import Controller
-
         return Controller(self, seed, receding)
 
     def parameters(self) -> dict[str, Any]:
-        return dict(zip(("cells", "roots", "probabilities"), self.plans, strict=True)) | {"note": self.note}
+        cells, roots, probabilities = self.plans
+        return {"cells": cells, "roots": roots, "probabilities": probabilities, "note": self.note}
 
     def set_parameters(self, parameters: dict[str, Any]) -> None:
-        cells, roots = (np.ascontiguousarray(parameters[name], np.int32) for name in ("cells", "roots"))
-        sound = plans.is_sound(cells, len(self.task.model.actions)) and ((roots >= 0) & (roots < len(cells))).all()
-        if not sound or roots.shape != parameters["probabilities"].shape:
+        mixture = Mixture(
+            cells=np.ascontiguousarray(parameters["cells"], np.int32),
+            roots=np.ascontiguousarray(parameters["roots"], np.int32),
+            probabilities=parameters["probabilities"],
+        )
+        if not is_sound(mixture, len(self.task.model.actions)):
             raise InputError("its plans are damaged")
-        self.set_plans(cells, roots, parameters["probabilities"], parameters["note"])
+        self.set_plans(*mixture, note=parameters["note"])
+
+
+def find_policy(task: ModelTask, settings: SolvedWith, progress: ProgressCallback | None = None) -> tuple[Policy, Run]:
+    """Run a solver under all three limits. Returns the best policy found, and the search that found it."""
+    budget = Budget(settings.time_limit, settings.work_limit, settings.memory_limit)
+    run = run_solver(task, settings.method, settings.deterministic, budget, progress)
+    policy = Policy(task, **values_of(dataclasses.replace(settings, method=run.method)))
+    note = "" if run.stopped is None else f"{STOPS[run.stopped]}, before its bounds met"
+    policy.set_plans(*run.search.take_mixture(), note=note)
+    return policy, run

@@ -10,15 +10,26 @@ from decisiongym.wrappers.mepomdp.adversary import AdversarySettings
 
 @dataclass(frozen=True)
 class RobustPPOSettings(PPOSettings):
-    adversary_rate: NonNegative = option(AdversarySettings.rate, "The step size of the `adversary` wrapper.")
-    adversary_optimism: NonNegative = option(AdversarySettings.optimism, "Its optimism.")
+    """The settings of ``robust-ppo``."""
+
+    adversary_rate: NonNegative = option(
+        AdversarySettings.rate, "The step size with which the `adversary` wrapper shifts the starts' weights."
+    )
+    adversary_optimism: NonNegative = option(
+        AdversarySettings.optimism, "How many more times the `adversary` wrapper's latest update counts."
+    )
 
 
 class RobustPPO(PPO):
     """PPO whose training starts shift toward the one that it does worst from."""
 
     Settings = RobustPPOSettings
+    settings: RobustPPOSettings
 
     def training_wrap(self) -> list[Any]:
-        adversary = {"rate": self.settings.adversary_rate, "optimism": self.settings.adversary_optimism}
-        return [{"name": "adversary", **adversary}, *super().training_wrap()]
+        adversary = {
+            "name": "adversary",
+            "rate": self.settings.adversary_rate,
+            "optimism": self.settings.adversary_optimism,
+        }
+        return [adversary, *super().training_wrap()]

@@ -1,30 +1,17 @@
 """``solve``: from a model to its value and a policy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from decisiongym.agents.mepomdp.policy import Policy
-from decisiongym.agents.mepomdp.solvers.ab_hsvi import ab_hsvi
-from decisiongym.agents.mepomdp.solvers.budget import DEFAULT_MEMORY_BYTES, Budget, Stop
-from decisiongym.agents.mepomdp.solvers.column_generation import column_generation
-from decisiongym.agents.mepomdp.solvers.frontier import frontier
-from decisiongym.agents.mepomdp.solvers.search import Search
-from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.agents.mepomdp.policy import Policy, find_policy
+from decisiongym.agents.mepomdp.settings import SolvedWith
+from decisiongym.agents.mepomdp.solvers.budget import DEFAULT_MEMORY_BYTES
+from decisiongym.agents.mepomdp.solvers.methods import ProgressCallback
+from decisiongym.core.errors import InputError
 from decisiongym.core.options import NonNegative, Positive, checked
 from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.general import MEPOMDP
-
-METHODS = {"column-generation": column_generation, "frontier": frontier, "ab-hsvi": ab_hsvi}
-STOPS = {
-    "time": "stopped at its time limit",
-    "work": "stopped at its work limit",
-    "memory": "stopped at its memory limit",
-    "interrupt": "was interrupted",
-    "rounding": "ran out of precision",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,19 +21,21 @@ class Solution:
     lower: float
     """What ``policy`` earns from its worst start."""
     upper: float
-    """No policy earns more."""
+    """No policy earns more from its worst start."""
     optimal: bool
-    """Whether the two have met, to 1e-7."""
+    """Whether the bounds have met: to 1e-7, or to 1e-12 of the largest possible return where that is more."""
     values: np.ndarray
     """What ``policy`` earns from each start."""
     worst_case: np.ndarray
     """The adversary's distribution over the starts."""
     policy: Policy
+    """The best policy found, as an agent."""
     method: str
+    """The solver that ran."""
     seconds: float
-    """Compiling left out."""
+    """How long it ran, compiling left out."""
     stopped: str | None
-    """Why it is not optimal: ``time``, ``work``, ``memory``, ``interrupt`` or ``rounding``."""
+    """Why it is not optimal: ``time``, ``work``, ``memory``, ``interrupt`` or ``rounding``. None if it is."""
 
     @property
     def value(self) -> float:
@@ -64,51 +53,44 @@ def solve(
     *,
     memory_limit: float = DEFAULT_MEMORY_BYTES,
     work_limit: float | None = None,
-    progress: Callable[[float, float], Any] | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Solution:
     """Maximise the worst start's expected discounted return over ``horizon`` actions.
 
     A limit, or Ctrl-C, ends the search early with a policy and true bounds.
 
     Args:
-        discount: None takes the model's.
-        method: ``column-generation``, ``frontier`` or ``ab-hsvi``.
-        deterministic: Only among policies that do not randomise. This uses ``frontier``.
-        time_limit: Seconds, compiling left out.
-        memory_limit: Bytes for the search's own arrays.
-        work_limit: Counted operations, in units of about a second. Unlike time, it stops at the same
+        model: The model, with the starts that the adversary picks from.
+        horizon: The number of actions in an episode.
+        discount: The factor on each later step's reward. None takes the model's.
+        method: The solver: ``column-generation``, ``frontier`` or ``ab-hsvi``.
+        deterministic: Whether to search only among policies that do not randomise. This uses ``frontier``.
+        time_limit: The most seconds to search for, compiling left out.
+        memory_limit: The most bytes that the search's own arrays may take.
+        work_limit: The most counted operations, in units of about a second. Unlike time, it stops at the same
             point on every run.
         progress: Called every few milliseconds with the lower and the upper bound.
+
+    Returns:
+        The best policy found, and the bounds.
+
+    Raises:
+        InputError: An argument is of the wrong kind or out of range.
     """
     if not isinstance(model, Model):
         raise InputError(f"solve takes a Model, as read_model or task.model gives, not {model!r:.60}")
-    if method not in METHODS:
-        raise InputError(unknown_name("method", method, METHODS))
     task = MEPOMDP(model=model, horizon=horizon, discount=discount)
-    method = "frontier" if checked(bool, deterministic, "deterministic") else method
-    budget = Budget(
-        checked(NonNegative | None, None if time_limit == np.inf else time_limit, "time_limit"),
-        checked(NonNegative | None, work_limit, "work_limit"),
-        checked(Positive, memory_limit, "memory_limit"),
-    )
-    stopped = "rounding"
-    with budget.catching_interrupts():
-        search = Search(model, task.horizon, task.discount, budget, pure=deterministic)
-        if progress is not None:
-            budget.on_slice = lambda: progress(search.game.value, search.upper)
-        try:
-            METHODS[method](search)
-        except Stop as stop:
-            stopped = stop.args[0]
-    policy = Policy(
-        task,
+    if time_limit == np.inf:
+        time_limit = None
+    settings = SolvedWith(
         method=method,
-        deterministic=deterministic,
-        time_limit=time_limit,
-        work_limit=work_limit,
-        memory_limit=memory_limit,
+        deterministic=checked(bool, deterministic, "deterministic"),
+        time_limit=checked(NonNegative | None, time_limit, "time_limit"),
+        work_limit=checked(NonNegative | None, work_limit, "work_limit"),
+        memory_limit=checked(Positive, memory_limit, "memory_limit"),
     )
-    policy.set_plans(*search.policy(), note="" if search.closed else f"{STOPS[stopped]}, before its bounds met")
+    policy, run = find_policy(task, settings, progress)
+    search = run.search
     return Solution(
         lower=search.game.value,
         upper=max(search.upper, search.game.value),
@@ -116,7 +98,7 @@ def solve(
         values=search.game.values,
         worst_case=search.worst_case,
         policy=policy,
-        method=method,
-        seconds=budget.seconds,
-        stopped=None if search.closed else stopped,
+        method=run.method,
+        seconds=search.budget.seconds,
+        stopped=run.stopped,
     )

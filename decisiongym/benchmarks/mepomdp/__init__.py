@@ -27,7 +27,8 @@ MANUAL = Manual(
 
 def register() -> None:
     """Fill the registries."""
-    envs, agents = "decisiongym.envs.mepomdp", "decisiongym.agents.mepomdp"
+    envs = "decisiongym.envs.mepomdp"
+    agents = "decisiongym.agents.mepomdp"
     register_environment("decisiongym/MEPOMDP-v0", f"{envs}.general:MEPOMDP")
     register_environment("decisiongym/Tiger-v0", f"{envs}.tiger:Tiger")
     register_environment("decisiongym/RockSample-v0", f"{envs}.rocks:RockSample")

@@ -1,18 +1,27 @@
-"""``decisiongym solve``."""
+"""``decisiongym solve``.
+
+Every command imports this module for its arguments, so the solvers and Matplotlib are imported only where needed.
+"""
 
 import argparse
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
 
 from decisiongym.console.output import Outcome, table
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import check_writable
 
+if TYPE_CHECKING:
+    from decisiongym.agents.mepomdp.solution import Solution
+
 _MOST_STARTS_SHOWN = 40
+_BYTES_PER_GB = 1e9
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments of ``solve``."""
+    """Declare the arguments of ``solve``."""
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help=".POMDP files; several mean their union")
     add("--horizon", type=int, required=True, metavar="H", help="the number of actions")
@@ -33,18 +42,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Find the policy whose worst start is best, in POMDP files."""
-    from decisiongym.agents.mepomdp import solution as solving
-    from decisiongym.console.progress import progress_bar
-    from decisiongym.envs.mepomdp.general import MEPOMDP
+    _check_arguments(arguments)
+    solution = _solve(arguments)
+    document = _document(solution)
+    shown = _summary(solution, arguments.deterministic) + _table_of_starts(solution)
+    if arguments.save:
+        solution.policy.save(arguments.save)
+        shown.append(f"Saved the policy to {arguments.save}")
+    if arguments.plot:
+        try:
+            _plot(solution, arguments.plot)
+        except InputError as error:  # The solution must not be lost with the picture.
+            print(f"decisiongym: error: {error}", file=sys.stderr)
+            return Outcome(document, shown, exit_code=2)
+        shown.append(f"Drew the policy in {arguments.plot}")
+    return Outcome(document, shown)
 
-    for path in filter(None, (arguments.save, arguments.plot)):
-        check_writable(path)
+
+def _check_arguments(arguments: argparse.Namespace) -> None:
+    """Refuse now what would otherwise fail after a long search."""
+    if arguments.save:
+        check_writable(arguments.save)
     if arguments.plot:
         from decisiongym.viz.charts import figure_format
 
+        check_writable(arguments.plot)
         figure_format(arguments.plot)
     if not arguments.memory_limit > 0:
         raise InputError(f"--memory-limit must be above 0, not {arguments.memory_limit}")
+
+
+def _solve(arguments: argparse.Namespace) -> "Solution":
+    from decisiongym.agents.mepomdp.solution import solve
+    from decisiongym.console.progress import progress_bar
+    from decisiongym.envs.mepomdp.general import MEPOMDP
+
     task = MEPOMDP(
         model=arguments.files,
         initial_states=arguments.initial_states,
@@ -52,54 +84,78 @@ def run(arguments: argparse.Namespace) -> Outcome:
         discount=arguments.discount,
     )
     with progress_bar("Solving", None) as show:
-        solution = solving.solve(
+        return solve(
             task.model,
             task.horizon,
             task.discount,
-            arguments.method.lower(),
-            arguments.deterministic,
-            arguments.time_limit,
-            memory_limit=arguments.memory_limit * 1e9,
+            method=arguments.method.lower(),
+            deterministic=arguments.deterministic,
+            time_limit=arguments.time_limit,
+            memory_limit=arguments.memory_limit * _BYTES_PER_GB,
             progress=lambda lower, upper: show(0, f"between {lower:.7g} and {upper:.7g}"),
         )
-    starts = list(task.model.start_names)
-    document = {
-        name: getattr(solution, name) for name in ("value", "lower", "upper", "optimal", "stopped", "method", "seconds")
+
+
+def _document(solution: "Solution") -> dict[str, object]:
+    task = solution.policy.task
+    return {
+        "value": solution.value,
+        "lower": solution.lower,
+        "upper": solution.upper,
+        "optimal": solution.optimal,
+        "stopped": solution.stopped,
+        "method": solution.method,
+        "seconds": solution.seconds,
+        "values": solution.values.tolist(),
+        "worst_case": solution.worst_case.tolist(),
+        "starts": list(task.model.start_names),
+        "horizon": task.horizon,
+        "discount": task.discount,
     }
-    document |= {"values": solution.values.tolist(), "worst_case": solution.worst_case.tolist(), "starts": starts}
-    document |= {"horizon": task.horizon, "discount": task.discount}
-    status = "yes" if solution.stopped is None else f"no: it {solving.STOPS[solution.stopped]}"
-    policy = "one plan" if (plans := len(solution.policy.plans[1])) == 1 else f"a mixture of {plans} plans"
-    rows = [
-        [name, _figure(value), _figure(weight)]
-        for name, value, weight in zip(starts, solution.values, solution.worst_case, strict=True)
-    ]
-    shown: list[Any] = [
-        f"value     {_figure(solution.value)}",
-        f"bounds    lower {_figure(solution.lower)}, upper {_figure(solution.upper)}",
-        f"optimal   {status}{', among deterministic policies' * (arguments.deterministic and solution.optimal)}",
+
+
+def _summary(solution: "Solution", deterministic: bool) -> list[RenderableType]:
+    from decisiongym.agents.mepomdp.solvers.methods import STOPS
+
+    if solution.stopped is not None:
+        optimal = f"no: it {STOPS[solution.stopped]}"
+    elif deterministic:
+        optimal = "yes, among deterministic policies"
+    else:
+        optimal = "yes"
+    task = solution.policy.task
+    plan_count = len(solution.policy.plans.roots)
+    policy = "one plan" if plan_count == 1 else f"a mixture of {plan_count} plans"
+    return [
+        f"value     {_number(solution.value)}",
+        f"bounds    lower {_number(solution.lower)}, upper {_number(solution.upper)}",
+        f"optimal   {optimal}",
         f"policy    {policy}, horizon {task.horizon}, discount {task.discount:g}",
         f"method    {solution.method}, {solution.seconds:.3f} s\n",
-        table(["Start", "Value", "Worst-case weight"], rows[:_MOST_STARTS_SHOWN], figures=True),
+    ]
+
+
+def _table_of_starts(solution: "Solution") -> list[RenderableType]:
+    starts = solution.policy.task.model.start_names
+    rows = [
+        [name, _number(value), _number(weight)]
+        for name, value, weight in zip(starts, solution.values, solution.worst_case, strict=True)
+    ]
+    shown: list[RenderableType] = [
+        table(["Start", "Value", "Worst-case weight"], rows[:_MOST_STARTS_SHOWN], figures=True)
     ]
     if len(rows) > _MOST_STARTS_SHOWN:
         shown.append(f"... and {len(rows) - _MOST_STARTS_SHOWN} more starts, which --json gives")
-    if arguments.save:
-        solution.policy.save(arguments.save)
-        shown.append(f"Saved the policy to {arguments.save}")
-    if arguments.plot:
-        from decisiongym.agents.mepomdp.policy_graph import draw_policy
-        from decisiongym.viz.charts import save_figure
-
-        try:
-            save_figure(draw_policy(solution.policy, f"Worst-start value {solution.value:.6g}"), arguments.plot)
-        except InputError as error:  # The solution must not be lost with the picture.
-            print(f"decisiongym: error: {error}", file=sys.stderr)
-            return Outcome(document, shown, 2)
-        shown.append(f"Drew the policy in {arguments.plot}")
-    return Outcome(document, shown)
+    return shown
 
 
-def _figure(value: float) -> str:
-    """To the solvers' precision."""
-    return f"{round(value, 7) + 0.0:.7f}"
+def _plot(solution: "Solution", path: str) -> None:
+    from decisiongym.agents.mepomdp.policy_graph import draw_policy
+    from decisiongym.viz.charts import save_figure
+
+    save_figure(draw_policy(solution.policy, f"Worst-start value {solution.value:.6g}"), path)
+
+
+def _number(value: float) -> str:
+    """A number to the solvers' precision."""
+    return f"{round(value, 7) + 0.0:.7f}"  # Adding zero turns −0 into 0.

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 from pydantic import Field
+from typing_extensions import TypeVar
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Probability, option
@@ -18,23 +19,36 @@ from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp import rules
 
 Horizon = Annotated[int, Field(ge=1, le=MOST_STEPS)]
-HORIZON_DOC = "Actions in an episode."
+HORIZON_DOC = "The number of actions in an episode."
 
 
 @dataclass(frozen=True)
 class ModelOptions(TaskOptions):
-    observation: str = option("symbol", "`symbol`, the model's observation, or the privileged `state`.")
+    """The options of every multi-environment POMDP."""
+
+    observation: str = option(
+        "symbol", "The observation form: `symbol`, the model's observation, or the privileged `state`."
+    )
     horizon: Horizon = option(10, HORIZON_DOC)
-    discount: Probability | None = option(None, "For scores and solvers. None: the file's, or 1.")
+    discount: Probability | None = option(
+        None, "The discount that scores and solvers use. None: the model's, which is its file's or 1."
+    )
 
 
-class ModelTask(Task):
+ModelOptionsT = TypeVar("ModelOptionsT", bound=ModelOptions, default=ModelOptions, covariant=True)
+
+
+class ModelTask(Task[ModelOptionsT]):
     """A multi-environment POMDP. A subclass says which model."""
 
     Options: ClassVar[type[ModelOptions]] = ModelOptions
     setting = "mepomdp"
     hides_rewards = True
     info_fields = ("start",)
+
+    model: Model
+    discount: float
+    """The discount that scores and solvers use. The rewards of ``step`` are not discounted."""
 
     @abstractmethod
     def build_model(self) -> Model:
@@ -60,23 +74,24 @@ class ModelTask(Task):
     def arrange(self, states: np.ndarray, chosen: np.ndarray, options: Mapping[str, Any]) -> None:
         if options.get("start") is None:
             return
-        start, count = np.asarray(options["start"]), len(self.model.start_names)
-        shaped = start.dtype.kind in "iu" and start.shape in ((), chosen.shape)
-        if not shaped or start.min() < 0 or start.max() >= count:
+        start = np.asarray(options["start"])
+        start_count = len(self.model.start_names)
+        well_formed = start.dtype.kind in "iu" and start.shape in ((), chosen.shape)
+        if not well_formed or start.min() < 0 or start.max() >= start_count:
             raise InputError(
                 f"start = {options['start']!r:.60}: give a position in the list of starts, "
-                f"0 to {count - 1}, or one for each lane"
+                f"0 to {start_count - 1}, or one for each lane"
             )
         states["request"][chosen] = np.broadcast_to(start, chosen.shape)[chosen].astype(np.int32) + 1
 
     def view(self) -> View:
         from decisiongym.envs.mepomdp.views.belief import BeliefView
 
-        return BeliefView(self)
+        return BeliefView(self.model, self.horizon, self.discount)
 
 
-def require_model_task(task: Task, user: str) -> ModelTask:
-    """``task``, if it is of this setting."""
+def require_model_task(task: Task, needed_by: str) -> ModelTask:
+    """``task``, if it is of this setting. Otherwise it raises an ``InputError`` that names ``needed_by``."""
     if not isinstance(task, ModelTask):
-        raise InputError(f"{user} is for multi-environment POMDPs, and {task.name} is not one")
+        raise InputError(f"{needed_by} is for multi-environment POMDPs, and {task.name} is not one")
     return task

@@ -2,331 +2,518 @@
 
 Each step of the horizon has a lower bound, a set of α-vectors with their plans, and an upper bound, the fast
 informed one under a sawtooth of visited beliefs. A trial goes down by the best upper action and the observation
-with the most unexplained gap, and backs up both bounds on its way home. An LP over the root's α-vectors then
+with the most unexplained gap, and backs up both bounds on its way back. An LP over the root's α-vectors then
 picks the belief of the next trial.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from decisiongym.agents.mepomdp.solvers.beliefs import (
+    Child,
+    Entry,
+    Workspace,
+    action_values,
+    expected_reward,
+    new_workspace,
+    normalise,
+    predict,
+    split,
+)
 from decisiongym.agents.mepomdp.solvers.bounds import back_up, constant_plan_values
 from decisiongym.agents.mepomdp.solvers.budget import FINISHED, NEEDS_ROOM, PAUSED, SLICE
 from decisiongym.agents.mepomdp.solvers.plans import write_cell
 from decisiongym.agents.mepomdp.solvers.search import Search
-from decisiongym.agents.mepomdp.solvers.successors import (
-    CHILD,
-    ENTRY,
-    Workspace,
-    action_values,
-    expected_reward,
-    normalise,
-    predict,
-    split,
-    workspace,
-)
 from decisiongym.core.jit.kernels import compiled, int64, kernel
-from decisiongym.envs.common.tabular.model import Tables
+from decisiongym.core.lanes import Record, stored
+from decisiongym.envs.common.tabular.tables import Tables
 
-# By steps left: the trial's belief, and the first of the step's α-vectors and points, which are chained.
-_LEVEL = np.dtype([(name, np.int64) for name in ("lo", "hi", "alpha", "point")])
-_LABEL = np.dtype([("plan", np.int32), ("next", np.int32)])
-_POINT = np.dtype([("lo", np.int64), ("hi", np.int64), ("drop", np.float64), ("next", np.int64)])
-_PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("steps", "descending", "changes", "alphas", "points", "point_entries", "cells")]
-    + [("threshold", np.float64), ("upper", np.float64)]
-)
-_END = -1
+_END = -1  # Ends a linked list.
 _SHARE_OF_GAP = 0.5  # A trial turns back where the gap is this share of the root's.
 _OPERATIONS_PER_TRIAL = 5_000
 
 
-class Trials(NamedTuple):
-    """What stays the same through a search."""
+class Level(Record):
+    """What belongs to one number of steps left. Its α-vectors and its points are linked lists, newest first."""
+
+    lo: int = stored(np.int64)
+    """The trial's belief at this level is ``path[lo:hi]``."""
+    hi: int = stored(np.int64)
+    first_alpha: int = stored(np.int64)
+    first_point: int = stored(np.int64)
+
+
+class AlphaLink(Record):
+    """What goes with an α-vector: the plan that earns it, and the next vector of its level."""
+
+    plan: int = stored(np.int32)
+    next: int = stored(np.int32)
+
+
+class Point(Record):
+    """A belief at which the sawtooth bound is known."""
+
+    lo: int = stored(np.int64)
+    """The belief is ``point_entries[lo:hi]``."""
+    hi: int = stored(np.int64)
+    drop: float = stored(np.float64)
+    """How far its bound lies under the interpolation of the corners."""
+    next: int = stored(np.int64)
+    """The next point of its level."""
+
+
+class Progress(Record):
+    """How far the trial has come, and how much of the pools is in use."""
+
+    steps: int = stored(np.int64)
+    """The level that the trial is at."""
+    descending: bool = stored(np.int64)
+    changes: int = stored(np.int64)
+    """The number of α-vectors and points that this trial has added."""
+    alphas: int = stored(np.int64)
+    points: int = stored(np.int64)
+    point_entries: int = stored(np.int64)
+    cells: int = stored(np.int64)
+    threshold: float = stored(np.float64)
+    """The gap that is small enough at this level."""
+    upper: float = stored(np.float64)
+    """The upper bound at the belief last backed up. After a trial, that is the root."""
+
+
+class TrialParams(NamedTuple):
+    """What keeps its size through a search."""
 
     tables: Tables
-    space: Workspace
+    workspace: Workspace
     bounds: np.ndarray
+    """The fast informed bound, by steps left, state and action."""
     corners: np.ndarray
     """The upper bound of each single state, by steps left."""
     discount: float
     slack: float
     levels: np.ndarray
+    """A ``Level`` for each number of steps left."""
     children: np.ndarray
+    """The children of the last ``_look_ahead``. Here ``plan`` is the row of a child's best α-vector, and ``bound``
+    is the gap between its bounds."""
     by_action: np.ndarray
+    """Scratch space."""
     by_state: np.ndarray
+    """Scratch space, all zeros between uses."""
     by_symbol: np.ndarray
+    """Scratch space."""
     progress: np.ndarray
+    """One ``Progress``."""
 
 
 class Pools(NamedTuple):
-    """What grows. Row ``steps·A + a`` of ``alphas`` is the plan that repeats a."""
+    """The arrays that grow."""
 
     path: np.ndarray
+    """The entries of the trial's beliefs from the root down, and then those of the last one's children."""
     alphas: np.ndarray
-    labels: np.ndarray
+    """The α-vectors. Row ``steps·A + a`` belongs to the plan that repeats a."""
+    alpha_links: np.ndarray
     points: np.ndarray
     point_entries: np.ndarray
 
 
 def ab_hsvi(search: Search) -> None:
     """Run trials until the bounds meet."""
-    explorer = Explorer(search, search.inform())
-    while explorer.improve():
+    trials = Trials(search, search.apply_informed_bound())
+    while trials.improve():
         pass
 
 
-class Explorer:
-    """The arrays of both bounds."""
+class Trials:
+    """Holds both bounds, and improves them one trial at a time. ``bounds`` is the fast informed bound's table."""
 
     def __init__(self, search: Search, bounds: np.ndarray) -> None:
-        model, budget = search.model, search.budget
-        depths, states, actions = bounds.shape
-        space, corners = workspace(model, budget, 1), budget.zeros((depths, states))
+        model = search.model
+        budget = search.budget
+        levels, states, actions = bounds.shape
+        workspace = new_workspace(model, budget, starts=1)
+        corners = budget.zeros((levels, states))
         bounds.max(axis=2, out=corners)
-        self.search = search
-        self.fixed = Trials(
-            *(model.tables, space, bounds, corners, search.discount, search.slack, budget.zeros(depths, _LEVEL)),
-            *(budget.zeros(space.most_children, CHILD), np.zeros(actions), budget.zeros(states)),
-            *(budget.zeros(len(model.observations), np.int64), np.zeros(1, _PROGRESS)),
+        self._search = search
+        self._params = TrialParams(
+            tables=model.tables,
+            workspace=workspace,
+            bounds=bounds,
+            corners=corners,
+            discount=search.discount,
+            slack=search.slack,
+            levels=budget.zeros(levels, Level.dtype()),
+            children=budget.zeros(workspace.most_children, Child.dtype()),
+            by_action=np.zeros(actions),
+            by_state=budget.zeros(states),
+            by_symbol=budget.zeros(len(model.observations), np.int64),
+            progress=np.zeros(1, Progress.dtype()),
         )
-        rows = depths * actions
-        self.pools = Pools(
-            *(
-                budget.zeros(states + space.most_entries, ENTRY),
-                budget.zeros((rows, states)),
-                budget.zeros(rows, _LABEL),
-            ),
-            *(budget.zeros(256, _POINT), budget.zeros(states, ENTRY)),
+        self._pools = Pools(
+            path=budget.zeros(states + workspace.most_entries, Entry.dtype()),
+            alphas=budget.zeros((levels * actions, states)),
+            alpha_links=budget.zeros(levels * actions, AlphaLink.dtype()),
+            points=budget.zeros(256, Point.dtype()),
+            point_entries=budget.zeros(states, Entry.dtype()),
         )
-        constant_plan_values(model, search.horizon, search.discount, self.pools.alphas.reshape(depths, actions, states))
-        self.pools.labels["plan"] = np.arange(rows) % actions
-        self.pools.labels["next"] = np.where(self.pools.labels["plan"] == actions - 1, _END, np.arange(rows) + 1)
-        self.fixed.levels["alpha"], self.fixed.levels["point"] = np.arange(depths) * actions, _END
-        self.fixed.progress["alphas"] = rows
+        self._params.levels["first_point"] = _END
+        self._add_constant_plans()
 
     def improve(self) -> bool:
-        """Run one trial from the adversary's best answer. Returns whether another could help."""
-        search, progress, root = self.search, self.fixed.progress[0], self.fixed.levels[-1]
+        """Run one trial from the adversary's best response. Returns whether another could help."""
+        search = self._search
         if search.closed:
             return False
-        weights, newest = search.game.weights, root["alpha"]
-        gap = search.upper - search.game.value
-        self._trial(search.mixed_belief(weights), max(search.tolerance / 2, _SHARE_OF_GAP * gap))
-        search.bound(float(progress["upper"]), weights)
-        if root["alpha"] != newest:
-            payoffs = search.model.starts @ self.pools.alphas[root["alpha"]]
-            search.offer([self.pools.labels["plan"][root["alpha"]]], payoffs[None])
+        progress = self._params.progress[0]
+        root = self._params.levels[-1]
+        weights = search.game.weights
+        alpha_before = root["first_alpha"]
+        gap_before = search.gap
+        self._run_trial(search.mixed_belief(weights), max(search.tolerance / 2, _SHARE_OF_GAP * gap_before))
+        search.tighten_upper(float(progress["upper"]), weights)
+        alpha = root["first_alpha"]
+        if alpha != alpha_before:
+            search.add_plan(self._pools.alpha_links["plan"][alpha], search.model.starts @ self._pools.alphas[alpha])
         search.budget.spend(_OPERATIONS_PER_TRIAL)
         # With no change anywhere, only rounding holds the bounds apart.
-        return bool(progress["changes"]) or search.upper - search.game.value < gap
+        return bool(progress["changes"]) or search.gap < gap_before
 
-    def _trial(self, belief: np.ndarray, threshold: float) -> None:
-        progress = self.fixed.progress[0]
-        self.pools.path[: len(belief)] = belief
-        self.fixed.levels["hi"][-1] = len(belief)
-        progress["steps"], progress["descending"] = self.search.horizon, True
-        progress["changes"], progress["threshold"] = 0, threshold
-        self.search.budget.run(self._resume, self._make_room)
+    def _add_constant_plans(self) -> None:
+        """Begin each level's lower bound with the plans that repeat one action."""
+        search = self._search
+        levels, states, actions = self._params.bounds.shape
+        by_steps = self._pools.alphas.reshape(levels, actions, states)
+        constant_plan_values(search.model, search.horizon, search.discount, by_steps)
+        rows = np.arange(levels * actions)
+        links = self._pools.alpha_links
+        links["plan"] = rows % actions
+        links["next"] = np.where(links["plan"] == actions - 1, _END, rows + 1)
+        self._params.levels["first_alpha"] = np.arange(levels) * actions
+        self._params.progress["alphas"] = len(rows)
+
+    def _run_trial(self, belief: np.ndarray, threshold: float) -> None:
+        self._pools.path[: len(belief)] = belief
+        self._params.levels["hi"][-1] = len(belief)
+        progress = self._params.progress[0]
+        progress["steps"] = self._search.horizon
+        progress["descending"] = True
+        progress["changes"] = 0
+        progress["threshold"] = threshold
+        self._search.budget.run(self._resume, self._make_room)
 
     def _resume(self) -> tuple[int, int]:
-        self.fixed.progress["cells"] = self.search.used_cells
-        outcome = _explore(self.fixed, self.pools, self.search.cells)
-        self.search.used_cells = int(self.fixed.progress["cells"][0])
-        return outcome
+        progress = self._params.progress[0]
+        progress["cells"] = self._search.used_cells
+        status, operations = _explore(self._params, self._pools, self._search.cells)
+        self._search.used_cells = int(progress["cells"])
+        return status, operations
 
     def _make_room(self) -> None:
-        fixed, progress = self.fixed, self.fixed.progress[0]
-        needed = (
-            fixed.levels["hi"][progress["steps"]] + fixed.space.most_entries,
-            *(progress["alphas"] + 1, progress["alphas"] + 1, progress["points"] + 1),
-            progress["point_entries"] + len(fixed.by_state),
-        )
-        for name, rows in zip(Pools._fields, needed, strict=True):
-            self.pools = self.pools._replace(**{name: self.search.budget.grown(getattr(self.pools, name), int(rows))})
-        self.search.make_room_for_cells(fixed.space.most_children)
+        params = self._params
+        progress = params.progress[0]
+        needed_rows = {
+            "path": params.levels["hi"][progress["steps"]] + params.workspace.most_entries,
+            "alphas": progress["alphas"] + 1,
+            "alpha_links": progress["alphas"] + 1,
+            "points": progress["points"] + 1,
+            "point_entries": progress["point_entries"] + len(params.by_state),
+        }
+        # One at a time, so that each old array is freed before the next is copied.
+        for name, rows in needed_rows.items():
+            array = self._search.budget.grown(getattr(self._pools, name), int(rows))
+            self._pools = self._pools._replace(**{name: array})
+        self._search.make_room_for_cells(params.workspace.most_children)
+
+
+# The trial.
 
 
 @compiled
-def _explore(fixed: Trials, pools: Pools, cells: np.ndarray) -> tuple[int, int]:
-    progress, operations = fixed.progress[0], 0
-    while progress.steps < len(fixed.levels):
+def _explore(params: TrialParams, pools: Pools, cells: np.ndarray) -> tuple[int, int]:
+    """Go on with the trial for one slice. Returns why it stopped, and the operations."""
+    progress: Progress = params.progress[0]
+    operations = 0
+    while progress.steps < len(params.levels):
         if operations > SLICE:
             return PAUSED, operations
-        steps = progress.steps
-        level = fixed.levels[steps]
-        if (
-            level.hi + fixed.space.most_entries > len(pools.path)
-            or progress.alphas == min(len(pools.alphas), len(pools.labels))
-            or progress.points == len(pools.points)
-            or progress.point_entries + len(fixed.by_state) > len(pools.point_entries)
-            or progress.cells + fixed.space.most_children > len(cells)
-        ):
+        if not _has_room(params, pools, cells):
             return NEEDS_ROOM, operations
-        upper, upper_action, lower, lower_action = -np.inf, int64(0), -np.inf, int64(0)
-        for action in range(len(fixed.by_action)):
-            high, low, _, work = _look_ahead(fixed, pools, steps, action)
+        steps = progress.steps
+        upper = -np.inf
+        lower = -np.inf
+        upper_action = int64(0)
+        lower_action = int64(0)
+        for action in range(len(params.by_action)):
+            action_upper, action_lower, _, work = _look_ahead(params, pools, steps, action)
             operations += work
-            if high > upper:
-                upper, upper_action = high, action
-            if low > lower:
-                lower, lower_action = low, action
-        if progress.descending and _go_down(fixed, pools, steps, upper_action):
+            if action_upper > upper:
+                upper = action_upper
+                upper_action = action
+            if action_lower > lower:
+                lower = action_lower
+                lower_action = action
+        if progress.descending and _go_down(params, pools, steps, upper_action):
             continue
-        progress.descending, progress.steps = False, steps + 1
-        before = _upper_at(fixed, pools, steps, level.lo, level.hi)[0]
-        progress.upper = min(upper, before)
-        if upper + fixed.slack < before:
-            _add_point(fixed, pools, steps, upper)
-        if lower > _lower_at(fixed, pools, steps, level.lo, level.hi)[0] + fixed.slack:
-            operations += _add_alpha(fixed, pools, cells, steps, lower_action)
+        progress.descending = False
+        progress.steps = steps + 1
+        _update_upper(params, pools, steps, upper)
+        operations += _update_lower(params, pools, cells, steps, lower, lower_action)
     return FINISHED, operations
 
 
 @kernel
-def _look_ahead(fixed: Trials, pools: Pools, steps: int, action: int) -> tuple[float, float, int, int]:
-    """Both bounds of an action, the number of its children, and the operations.
-
-    Each child is left with its best α-vector as ``plan``, and its gap as ``bound``.
-    """
-    level, tables, path = fixed.levels[steps], fixed.tables, pools.path
-    high = low = expected_reward(tables, path, level.lo, level.hi, action)
-    count = predict(tables, fixed.space, path, level.lo, level.hi, action, int64(0))
-    children = split(tables, fixed.space, count, action, path, level.hi, fixed.children, int64(0))
-    operations = 0
-    for child in fixed.children[:children]:
-        child.mass = normalise(path, child.lo, child.hi)
-        above, upper_work = _upper_at(fixed, pools, steps - 1, child.lo, child.hi)
-        below, child.plan, lower_work = _lower_at(fixed, pools, steps - 1, child.lo, child.hi)
-        child.bound, operations = above - below, operations + upper_work + lower_work
-        high, low = high + fixed.discount * child.mass * above, low + fixed.discount * child.mass * below
-    return high, low, children, operations
+def _has_room(params: TrialParams, pools: Pools, cells: np.ndarray) -> bool:
+    """Whether the trial can look ahead from its belief, and add an α-vector and a point there."""
+    progress: Progress = params.progress[0]
+    return (
+        params.levels[progress.steps].hi + params.workspace.most_entries <= len(pools.path)
+        and progress.alphas < min(len(pools.alphas), len(pools.alpha_links))
+        and progress.points < len(pools.points)
+        and progress.point_entries + len(params.by_state) <= len(pools.point_entries)
+        and progress.cells + params.workspace.most_children <= len(cells)
+    )
 
 
 @kernel
-def _go_down(fixed: Trials, pools: Pools, steps: int, action: int) -> bool:
-    """Move to the child with the most gap beyond the threshold, if any has some."""
-    progress, chosen, most = fixed.progress[0], -1, 0.0
-    threshold = progress.threshold / fixed.discount
-    for index in range(_look_ahead(fixed, pools, steps, action)[2]):
-        excess = fixed.children[index].mass * (fixed.children[index].bound - threshold)
-        if excess > most:
-            chosen, most = index, excess
+def _look_ahead(params: TrialParams, pools: Pools, steps: int, action: int) -> tuple[float, float, int, int]:
+    """Write an action's children at the trial's belief to ``params.children``.
+
+    Returns the action's upper and lower bounds, the number of its children, and the operations.
+    """
+    level: Level = params.levels[steps]
+    tables = params.tables
+    path = pools.path
+    reward = expected_reward(tables, path, level.lo, level.hi, action)
+    count = predict(tables, params.workspace, path, level.lo, level.hi, action, int64(0))
+    child_count = split(tables, params.workspace, count, action, path, level.hi, params.children, int64(0))
+    upper = reward
+    lower = reward
+    operations = 0
+    for child in params.children[:child_count]:
+        child.mass = normalise(path, child.lo, child.hi)
+        child_upper, upper_work = _upper_at(params, pools, steps - 1, child.lo, child.hi)
+        child_lower, best_alpha, lower_work = _lower_at(params, pools, steps - 1, child.lo, child.hi)
+        child.plan = best_alpha
+        child.bound = child_upper - child_lower
+        upper += params.discount * child.mass * child_upper
+        lower += params.discount * child.mass * child_lower
+        operations += upper_work + lower_work
+    return upper, lower, child_count, operations
+
+
+@kernel
+def _go_down(params: TrialParams, pools: Pools, steps: int, action: int) -> bool:
+    """Move to the action's child with the most gap beyond the threshold. Returns whether any child has some."""
+    progress: Progress = params.progress[0]
+    threshold = progress.threshold / params.discount
+    _, _, child_count, _ = _look_ahead(params, pools, steps, action)
+    chosen = -1
+    most_excess = 0.0
+    for index in range(child_count):
+        gap = params.children[index].bound
+        excess = params.children[index].mass * (gap - threshold)
+        if excess > most_excess:
+            chosen = index
+            most_excess = excess
     if chosen < 0:
         return False
-    child, below = fixed.children[chosen], fixed.levels[steps - 1]
-    below.lo = fixed.levels[steps].hi
-    below.hi = below.lo + child.hi - child.lo
+    child: Child = params.children[chosen]
+    next_level: Level = params.levels[steps - 1]
+    next_level.lo = params.levels[steps].hi
+    next_level.hi = next_level.lo + child.hi - child.lo
     for offset in range(child.hi - child.lo):
-        pools.path[below.lo + offset] = pools.path[child.lo + offset]
-    progress.steps, progress.threshold = steps - 1, threshold
+        pools.path[next_level.lo + offset] = pools.path[child.lo + offset]
+    progress.steps = steps - 1
+    progress.threshold = threshold
     return True
 
 
 @kernel
 def _dot(vector: np.ndarray, entries: np.ndarray, lo: int, hi: int) -> float:
     total = 0.0
-    for place in range(lo, hi):
-        total += entries[place].weight * vector[entries[place].index]
+    for position in range(lo, hi):
+        total += entries[position].weight * vector[entries[position].index]
     return total
 
 
-@kernel
-def _lower_at(fixed: Trials, pools: Pools, steps: int, lo: int, hi: int) -> tuple[float, int, int]:
-    """The best α-vector's value at a belief, its row, and the operations."""
-    best, best_row, operations, row = -np.inf, _END, 0, fixed.levels[steps].alpha
-    while row != _END:
-        value = _dot(pools.alphas[row], pools.path, lo, hi)
-        if value > best:
-            best, best_row = value, row
-        row, operations = pools.labels[row].next, operations + 2 + hi - lo
-    return best, best_row, operations
+# The upper bound.
 
 
 @kernel
-def _share_within(fixed: Trials, pools: Pools, point: Any) -> float:
-    """The largest multiple of the point's belief that fits under the one in ``by_state``."""
+def _upper_at(params: TrialParams, pools: Pools, steps: int, lo: int, hi: int) -> tuple[float, int]:
+    """The lesser of the fast informed bound and the sawtooth at ``path[lo:hi]``, and the operations."""
+    best_action = action_values(params.bounds[steps], pools.path, lo, hi, params.by_action)
+    informed = params.by_action[best_action]
+    operations = (hi - lo) * len(params.by_action)
+    _scatter(params.by_state, pools.path, lo, hi)
+    drop = 0.0
+    index = params.levels[steps].first_point
+    while index != _END:
+        point: Point = pools.points[index]
+        drop = max(drop, point.drop * _share_within(params.by_state, pools, point))
+        operations += 4 + point.hi - point.lo
+        index = point.next
+    _clear(params.by_state, pools.path, lo, hi)
+    sawtooth = _dot(params.corners[steps], pools.path, lo, hi) - drop
+    return min(informed, sawtooth), operations
+
+
+@kernel
+def _scatter(dense_belief: np.ndarray, entries: np.ndarray, lo: int, hi: int) -> None:
+    for position in range(lo, hi):
+        dense_belief[entries[position].index] = entries[position].weight
+
+
+@kernel
+def _clear(dense_belief: np.ndarray, entries: np.ndarray, lo: int, hi: int) -> None:
+    for position in range(lo, hi):
+        dense_belief[entries[position].index] = 0.0
+
+
+@kernel
+def _share_within(dense_belief: np.ndarray, pools: Pools, point: Point) -> float:
+    """The largest multiple of the point's belief that fits under ``dense_belief``."""
     share = np.inf
     for entry in pools.point_entries[point.lo : point.hi]:
-        share = min(share, fixed.by_state[entry.index] / entry.weight)
+        share = min(share, dense_belief[entry.index] / entry.weight)
         if share == 0:
             break
     return share
 
 
 @kernel
-def _spread_out(out: np.ndarray, entries: np.ndarray, lo: int, hi: int, factor: float) -> None:
-    for place in range(lo, hi):
-        out[entries[place].index] = factor * entries[place].weight
+def _update_upper(params: TrialParams, pools: Pools, steps: int, value: float) -> None:
+    """Add the trial's belief as a point, if ``value`` is below its upper bound."""
+    level: Level = params.levels[steps]
+    old_value, _ = _upper_at(params, pools, steps, level.lo, level.hi)
+    params.progress[0].upper = min(value, old_value)
+    if value + params.slack < old_value:
+        _add_point(params, pools, steps, value)
+        _prune_points(params, pools, pools.points[level.first_point])
 
 
 @kernel
-def _upper_at(fixed: Trials, pools: Pools, steps: int, lo: int, hi: int) -> tuple[float, int]:
-    """The lesser of the fast informed bound and the sawtooth at a belief, and the operations."""
-    informed = fixed.by_action[action_values(fixed.bounds[steps], pools.path, lo, hi, fixed.by_action)]
-    drop, operations, index = 0.0, (hi - lo) * len(fixed.by_action), fixed.levels[steps].point
-    _spread_out(fixed.by_state, pools.path, lo, hi, 1.0)
-    while index != _END:
-        point = pools.points[index]
-        drop = max(drop, point.drop * _share_within(fixed, pools, point))
-        index, operations = point.next, operations + 4 + point.hi - point.lo
-    _spread_out(fixed.by_state, pools.path, lo, hi, 0.0)
-    return min(informed, _dot(fixed.corners[steps], pools.path, lo, hi) - drop), operations
-
-
-@kernel
-def _add_point(fixed: Trials, pools: Pools, steps: int, value: float) -> None:
-    """Note the trial's belief with how far it lies under the corners, and unchain the points that it outdoes."""
-    progress, level = fixed.progress[0], fixed.levels[steps]
-    new = pools.points[progress.points]
-    new.lo, new.hi, new.next = (progress.point_entries, progress.point_entries + level.hi - level.lo, level.point)
-    new.drop = _dot(fixed.corners[steps], pools.path, level.lo, level.hi) - value
+def _add_point(params: TrialParams, pools: Pools, steps: int, value: float) -> None:
+    progress: Progress = params.progress[0]
+    level: Level = params.levels[steps]
+    point: Point = pools.points[progress.points]
+    point.lo = progress.point_entries
+    point.hi = point.lo + level.hi - level.lo
+    point.drop = _dot(params.corners[steps], pools.path, level.lo, level.hi) - value
     for offset in range(level.hi - level.lo):
-        pools.point_entries[new.lo + offset] = pools.path[level.lo + offset]
-    level.point, progress.points, progress.point_entries = progress.points, progress.points + 1, new.hi
+        pools.point_entries[point.lo + offset] = pools.path[level.lo + offset]
+    point.next = level.first_point
+    level.first_point = progress.points
+    progress.points += 1
+    progress.point_entries = point.hi
     progress.changes += 1
-    previous = new
-    while previous.next != _END:
-        old = pools.points[previous.next]
-        _spread_out(fixed.by_state, pools.point_entries, old.lo, old.hi, 1.0)
-        if new.drop * _share_within(fixed, pools, new) >= old.drop:
-            previous.next = old.next
-        else:
-            previous = old
-        _spread_out(fixed.by_state, pools.point_entries, old.lo, old.hi, 0.0)
 
 
 @kernel
-def _add_alpha(fixed: Trials, pools: Pools, cells: np.ndarray, steps: int, action: int) -> int:
-    """Back up the action's best α-vectors into a new one, and unchain those under it. Returns the operations."""
-    progress, level, tables = fixed.progress[0], fixed.levels[steps], fixed.tables
-    states, actions = tables.reward.shape
-    # After an observation that this belief rules out, the plan goes on repeating the action.
-    for symbol in range(len(fixed.by_symbol)):
-        fixed.by_symbol[symbol] = (steps - 1) * actions + action
-    plan = action
-    for child in fixed.children[: _look_ahead(fixed, pools, steps, action)[2]]:
-        fixed.by_symbol[child.symbol] = child.plan
-        write_cell(cells, progress.cells, int64(child.symbol), int64(pools.labels[child.plan].plan), plan)
-        plan, progress.cells = progress.cells, progress.cells + 1
-    for state in range(states):
-        for sight in range(
-            tables.emission_start[action * states + state], tables.emission_start[action * states + state + 1]
-        ):
-            later = pools.alphas[fixed.by_symbol[tables.emission_symbol[sight]], state]
-            fixed.by_state[state] += tables.emission_probability[sight] * later
-    new, previous = pools.alphas[progress.alphas], pools.labels[progress.alphas]
-    back_up(tables, fixed.discount, action, fixed.by_state, new)
-    for state in range(states):
-        fixed.by_state[state] = 0.0
-    previous.plan, previous.next, level.alpha = plan, level.alpha, progress.alphas
-    progress.alphas, progress.changes = progress.alphas + 1, progress.changes + 1
+def _prune_points(params: TrialParams, pools: Pools, newest: Point) -> None:
+    """Unlink the points of a level at which its newest point gives as low a bound."""
+    previous = newest
     while previous.next != _END:
-        old, state = pools.alphas[previous.next], 0
-        while state < states and old[state] <= new[state]:
-            state += 1
-        if state == states:
-            previous.next = pools.labels[previous.next].next
+        point: Point = pools.points[previous.next]
+        _scatter(params.by_state, pools.point_entries, point.lo, point.hi)
+        if newest.drop * _share_within(params.by_state, pools, newest) >= point.drop:
+            previous.next = point.next
         else:
-            previous = pools.labels[previous.next]
-    return 8 * states
+            previous = point
+        _clear(params.by_state, pools.point_entries, point.lo, point.hi)
+
+
+# The lower bound.
+
+
+@kernel
+def _lower_at(params: TrialParams, pools: Pools, steps: int, lo: int, hi: int) -> tuple[float, int, int]:
+    """The best α-vector's value at ``path[lo:hi]``, its row, and the operations."""
+    best_value = -np.inf
+    best_row = _END
+    operations = 0
+    row = params.levels[steps].first_alpha
+    while row != _END:
+        value = _dot(pools.alphas[row], pools.path, lo, hi)
+        if value > best_value:
+            best_value = value
+            best_row = row
+        operations += 2 + hi - lo
+        row = pools.alpha_links[row].next
+    return best_value, best_row, operations
+
+
+@kernel
+def _update_lower(params: TrialParams, pools: Pools, cells: np.ndarray, steps: int, value: float, action: int) -> int:
+    """Add the action's α-vector, if its ``value`` is above the trial's belief's lower bound. Returns the operations."""
+    level: Level = params.levels[steps]
+    old_value, _, _ = _lower_at(params, pools, steps, level.lo, level.hi)
+    if value > old_value + params.slack:
+        _add_alpha(params, pools, cells, steps, action)
+        _prune_alphas(pools, level.first_alpha)
+        return 8 * len(params.by_state)
+    return 0
+
+
+@kernel
+def _add_alpha(params: TrialParams, pools: Pools, cells: np.ndarray, steps: int, action: int) -> None:
+    """Back up the best α-vectors of the action's children into a new one, and write its plan."""
+    progress: Progress = params.progress[0]
+    # After an observation that this belief rules out, the plan goes on repeating the action.
+    for symbol in range(len(params.by_symbol)):
+        params.by_symbol[symbol] = (steps - 1) * len(params.by_action) + action
+    plan = action
+    _, _, child_count, _ = _look_ahead(params, pools, steps, action)
+    for child in params.children[:child_count]:
+        child_alpha = child.plan
+        params.by_symbol[child.symbol] = child_alpha
+        write_cell(cells, progress.cells, int64(child.symbol), int64(pools.alpha_links[child_alpha].plan), plan)
+        plan = progress.cells
+        progress.cells += 1
+    _back_up_alphas(params, pools, action, pools.alphas[progress.alphas])
+
+    level: Level = params.levels[steps]
+    link: AlphaLink = pools.alpha_links[progress.alphas]
+    link.plan = plan
+    link.next = level.first_alpha
+    level.first_alpha = progress.alphas
+    progress.alphas += 1
+    progress.changes += 1
+
+
+@kernel
+def _back_up_alphas(params: TrialParams, pools: Pools, action: int, out: np.ndarray) -> None:
+    """out(s) = R(s, a) + γ·Σₛ′ T(s′ | s, a)·Σₒ O(o | a, s′)·αₒ(s′), where αₒ is the row ``by_symbol[o]``."""
+    tables = params.tables
+    states = len(out)
+    for state in range(states):
+        row = action * states + state
+        for emission in range(tables.emission_start[row], tables.emission_start[row + 1]):
+            alpha = params.by_symbol[tables.emission_symbol[emission]]
+            params.by_state[state] += tables.emission_probability[emission] * pools.alphas[alpha, state]
+    back_up(tables, params.discount, action, params.by_state, out)
+    for state in range(states):
+        params.by_state[state] = 0.0
+
+
+@kernel
+def _prune_alphas(pools: Pools, newest: int) -> None:
+    """Unlink the α-vectors of a level that its newest one dominates."""
+    previous: AlphaLink = pools.alpha_links[newest]
+    while previous.next != _END:
+        link: AlphaLink = pools.alpha_links[previous.next]
+        if _dominates(pools.alphas[newest], pools.alphas[previous.next]):
+            previous.next = link.next
+        else:
+            previous = link
+
+
+@kernel
+def _dominates(alpha: np.ndarray, other: np.ndarray) -> bool:
+    """Whether an α-vector is at least as high as another in every state."""
+    state = 0
+    while state < len(alpha) and other[state] <= alpha[state]:
+        state += 1
+    return state == len(alpha)

@@ -6,212 +6,337 @@ gives up, and reports how much it could earn at most.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.agents.mepomdp.solvers.budget import FINISHED, NEEDS_ROOM, PAUSED, SLICE
-from decisiongym.agents.mepomdp.solvers.memo import Memo, clear, empty_memo, has_room, note_of, with_room
-from decisiongym.agents.mepomdp.solvers.plans import NO_PLAN, write_cell
-from decisiongym.agents.mepomdp.solvers.search import Search
-from decisiongym.agents.mepomdp.solvers.successors import (
-    CHILD,
-    ENTRY,
+from decisiongym.agents.mepomdp.solvers.beliefs import (
+    Child,
+    Entry,
     Workspace,
     action_values,
-    best_of,
+    argmax,
     expected_reward,
+    new_workspace,
     normalise,
     predict,
     split,
-    workspace,
 )
+from decisiongym.agents.mepomdp.solvers.budget import FINISHED, NEEDS_ROOM, PAUSED, SLICE
+from decisiongym.agents.mepomdp.solvers.memo import Memo, Node, clear, empty_memo, find_or_add, has_room, with_room
+from decisiongym.agents.mepomdp.solvers.plans import NO_PLAN, write_cell
+from decisiongym.agents.mepomdp.solvers.search import Search
 from decisiongym.core.jit.kernels import compiled, int64, kernel
-from decisiongym.envs.common.tabular.model import Tables
+from decisiongym.core.lanes import Record, stored
+from decisiongym.envs.common.tabular.tables import Tables
 
-_FRAME = np.dtype(
-    [
-        ("note", np.int64),
-        ("need", np.float64),  # A value of this or less is of no use to the parent.
-        ("best", np.float64),  # Of the actions solved so far; ``plan`` earns it.
-        ("plan", np.int64),
-        ("ceiling", np.float64),  # The most that an abandoned action could earn.
-        ("action", np.int64),  # Being tried, or _NO_ACTION.
-        ("total", np.float64),  # Its bound, which is exact once all its children are.
-        ("first", np.int64),  # Its children are first..last, and those before ``cursor`` are solved.
-        ("cursor", np.int64),
-        ("last", np.int64),
-        ("base", np.int64),  # Their entries are base..top.
-        ("top", np.int64),
-    ]
-)
-_PROGRESS = np.dtype([("depth", np.int64), ("cells", np.int64)])
 _NO_ACTION = -1
 _ROOT = 0  # A frame with the whole belief as its one child, so that the search needs no special start.
 
 
-class Branching(NamedTuple):
-    """What stays the same through a search."""
+class Frame(Record):
+    """One belief on the stack of the search."""
+
+    node: int = stored(np.int64)
+    """The belief's node in the memo."""
+    cutoff: float = stored(np.float64)
+    """A value of this or less is of no use to the parent."""
+    best_value: float = stored(np.float64)
+    """The value of the best action solved so far."""
+    best_plan: int = stored(np.int64)
+    """The plan that earns ``best_value``, or ``NO_PLAN``."""
+    pruned_bound: float = stored(np.float64)
+    """The most that any pruned action could earn."""
+    action: int = stored(np.int64)
+    """The action being tried, or ``_NO_ACTION``."""
+    action_bound: float = stored(np.float64)
+    """An upper bound on that action's value. It is exact once all its children are solved."""
+    first_child: int = stored(np.int64)
+    """The action's children are ``children[first_child:end_child]``."""
+    cursor: int = stored(np.int64)
+    """The children before it are solved. It lies beyond ``end_child`` if one of them gave up."""
+    end_child: int = stored(np.int64)
+    first_entry: int = stored(np.int64)
+    """The children's entries are ``entries[first_entry:end_entry]``."""
+    end_entry: int = stored(np.int64)
+
+
+class Progress(Record):
+    """How far the search has come."""
+
+    depth: int = stored(np.int64)
+    """The index of the frame on top of the stack."""
+    cells: int = stored(np.int64)
+    """The number of cells in use."""
+
+
+class BestResponseParams(NamedTuple):
+    """What keeps its size through a search."""
 
     tables: Tables
-    space: Workspace
+    workspace: Workspace
     bounds: np.ndarray
+    """The fast informed bound, by steps left, state and action."""
     horizon: int
     discount: float
     slack: float
     frames: np.ndarray
+    """A ``Frame`` for each depth."""
     untried: np.ndarray
     """The bound of each action not yet tried, by depth. The root's row is scratch space."""
     progress: np.ndarray
+    """One ``Progress``."""
 
 
 class BestResponse:
     """Solves one belief after another, and remembers the beliefs that it met on the way."""
 
     def __init__(self, search: Search, bounds: np.ndarray) -> None:
-        model, budget, depths = search.model, search.budget, search.horizon + 1
+        model = search.model
+        budget = search.budget
+        depths = search.horizon + 1
+        workspace = new_workspace(model, budget, starts=1)
         self._search = search
-        self._fixed = Branching(
-            *(model.tables, workspace(model, budget, 1), bounds, search.horizon, search.discount, search.slack),
-            *(budget.zeros(depths, _FRAME), budget.zeros((depths, len(model.actions))), np.zeros(1, _PROGRESS)),
+        self._params = BestResponseParams(
+            tables=model.tables,
+            workspace=workspace,
+            bounds=bounds,
+            horizon=search.horizon,
+            discount=search.discount,
+            slack=search.slack,
+            frames=budget.zeros(depths, Frame.dtype()),
+            untried=budget.zeros((depths, len(model.actions))),
+            progress=np.zeros(1, Progress.dtype()),
         )
         self._memo = empty_memo(len(model.states), budget)
-        self._entries = budget.zeros(len(model.states) + 4 * self._fixed.space.most_entries, ENTRY)
-        self._children = budget.zeros(1 + 16 * self._fixed.space.most_children, CHILD)
+        self._entries = budget.zeros(len(model.states) + 4 * workspace.most_entries, Entry.dtype())
+        self._children = budget.zeros(1 + 16 * workspace.most_children, Child.dtype())
         search.make_room_for_cells(1024)
 
-    def __call__(self, belief: np.ndarray, need: float, meanwhile: Callable[[], None]) -> tuple[float, int]:
-        """The belief's value and a plan that earns it; or, if that is ``need`` or less, a bound and NO_PLAN.
+    def __call__(self, belief: np.ndarray, cutoff: float, between_slices: Callable[[], None]) -> tuple[float, int]:
+        """Solve a belief over the whole horizon.
 
-        ``meanwhile`` is called between slices of the search.
+        Args:
+            belief: The belief's entries.
+            cutoff: A value of this or less is of no use to the caller.
+            between_slices: Called before each slice of the search.
+
+        Returns:
+            The belief's value and a plan that earns it; or, if that value is ``cutoff`` or less, an upper bound
+            and ``NO_PLAN``.
         """
-        search, fixed = self._search, self._fixed
-        bound = float((belief["weight"] @ fixed.bounds[-1, belief["index"]]).max())
-        self._entries[: len(belief)] = belief
-        self._children[0] = (0, NO_PLAN, 0, len(belief), 1.0, bound)
-        fixed.frames[_ROOT] = (0, need, -np.inf, NO_PLAN, -np.inf, 0, bound, 0, 0, 1, 0, len(belief))
-        fixed.progress["depth"] = _ROOT
-        search.budget.run(lambda: self._resume(meanwhile), self._make_room)
-        return float(fixed.frames[_ROOT]["total"]), int(self._children[0]["plan"])
+        self._begin(belief, cutoff)
+        self._search.budget.run(lambda: self._resume(between_slices), self._make_room)
+        return float(self._params.frames[_ROOT]["action_bound"]), int(self._children[0]["plan"])
 
     def forget(self) -> None:
         """Empty the memo."""
         clear(self._memo)
 
-    def _resume(self, meanwhile: Callable[[], None]) -> tuple[int, int]:
-        meanwhile()
-        self._fixed.progress["cells"] = self._search.used_cells
-        outcome = _descend(self._fixed, self._memo, self._entries, self._children, self._search.cells)
-        self._search.used_cells = int(self._fixed.progress["cells"][0])
-        return outcome
+    def _begin(self, belief: np.ndarray, cutoff: float) -> None:
+        """Make the belief the one child of the root."""
+        bound = float((belief["weight"] @ self._params.bounds[-1, belief["index"]]).max())
+        self._entries[: len(belief)] = belief
+        child = self._children[0]
+        child["plan"] = NO_PLAN
+        child["lo"] = 0
+        child["hi"] = len(belief)
+        child["mass"] = 1.0
+        child["bound"] = bound
+        # The root's other fields stay zero: it is always trying action 0, and its children come first.
+        root = self._params.frames[_ROOT]
+        root["cutoff"] = cutoff
+        root["best_value"] = -np.inf
+        root["action_bound"] = bound
+        root["cursor"] = 0
+        root["end_child"] = 1
+        root["end_entry"] = len(belief)
+        self._params.progress["depth"] = _ROOT
+
+    def _resume(self, between_slices: Callable[[], None]) -> tuple[int, int]:
+        between_slices()
+        progress = self._params.progress[0]
+        progress["cells"] = self._search.used_cells
+        status, operations = _descend(self._params, self._memo, self._entries, self._children, self._search.cells)
+        self._search.used_cells = int(progress["cells"])
+        return status, operations
 
     def _make_room(self) -> None:
-        budget, space = self._search.budget, self._fixed.space
-        frame = self._fixed.frames[self._fixed.progress["depth"][0]]
-        self._entries = budget.grown(self._entries, int(frame["base"]) + space.most_entries)
-        self._children = budget.grown(self._children, int(frame["first"]) + space.most_children)
-        self._search.make_room_for_cells(space.most_children)
+        budget = self._search.budget
+        workspace = self._params.workspace
+        frame = self._params.frames[self._params.progress["depth"][0]]
+        self._entries = budget.grown(self._entries, int(frame["first_entry"]) + workspace.most_entries)
+        self._children = budget.grown(self._children, int(frame["first_child"]) + workspace.most_children)
+        self._search.make_room_for_cells(workspace.most_children)
         self._memo = with_room(self._memo, budget)
 
 
 @compiled
 def _descend(
-    fixed: Branching, memo: Memo, entries: np.ndarray, children: np.ndarray, cells: np.ndarray
+    params: BestResponseParams, memo: Memo, entries: np.ndarray, children: np.ndarray, cells: np.ndarray
 ) -> tuple[int, int]:
-    progress, space, operations = fixed.progress[0], fixed.space, 0
+    """Search for one slice. Returns why it stopped, and the operations."""
+    progress: Progress = params.progress[0]
+    workspace = params.workspace
+    operations = 0
     while operations < SLICE:
         depth = progress.depth
-        frame = fixed.frames[depth]
+        frame: Frame = params.frames[depth]
         if (
-            frame.base + space.most_entries > len(entries)
-            or frame.first + space.most_children > len(children)
-            or progress.cells + space.most_children > len(cells)
+            frame.first_entry + workspace.most_entries > len(entries)
+            or frame.first_child + workspace.most_children > len(children)
+            or progress.cells + workspace.most_children > len(cells)
             or not has_room(memo)
         ):
             return NEEDS_ROOM, operations
         operations += 10
-        target = max(frame.need, frame.best)
+        to_beat = max(frame.cutoff, frame.best_value)
         if frame.action == _NO_ACTION:
-            action = best_of(fixed.untried[depth])
-            if fixed.untried[depth, action] > target + fixed.slack:
-                operations += _try_action(fixed, memo, entries, children, depth, action)
-                continue
-            note = memo.notes[frame.note]
-            note.plan = frame.plan
-            note.value = max(frame.ceiling, fixed.untried[depth, action]) if frame.plan == NO_PLAN else frame.best
-            progress.depth -= 1
-            _hear_from_child(fixed.frames[depth - 1], children, note)
-        elif frame.total <= target + fixed.slack or frame.cursor > frame.last:
-            if depth == _ROOT:
-                return FINISHED, operations
-            frame.ceiling, frame.action = max(frame.ceiling, frame.total), _NO_ACTION
-        elif frame.cursor == frame.last:
-            if depth == _ROOT:
-                return FINISHED, operations
-            frame.best, frame.plan, frame.action = frame.total, frame.action, _NO_ACTION
-            for child in children[frame.first : frame.last]:
-                write_cell(cells, progress.cells, int64(child.symbol), int64(child.plan), frame.plan)
-                frame.plan, progress.cells = progress.cells, progress.cells + 1
+            action = argmax(params.untried[depth])
+            if params.untried[depth, action] > to_beat + params.slack:
+                operations += _try_action(params, memo, entries, children, depth, action)
+            else:
+                _close_frame(params, memo, children, depth, params.untried[depth, action])
+            continue
+        cannot_win = frame.action_bound <= to_beat + params.slack or frame.cursor > frame.end_child
+        if not cannot_win and frame.cursor < frame.end_child:
+            operations += _visit_child(params, memo, entries, children, depth, to_beat)
+        elif depth == _ROOT:
+            return FINISHED, operations
+        elif cannot_win:
+            frame.pruned_bound = max(frame.pruned_bound, frame.action_bound)
+            frame.action = _NO_ACTION
         else:
-            operations += _visit_child(fixed, memo, entries, children, depth, target)
+            _accept_action(frame, progress, children, cells)
     return PAUSED, operations
 
 
 @kernel
 def _try_action(
-    fixed: Branching, memo: Memo, entries: np.ndarray, children: np.ndarray, depth: int, action: int
+    params: BestResponseParams, memo: Memo, entries: np.ndarray, children: np.ndarray, depth: int, action: int
 ) -> int:
     """Make the action's children, and bound it by theirs. Returns the operations."""
-    frame, tables, later = fixed.frames[depth], fixed.tables, fixed.horizon - depth
-    note, scratch = memo.notes[frame.note], fixed.untried[_ROOT]
-    lo, hi = int64(note.lo), int64(note.hi)
-    fixed.untried[depth, action] = -np.inf
-    frame.action, frame.cursor, frame.last, frame.top = action, frame.first, frame.first, frame.base
-    frame.total = expected_reward(tables, memo.entries, lo, hi, action)
-    if later:
-        count = predict(tables, fixed.space, memo.entries, lo, hi, action, int64(0))
-        frame.last = split(tables, fixed.space, count, action, entries, frame.base, children, frame.first)
-    for child in children[frame.first : frame.last]:
-        child.mass = fixed.discount * normalise(entries, child.lo, child.hi)
-        child.plan = action_values(fixed.bounds[later], entries, child.lo, child.hi, scratch)
+    tables = params.tables
+    frame: Frame = params.frames[depth]
+    node: Node = memo.nodes[frame.node]
+    lo = int64(node.lo)
+    hi = int64(node.hi)
+    steps_after = params.horizon - depth
+    scratch = params.untried[_ROOT]
+    params.untried[depth, action] = -np.inf
+    frame.action = action
+    frame.cursor = frame.first_child
+    frame.end_child = frame.first_child
+    frame.end_entry = frame.first_entry
+    frame.action_bound = expected_reward(tables, memo.entries, lo, hi, action)
+    if steps_after > 0:
+        count = predict(tables, params.workspace, memo.entries, lo, hi, action, int64(0))
+        frame.end_child = split(
+            tables, params.workspace, count, action, entries, frame.first_entry, children, frame.first_child
+        )
+    for child in children[frame.first_child : frame.end_child]:
+        child.mass = params.discount * normalise(entries, child.lo, child.hi)
+        child.plan = action_values(params.bounds[steps_after], entries, child.lo, child.hi, scratch)
         child.bound = scratch[child.plan]
-        frame.total, frame.top = frame.total + child.mass * child.bound, child.hi
-    if later == 1:  # With one step left the bound is exact, and its best action is the plan.
-        frame.cursor = frame.last
-    return 4 * (hi - lo) + (frame.top - frame.base) * (4 + len(scratch) // 2)
+        frame.action_bound += child.mass * child.bound
+        frame.end_entry = child.hi
+    if steps_after == 1:  # With one step left a child's bound is exact, and its best action is its plan.
+        frame.cursor = frame.end_child
+    return 4 * (hi - lo) + (frame.end_entry - frame.first_entry) * _operations_per_entry(params)
 
 
 @kernel
 def _visit_child(
-    fixed: Branching, memo: Memo, entries: np.ndarray, children: np.ndarray, depth: int, target: float
+    params: BestResponseParams, memo: Memo, entries: np.ndarray, children: np.ndarray, depth: int, to_beat: float
 ) -> int:
-    """Settle the likeliest open child from the memo, or open a frame for it. Returns the operations."""
-    frame, later = fixed.frames[depth], fixed.horizon - depth
-    child = children[frame.cursor]
-    for other in children[frame.cursor + 1 : frame.last]:
+    """Settle the likeliest unsolved child from the memo, or open a frame for it. Returns the operations."""
+    frame: Frame = params.frames[depth]
+    steps_after = params.horizon - depth
+    child: Child = children[frame.cursor]
+    for other in children[frame.cursor + 1 : frame.end_child]:
         if other.mass > child.mass:
-            child.symbol, other.symbol, child.mass, other.mass = (other.symbol, child.symbol, other.mass, child.mass)
-            child.lo, other.lo, child.hi, other.hi = other.lo, child.lo, other.hi, child.hi
-            child.bound, other.bound = other.bound, child.bound
+            _swap_beliefs(child, other)
     child.plan = NO_PLAN
-    need = child.bound - (frame.total - target) / child.mass
-    index = note_of(memo, later, entries, child.lo, child.hi)
-    note = memo.notes[index]
-    if note.plan != NO_PLAN or note.value <= need + fixed.slack:
-        _hear_from_child(frame, children, note)
+    # If the child earns no more than this, the action's bound falls to the value that it has to beat.
+    cutoff = child.bound - (frame.action_bound - to_beat) / child.mass
+    index = find_or_add(memo, steps_after, entries, child.lo, child.hi)
+    node: Node = memo.nodes[index]
+    if node.plan != NO_PLAN or node.value <= cutoff + params.slack:
+        _settle_child(frame, children, node)
     else:
-        inner = fixed.frames[depth + 1]
-        inner.note, inner.need, inner.best, inner.ceiling = index, need, -np.inf, -np.inf
-        inner.plan, inner.action, inner.first, inner.base = NO_PLAN, _NO_ACTION, frame.last, frame.top
-        action_values(fixed.bounds[later], entries, child.lo, child.hi, fixed.untried[depth + 1])
-        fixed.progress[0].depth += 1
-    return 40 + frame.last - frame.cursor + (child.hi - child.lo) * (4 + fixed.untried.shape[1] // 2)
+        _open_frame(params, depth, index, cutoff)
+        action_values(params.bounds[steps_after], entries, child.lo, child.hi, params.untried[depth + 1])
+    return 40 + frame.end_child - frame.cursor + (child.hi - child.lo) * _operations_per_entry(params)
 
 
 @kernel
-def _hear_from_child(frame: Any, children: np.ndarray, note: Any) -> None:
-    """Replace the open child's bound by what is now known. A child with no plan sinks the action."""
-    child = children[frame.cursor]
-    frame.total -= child.mass * (child.bound - note.value)
-    child.plan = note.plan
-    frame.cursor = frame.last + 1 if note.plan == NO_PLAN else frame.cursor + 1
+def _operations_per_entry(params: BestResponseParams) -> int:
+    """The cost of a belief's entry, with its bound under every action."""
+    return 4 + params.untried.shape[1] // 2
+
+
+@kernel
+def _swap_beliefs(first: Child, second: Child) -> None:
+    """Exchange two unsolved children. Their plans mean nothing yet."""
+    first.symbol, second.symbol = second.symbol, first.symbol
+    first.lo, second.lo = second.lo, first.lo
+    first.hi, second.hi = second.hi, first.hi
+    first.mass, second.mass = second.mass, first.mass
+    first.bound, second.bound = second.bound, first.bound
+
+
+@kernel
+def _open_frame(params: BestResponseParams, depth: int, node: int, cutoff: float) -> None:
+    """Push a frame for a child of the frame at ``depth``."""
+    parent: Frame = params.frames[depth]
+    frame: Frame = params.frames[depth + 1]
+    frame.node = node
+    frame.cutoff = cutoff
+    frame.best_value = -np.inf
+    frame.best_plan = NO_PLAN
+    frame.pruned_bound = -np.inf
+    frame.action = _NO_ACTION
+    frame.first_child = parent.end_child
+    frame.first_entry = parent.end_entry
+    params.progress[0].depth += 1
+
+
+@kernel
+def _close_frame(
+    params: BestResponseParams, memo: Memo, children: np.ndarray, depth: int, untried_bound: float
+) -> None:
+    """Pop a frame whose untried actions cannot win, and pass its result to the memo and to its parent."""
+    frame: Frame = params.frames[depth]
+    node: Node = memo.nodes[frame.node]
+    node.plan = frame.best_plan
+    if frame.best_plan == NO_PLAN:
+        node.value = max(frame.pruned_bound, untried_bound)
+    else:
+        node.value = frame.best_value
+    params.progress[0].depth -= 1
+    _settle_child(params.frames[depth - 1], children, node)
+
+
+@kernel
+def _settle_child(frame: Frame, children: np.ndarray, node: Node) -> None:
+    """Replace the bound of the child at the cursor by what is now known. A child with no plan prunes the action."""
+    child: Child = children[frame.cursor]
+    frame.action_bound -= child.mass * (child.bound - node.value)
+    child.plan = node.plan
+    if node.plan == NO_PLAN:
+        frame.cursor = frame.end_child + 1
+    else:
+        frame.cursor += 1
+
+
+@kernel
+def _accept_action(frame: Frame, progress: Progress, children: np.ndarray, cells: np.ndarray) -> None:
+    """Make the action, whose children are all solved, the frame's best, and write its plan."""
+    plan = frame.action
+    for child in children[frame.first_child : frame.end_child]:
+        write_cell(cells, progress.cells, int64(child.symbol), int64(child.plan), plan)
+        plan = progress.cells
+        progress.cells += 1
+    frame.best_value = frame.action_bound
+    frame.best_plan = plan
+    frame.action = _NO_ACTION

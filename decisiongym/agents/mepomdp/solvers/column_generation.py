@@ -6,93 +6,105 @@ unless the two meet, it is a plan that the LP lacks.
 
 import numpy as np
 
-from decisiongym.agents.mepomdp.solvers.ab_hsvi import Explorer
+from decisiongym.agents.mepomdp.solvers.ab_hsvi import Trials
 from decisiongym.agents.mepomdp.solvers.best_response import BestResponse
 from decisiongym.agents.mepomdp.solvers.budget import Stop
 from decisiongym.agents.mepomdp.solvers.plan_values import PlanValues
 from decisiongym.agents.mepomdp.solvers.plans import NO_PLAN
 from decisiongym.agents.mepomdp.solvers.search import Search
 
-_PATIENCE = 50_000_000  # Operations that one best response may take before trials begin.
+_PATIENCE = 50_000_000  # The operations that one best response may take before trials begin.
 _SHARE_FOR_TRIALS = 0.4
-_COSTLY = 3_000_000  # Operations of one best response.
+_COSTLY_RESPONSE = 3_000_000  # A best response of more operations than this is costly.
 
 
 def column_generation(search: Search) -> None:
     """Run until the bounds meet."""
-    bounds = search.inform()
+    bounds = search.apply_informed_bound()
     if search.closed:
         return
-    game, scout = search.game, _Scout(search, bounds)
-    respond = BestResponse(search, bounds)
-    evaluate = PlanValues(search.model, search.horizon, search.discount, search.budget)
+    game = search.game
+    trials = _InterleavedTrials(search, bounds)
+    best_response = BestResponse(search, bounds)
+    plan_values = PlanValues(search.model, search.horizon, search.discount, search.budget)
     # Every start keeps a little weight, so that the plan plays well in the histories that only it leads to.
-    floor = search.tolerance / (100 * max(search.scale, 1.0))
-    has_old_notes = False
+    uniform_share = search.tolerance / (100 * max(search.scale, 1.0))
+    can_free_memory = False
     weights = np.full(search.starts, 1 / search.starts)
     while not search.closed:
-        tried, known = (1 - floor) * weights + floor / search.starts, len(game.plans)
-        scout.wait()
-        began = search.budget.operations
+        smoothed_weights = (1 - uniform_share) * weights + uniform_share / search.starts
+        plans_before = len(game.plans)
+        operations_before = search.budget.operations
+        trials.postpone()
+        cutoff = game.best_against(smoothed_weights) + search.tolerance / 10
         try:
-            need = game.best_against(tried) + search.tolerance / 10
-            value, plan = respond(search.mixed_belief(tried), need, scout.take_turn)
+            value, plan = best_response(search.mixed_belief(smoothed_weights), cutoff, trials.run_if_due)
         except Stop as stop:
-            if stop.args != ("memory",) or not has_old_notes:
+            if stop.reason != "memory" or not can_free_memory:
                 raise
-            scout.dismiss()
-            respond.forget()
+            # Drop what earlier best responses have left, and begin this one again.
+            trials.cancel()
+            best_response.forget()
             search.collect_garbage(np.zeros(0, np.int32))
-            has_old_notes = False
+            can_free_memory = False
             continue
-        has_old_notes = True
-        if search.budget.operations - began > _COSTLY:
+        can_free_memory = True
+
+        if search.budget.operations - operations_before > _COSTLY_RESPONSE:
             # Beliefs shrink to the starts that matter, and a plan still has an action for every history. Few of
             # them recur under other weights, and a small memo is a fast one.
-            floor = 0.0
-            respond.forget()
-        search.bound(value + search.slack * search.horizon, weights)
+            uniform_share = 0.0
+            best_response.forget()
+        search.tighten_upper(value + search.slack * search.horizon, weights)
         if plan != NO_PLAN:
-            payoffs = evaluate(search.cells, plan)
-            if payoffs @ tried > game.best_against(tried):
-                search.offer([plan], payoffs[None])
-        if weights is game.weights and len(game.plans) == known:
+            payoffs = plan_values(search.cells, plan)
+            if payoffs @ smoothed_weights > game.best_against(smoothed_weights):
+                search.add_plan(plan, payoffs)
+        if weights is game.weights and len(game.plans) == plans_before:
             return  # Rounding, not a missing plan, holds the bounds apart.
         weights = game.weights
 
 
-class _Scout:
-    """A best response gives no plan until it ends. While a long one runs, this finds cheap plans by AB-HSVI's
-    trials, so that a run which meets its limit still has a good policy."""
+class _InterleavedTrials:
+    """Runs AB-HSVI's trials between the slices of a long best response.
+
+    A best response gives no plan until it ends. The trials find cheap plans meanwhile, so that a run which meets
+    its limit still has a good policy.
+    """
 
     def __init__(self, search: Search, bounds: np.ndarray) -> None:
-        self._search, self._bounds = search, bounds
-        self._explorer: Explorer | None = None
-        self._next_turn, self._dismissed = 0.0, False
+        self._search = search
+        self._bounds = bounds
+        self._trials: Trials | None = None
+        self._due_at_operations = 0.0
+        self._cancelled = False
 
-    def wait(self) -> None:
-        """A best response begins."""
-        self._next_turn = max(self._next_turn, self._search.budget.operations + _PATIENCE)
+    def postpone(self) -> None:
+        """Give a best response that begins now some time to itself."""
+        self._due_at_operations = max(self._due_at_operations, self._search.budget.operations + _PATIENCE)
 
-    def dismiss(self) -> None:
-        """Stop for good."""
-        self._explorer, self._dismissed = None, True
+    def cancel(self) -> None:
+        """Run no more trials, and drop their arrays."""
+        self._trials = None
+        self._cancelled = True
 
-    def take_turn(self) -> None:
-        """Run trials, if they are due."""
-        search, began = self._search, self._search.budget.operations
-        if self._dismissed or began < self._next_turn:
+    def run_if_due(self) -> None:
+        """Run trials if it is their turn. Raises ``Stop`` if they make the bounds meet."""
+        budget = self._search.budget
+        began = budget.operations
+        if self._cancelled or began < self._due_at_operations:
             return
         try:
-            self._explorer = self._explorer or Explorer(search, self._bounds)
-            while search.budget.operations - began < _SHARE_FOR_TRIALS * _PATIENCE:
-                if not self._explorer.improve():
-                    self.dismiss()
+            if self._trials is None:
+                self._trials = Trials(self._search, self._bounds)
+            while budget.operations - began < _SHARE_FOR_TRIALS * _PATIENCE:
+                if not self._trials.improve():
+                    self.cancel()
                     break
         except Stop as stop:
-            if stop.args != ("memory",):
+            if stop.reason != "memory":
                 raise
-            self.dismiss()
-        if search.closed:
+            self.cancel()
+        if self._search.closed:
             raise Stop("closed")
-        self._next_turn = began + (search.budget.operations - began) / _SHARE_FOR_TRIALS
+        self._due_at_operations = began + (budget.operations - began) / _SHARE_FOR_TRIALS

@@ -1,15 +1,15 @@
 """The matrix game between the plans found so far and the adversary."""
 
-from typing import Any
-
 import highspy
 import numpy as np
 
 _LARGEST_PAYOFF = 1e4  # Larger ones are scaled down, to stay within HiGHS's absolute tolerances.
-_OPTIONS = {
+_DUAL_SIMPLEX = 1
+_PRIMAL_SIMPLEX = 4
+_HIGHS_OPTIONS = {
     "output_flag": False,
     "presolve": "off",
-    "simplex_strategy": 4,  # Primal, since a new column leaves the last basis feasible.
+    "simplex_strategy": _PRIMAL_SIMPLEX,  # A new column leaves the last basis feasible.
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
     "small_matrix_value": 1e-12,
@@ -17,32 +17,24 @@ _OPTIONS = {
 
 
 class Game:
-    """Maximise v over mixtures λ of the plans, subject to Σⱼ λⱼ·payoffⱼ ≥ v at every start.
+    """Finds the mixture of the known plans whose worst start is best.
 
-    With ``pure`` there is no mixing: the answer is the one plan whose worst start is best.
+    Args:
+        starts: The number of starts.
+        scale: No payoff is further from 0.
+        pure: Whether mixing is forbidden. The answer is then the one plan whose worst start is best.
     """
 
     def __init__(self, starts: int, scale: float, pure: bool) -> None:
         self.plans: list[int] = []
-        self._matrix = np.zeros((0, starts))
         self.mixture = np.zeros(0)
-        """Over the first of ``plans``; any later ones are not played."""
+        """The probabilities of the first of ``plans``. Any later ones are not played."""
         self.values = np.full(starts, -np.inf)
         """What that mixture earns from each start."""
         self.weights = np.full(starts, 1 / starts)
-        """The adversary's best answer to the plans so far."""
-        self._unit = max(scale / _LARGEST_PAYOFF, 1.0)
-        self._rows = np.arange(starts + 1, dtype=np.int32)
-        self._highs = None if pure or starts == 1 else self._program(starts)
-
-    def _program(self, starts: int) -> Any:
-        highs, infinity = highspy.Highs(), highspy.kHighsInf
-        for name, value in _OPTIONS.items():
-            highs.setOptionValue(name, value)
-        lower, upper = np.append(np.zeros(starts), 1.0), np.append(np.full(starts, infinity), 1.0)
-        highs.addRows(starts + 1, lower, upper, 0, np.zeros(starts + 1, np.int32), self._rows[:0], np.zeros(0))
-        highs.addCol(-1.0, -infinity, infinity, starts, self._rows[:starts], np.full(starts, -1.0))
-        return highs
+        """The distribution over starts that is the adversary's best response to the plans so far."""
+        self._payoffs = np.zeros((0, starts))
+        self._program = None if pure or starts == 1 else _MaximinProgram(starts, scale)
 
     @property
     def value(self) -> float:
@@ -51,39 +43,85 @@ class Game:
 
     def best_against(self, weights: np.ndarray) -> float:
         """The most that a known plan earns against this distribution over starts."""
-        return float((self._matrix @ weights).max())
+        return float((self._payoffs @ weights).max())
 
-    def add(self, plans: Any, payoffs: np.ndarray) -> None:
+    def add(self, plans: np.ndarray, payoffs: np.ndarray) -> None:
         """Add plans, with a row of payoffs by start for each, and solve again."""
-        self.plans += map(int, plans)
-        self._matrix = np.concatenate([self._matrix, payoffs])
-        if (solution := self._solve(payoffs)) is not None:
-            self.mixture = _distribution(solution.col_value[1:])
-            self.weights = _distribution(solution.row_dual[:-1])
-            self.values = self.mixture @ self._matrix
-        elif (worst := self._matrix.min(axis=1)).max() > self.value:
-            self.mixture = (np.arange(len(worst)) == worst.argmax()).astype(float)
-            self.values = self._matrix[worst.argmax()]
-            self.weights = (np.arange(len(self.values)) == self.values.argmin()).astype(float)
+        self.plans += plans.tolist()
+        self._payoffs = np.concatenate([self._payoffs, payoffs])
+        if self._program is not None:
+            self._program.add_plans(payoffs)
+            if self._program.solve():
+                self.mixture, self.weights = self._program.strategies()
+                self.values = self.mixture @ self._payoffs
+                return
+        # Where HiGHS has failed, the last mixture still is a true lower bound.
+        self._take_best_plan_if_better()
 
-    def _solve(self, payoffs: np.ndarray) -> Any:
-        """None where there is no LP, or HiGHS fails on it. The last mixture then still is a true lower bound."""
-        if (highs := self._highs) is None:
-            return None
+    def _take_best_plan_if_better(self) -> None:
+        worst_payoffs = self._payoffs.min(axis=1)
+        best = worst_payoffs.argmax()
+        if worst_payoffs[best] > self.value:
+            self.mixture = point_mass(best, len(self.plans))
+            self.values = self._payoffs[best]
+            self.weights = point_mass(self.values.argmin(), len(self.values))
+
+
+class _MaximinProgram:
+    """The LP: maximise v over mixtures λ of the plans, subject to Σⱼ λⱼ·payoffⱼ ≥ v at every start.
+
+    There is a row for each start, and a last one for Σⱼ λⱼ = 1. The first column is v, and the others are the plans.
+    """
+
+    def __init__(self, starts: int, scale: float) -> None:
+        self._unit = max(scale / _LARGEST_PAYOFF, 1.0)
+        self._rows = np.arange(starts + 1, dtype=np.int32)
+        self._highs = highspy.Highs()
+        for name, value in _HIGHS_OPTIONS.items():
+            self._highs.setOptionValue(name, value)
+        infinity = highspy.kHighsInf
+        lower = np.append(np.zeros(starts), 1.0)
+        upper = np.append(np.full(starts, infinity), 1.0)
+        no_entries = (0, np.zeros(starts + 1, np.int32), np.zeros(0, np.int32), np.zeros(0))
+        self._highs.addRows(starts + 1, lower, upper, *no_entries)
+        # HiGHS minimises, so the cost of v is −1.
+        self._highs.addCol(-1.0, -infinity, infinity, starts, self._rows[:starts], np.full(starts, -1.0))
+
+    def add_plans(self, payoffs: np.ndarray) -> None:
+        """Add a column for each row of payoffs."""
         column = np.ones(len(self._rows))
-        for payoff in payoffs:
-            column[:-1] = payoff / self._unit
-            highs.addCol(0.0, 0.0, highspy.kHighsInf, len(column), self._rows, column)
-        highs.run()
-        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        for by_start in payoffs:
+            column[:-1] = by_start / self._unit
+            self._highs.addCol(0.0, 0.0, highspy.kHighsInf, len(column), self._rows, column)
+
+    def solve(self) -> bool:
+        """Solve, starting from the last basis. Returns whether HiGHS found the optimum."""
+        self._highs.run()
+        if not self._is_optimal():
             # Nearly equal columns can defeat a warm start. The dual simplex from scratch is sturdier.
-            highs.clearSolver()
-            highs.setOptionValue("simplex_strategy", 1)
-            highs.run()
-            highs.setOptionValue("simplex_strategy", _OPTIONS["simplex_strategy"])
-        return highs.getSolution() if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal else None
+            self._highs.clearSolver()
+            self._highs.setOptionValue("simplex_strategy", _DUAL_SIMPLEX)
+            self._highs.run()
+            self._highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
+        return self._is_optimal()
+
+    def strategies(self) -> tuple[np.ndarray, np.ndarray]:
+        """The optimal distributions over the plans and over the starts."""
+        solution = self._highs.getSolution()
+        return _distribution(solution.col_value[1:]), _distribution(solution.row_dual[:-1])
+
+    def _is_optimal(self) -> bool:
+        return self._highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+
+
+def point_mass(index: int | np.integer, size: int) -> np.ndarray:
+    """The distribution over ``size`` items that is certain of one."""
+    distribution = np.zeros(size)
+    distribution[index] = 1.0
+    return distribution
 
 
 def _distribution(values: list[float]) -> np.ndarray:
+    """The LP's values without their rounding errors: none is negative, and they sum to 1."""
     clipped = np.maximum(values, 0.0)
     return clipped / clipped.sum()

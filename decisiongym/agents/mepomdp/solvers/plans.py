@@ -5,16 +5,33 @@ says "after ``symbol`` go on with the plan ``child``", and leaves other symbols 
 plan has an answer to every history, and a cell refers only to cells before it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from decisiongym.core.jit.kernels import compiled, kernel
 
-ACTION, SYMBOL, CHILD, REST = range(4)
+# The columns of the cells. Saved policies hold the array as it is.
+ACTION = 0
+SYMBOL = 1
+CHILD = 2
+REST = 3
+
 NO_PLAN = -1
 
 
+class Mixture(NamedTuple):
+    """A randomised policy: one of some plans is drawn for each episode."""
+
+    cells: np.ndarray
+    roots: np.ndarray
+    """The plans, as indices of cells."""
+    probabilities: np.ndarray
+    """The probability of each plan."""
+
+
 def constant_plans(actions: int) -> np.ndarray:
-    """The first cells of every array."""
+    """The first cells of every array: for each action, the plan that repeats it."""
     cells = np.full((actions, 4), NO_PLAN, np.int32)
     cells[:, ACTION] = np.arange(actions)
     return cells
@@ -24,7 +41,9 @@ def constant_plans(actions: int) -> np.ndarray:
 def write_cell(cells: np.ndarray, index: int, symbol: int, child: int, rest: int) -> None:
     """Make ``index`` the plan ``rest`` with a branch for one more symbol."""
     cells[index, ACTION] = cells[rest, ACTION]
-    cells[index, SYMBOL], cells[index, CHILD], cells[index, REST] = symbol, child, rest
+    cells[index, SYMBOL] = symbol
+    cells[index, CHILD] = child
+    cells[index, REST] = rest
 
 
 @kernel
@@ -45,35 +64,49 @@ def follow_all(cells: np.ndarray, plans: np.ndarray, symbols: np.ndarray) -> Non
 
 
 @compiled
-def compact(cells: np.ndarray, used: int, roots: np.ndarray, places: np.ndarray) -> int:
+def compact(cells: np.ndarray, used: int, roots: np.ndarray, scratch: np.ndarray) -> int:
     """Move the cells that ``roots`` reach to the front, renumber ``roots``, and return how many there are.
 
-    ``places`` is scratch space, one zero for each cell.
+    ``scratch`` holds one zero for each of the ``used`` cells. An item of it first marks its cell as reachable,
+    and becomes the cell's new index once the cell has moved.
     """
-    for root in roots:
-        places[root] = 1
-    for index in range(used - 1, -1, -1):
-        if cells[index, REST] == NO_PLAN:
-            places[index] = 1
-        elif places[index]:
-            places[cells[index, CHILD]] = places[cells[index, REST]] = 1
+    _mark_reachable(cells, used, roots, scratch)
     kept = 0
     for index in range(used):
-        if places[index]:
+        if scratch[index]:
             if cells[index, REST] != NO_PLAN:
-                child, rest = places[cells[index, CHILD]], places[cells[index, REST]]
+                child = scratch[cells[index, CHILD]]
+                rest = scratch[cells[index, REST]]
                 write_cell(cells, kept, cells[index, SYMBOL], child, rest)
-            places[index] = kept
+            scratch[index] = kept
             kept += 1
     for index in range(len(roots)):
-        roots[index] = places[roots[index]]
+        roots[index] = scratch[roots[index]]
     return kept
 
 
-def is_sound(cells: np.ndarray, actions: int) -> bool:
-    """Whether kernels, which check no bounds, may walk these cells."""
+@kernel
+def _mark_reachable(cells: np.ndarray, used: int, roots: np.ndarray, marks: np.ndarray) -> None:
+    """One backward pass is enough, since a cell refers only to cells before it. Constant plans are always kept."""
+    for root in roots:
+        marks[root] = 1
+    for index in range(used - 1, -1, -1):
+        if cells[index, REST] == NO_PLAN:
+            marks[index] = 1
+        elif marks[index]:
+            marks[cells[index, CHILD]] = 1
+            marks[cells[index, REST]] = 1
+
+
+def is_sound(mixture: Mixture, actions: int) -> bool:
+    """Whether kernels, which check no bounds, may walk these plans in a model with this many actions."""
+    cells, roots, probabilities = mixture
     if cells.ndim != 2 or not np.array_equal(cells[:actions], constant_plans(actions)):
         return False
-    later, own = cells[actions:], np.arange(actions, len(cells))[:, None]
-    links = later[:, [CHILD, REST]]
-    return bool(((links >= 0) & (links < own)).all() and np.isin(later[:, ACTION], np.arange(actions)).all())
+    branches = cells[actions:]
+    indices = np.arange(actions, len(cells))[:, None]
+    links = branches[:, [CHILD, REST]]
+    links_lead_back = ((links >= 0) & (links < indices)).all()
+    actions_exist = np.isin(branches[:, ACTION], np.arange(actions)).all()
+    roots_exist = ((roots >= 0) & (roots < len(cells))).all()
+    return bool(links_lead_back and actions_exist and roots_exist and roots.shape == probabilities.shape)

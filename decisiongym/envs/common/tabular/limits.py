@@ -10,13 +10,14 @@ MOST_STEPS = 1_000_000
 
 
 def check_counts(**counts: int) -> None:
-    """Refuse too many ``states``, ``actions`` or ``observations``."""
+    """Refuse too many ``states``, ``actions`` or ``observations``, or none."""
     for kind, count in counts.items():
         if count < 1:
             raise InputError(f"a model needs one or more {kind}")
         if count > MOST_NAMES[kind]:
             raise InputError(f"too large: {count:,} {kind}, and the limit is {MOST_NAMES[kind]:,}")
-    if (rows := counts.get("states", 1) * counts.get("actions", 1)) > MOST_ROWS:
+    rows = counts.get("states", 1) * counts.get("actions", 1)
+    if rows > MOST_ROWS:
         raise InputError(f"too large: {rows:,} pairs of state and action, and the limit is {MOST_ROWS:,}")
 
 

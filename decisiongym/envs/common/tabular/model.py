@@ -2,69 +2,56 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+from numpy.typing import ArrayLike
+from scipy.sparse import block_diag, csr_array, issparse, sparray, vstack
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names, names_for
 from decisiongym.core.options import Probability, checked, is_integer
 from decisiongym.envs.common.tabular import limits
-from decisiongym.envs.common.tabular.sparse import row_of_entries, spread, stochastic
+from decisiongym.envs.common.tabular.sparse import groups_and_offsets, point_masses, row_of_entries, stochastic
+from decisiongym.envs.common.tabular.tables import Outcomes, RewardRule, Tables
+from decisiongym.envs.common.tabular.union import UnionTables
 
+Matrix: TypeAlias = ArrayLike | sparray
+"""A dense or a sparse array."""
 
-class Outcomes(NamedTuple):
-    """Everything that can happen in a step, as parallel arrays, ordered by action and then state."""
-
-    action: np.ndarray
-    state: np.ndarray
-    next_state: np.ndarray
-    observation: np.ndarray | None
-    """None where the reward does not depend on it."""
-    probability: np.ndarray
-
-
-class RewardRule(NamedTuple):
-    """Rewards as a function of the outcomes, for tables too large to write out."""
-
-    of: Callable[[Outcomes], np.ndarray]
-    by_observation: bool
-
-
-class Tables(NamedTuple):
-    """A model as kernels read it. Row ``action·S + state`` of a table starts at that ``*_start`` entry."""
-
-    transition_start: np.ndarray
-    transition_state: np.ndarray
-    transition_probability: np.ndarray
-    emission_start: np.ndarray
-    emission_symbol: np.ndarray
-    emission_probability: np.ndarray
-    reward: np.ndarray
-    """Expected, by state and action."""
+_PLAIN_FIELDS = ("states", "actions", "observations", "start_names", "discount")
+_SPARSE_FIELDS = ("transitions", "emissions", "starts")
 
 
 class Model:
     """A POMDP with k starts, of which an adversary picks one. It never changes, and is sparse inside.
 
+    It has S states, A actions and Z observations.
+
     Args:
         transitions: P(s′ | a, s) as (A, S, S), or one sparse matrix for each action.
         emissions: P(o | a, s′) as (A, S, Z), or one sparse matrix for each action.
-        rewards: (A, S), (A, S, S′) or (A, S, S′, Z). An axis of length 1 stands for all.
-        starts: (k, S), one distribution for each start, or a single one. Uniform by default.
+        rewards: The rewards as (A, S), (A, S, S′) or (A, S, S′, Z). An axis of length 1 stands for all.
+        starts: One distribution over the states for each start, as (k, S), or a single one. By default there is
+            one start, which is uniform.
         initial_states: In place of ``starts``: one start in each of these states, by index or name.
-        states, actions, observations, start_names: Names. By default "0", "1", ...
-        discount: Used where a task or a solver is given none.
+        states: The names of the states. By default they are "0", "1", and so on, like the other names.
+        actions: The names of the actions.
+        observations: The names of the observations.
+        start_names: The names of the starts.
+        discount: The discount that is used where a task or a solver is given none.
+
+    Raises:
+        InputError: The shapes do not agree, a row is no distribution, a name is repeated, or the model is too large.
     """
 
     def __init__(
         self,
-        transitions: Any,
-        emissions: Any,
-        rewards: Any,
-        starts: Any = None,
+        transitions: Matrix | Sequence[Matrix],
+        emissions: Matrix | Sequence[Matrix],
+        rewards: ArrayLike | RewardRule,
+        starts: Matrix | None = None,
         *,
         initial_states: Iterable[int | str] | None = None,
         states: Iterable[str] | None = None,
@@ -73,92 +60,121 @@ class Model:
         start_names: Iterable[str] | None = None,
         discount: float | None = 1.0,
     ) -> None:
-        moves, sights = _stacked(transitions, "transitions"), _stacked(emissions, "emissions")
-        state_count = moves.shape[1]
-        limits.check_counts(states=state_count, observations=sights.shape[1])
-        action_count, left_over = divmod(moves.shape[0], state_count)
-        if left_over or sights.shape[0] != moves.shape[0]:
+        transition_rows = _stacked(transitions, "transitions", square=True)
+        emission_rows = _stacked(emissions, "emissions", square=False)
+        row_count, state_count = transition_rows.shape
+        observation_count = emission_rows.shape[1]
+        limits.check_counts(states=state_count, observations=observation_count)
+        action_count, left_over = divmod(row_count, state_count)
+        if left_over or emission_rows.shape[0] != row_count:
             raise InputError("transitions must have the shape (A, S, S), and emissions (A, S, Z)")
         limits.check_counts(states=state_count, actions=action_count)
+
         self.states = names_for("state", states, state_count)
+        """The names of the states."""
         self.actions = names_for("action", actions, action_count)
-        self.observations = names_for("observation", observations, sights.shape[1])
+        """The names of the actions."""
+        self.observations = names_for("observation", observations, observation_count)
+        """The names of the observations."""
         self.discount: float | None = checked(Probability | None, discount, "discount")
-        """None for a union of models that disagree on it."""
-        self.transitions = stochastic(moves, functools.partial(self._row_name, "T"))
-        """Sparse, with a row for each ``action·S + state``."""
-        self.emissions = stochastic(sights, functools.partial(self._row_name, "O"))
-        """Sparse, with a row for each ``action·S + next state``."""
+        """The default discount. It is None for a union of models that disagree on it."""
+        self.transitions = stochastic(transition_rows, functools.partial(self._row_name, "T"))
+        """A sparse matrix with a distribution over next states in each row ``action·S + state``."""
+        self.emissions = stochastic(emission_rows, functools.partial(self._row_name, "O"))
+        """A sparse matrix with a distribution over observations in each row ``action·S + next state``."""
         self._set_rewards(rewards if isinstance(rewards, RewardRule) else self._rule_from_array(rewards))
-        if initial_states is None:
-            self._set_starts(np.full(state_count, 1 / state_count) if starts is None else starts, start_names)
-        elif starts is None:
-            self._start_in(initial_states)
-        else:
+
+        if starts is not None and initial_states is not None:
             raise InputError("give either starts or initial_states")
+        if initial_states is not None:
+            self._set_initial_states(initial_states)
+        elif starts is not None:
+            self._set_starts(starts, start_names)
+        else:
+            self._set_starts(np.full(state_count, 1 / state_count), start_names)
 
     def _row_name(self, table: str, row: int) -> str:
         action, state = divmod(row, len(self.states))
         return f"the row '{table}: {self.actions[action]} : {self.states[state]}'"
 
-    def _rule_from_array(self, rewards: Any) -> RewardRule:
-        table = _numbers(rewards, "rewards")
+    def _rule_from_array(self, rewards: ArrayLike) -> RewardRule:
+        given = _numbers(rewards, "rewards")
         full = (len(self.actions), len(self.states), len(self.states), len(self.observations))
-        if not 2 <= table.ndim <= 4 or any(n not in (1, m) for n, m in zip(table.shape, full, strict=False)):
-            raise InputError(f"rewards have the shape {table.shape}, not {full[:2]}, {full[:3]} or {full}")
-        by_observation = table.ndim == 4 and table.shape[3] > 1
-        table = np.broadcast_to(table.reshape(table.shape + (1,) * (4 - table.ndim)), full)
-        return RewardRule(
-            lambda at: table[at.action, at.state, at.next_state, at.observation if by_observation else 0],
-            by_observation,
-        )
+        axes_fit = all(size in (1, full_size) for size, full_size in zip(given.shape, full, strict=False))
+        if not 2 <= given.ndim <= 4 or not axes_fit:
+            raise InputError(f"rewards have the shape {given.shape}, not {full[:2]}, {full[:3]} or {full}")
+        missing_axes = tuple(range(given.ndim, 4))
+        given = np.expand_dims(given, missing_axes)
+        table = np.broadcast_to(given, full)
+
+        def rewards_at(outcomes: Outcomes) -> np.ndarray:
+            observation = 0 if outcomes.observation is None else outcomes.observation
+            return table[outcomes.action, outcomes.state, outcomes.next_state, observation]
+
+        return RewardRule(rewards_at, by_observation=given.shape[3] > 1)
 
     def _set_rewards(self, rule: RewardRule) -> None:
         self.rewards_by_observation = rule.by_observation
+        """Whether the reward depends on the observation."""
         outcomes = self.outcomes()
-        self.rewards = np.array(rule.of(outcomes), np.float64)
-        """One for each of ``outcomes()``."""
+        self.rewards = np.array(rule.rewards_at(outcomes), np.float64)
+        """The reward of each of ``outcomes()``."""
         if self.rewards.shape != outcomes.state.shape or not np.isfinite(self.rewards).all():
             raise InputError("rewards must be finite numbers, one for each outcome")
-        shape = (len(self.states), len(self.actions))
-        cells = outcomes.state * shape[1] + outcomes.action
-        expected = np.bincount(cells, outcomes.probability * self.rewards, shape[0] * shape[1])
-        moves, sights = self.transitions, self.emissions
+        state_count = len(self.states)
+        action_count = len(self.actions)
+        pairs = outcomes.state * action_count + outcomes.action
+        expected_rewards = np.bincount(pairs, outcomes.probability * self.rewards, state_count * action_count)
         self.tables = Tables(
-            moves.indptr, moves.indices, moves.data, sights.indptr, sights.indices, sights.data, expected.reshape(shape)
+            transition_start=self.transitions.indptr,
+            transition_state=self.transitions.indices,
+            transition_probability=self.transitions.data,
+            emission_start=self.emissions.indptr,
+            emission_symbol=self.emissions.indices,
+            emission_probability=self.emissions.data,
+            reward=expected_rewards.reshape(state_count, action_count),
         )
+        """The model as kernels read it."""
 
-    def _set_starts(self, starts: Any, names: Iterable[str] | None) -> None:
-        rows = starts if issparse(starts) else np.atleast_2d(_numbers(starts, "starts"))
+    def _set_starts(self, starts: Matrix, names: Iterable[str] | None) -> None:
+        rows: sparray = starts if issparse(starts) else np.atleast_2d(_numbers(starts, "starts"))
         if rows.ndim != 2 or rows.shape[1] != len(self.states) or rows.shape[0] == 0:
             raise InputError(f"starts have the shape {rows.shape}, not (k, {len(self.states)})")
         self.starts = stochastic(rows, lambda row: f"start {row}")
-        """Sparse, with one distribution over the states for each start."""
-        lone = ["start belief"] if names is None and rows.shape[0] == 1 else names
-        self.start_names = names_for("start", lone, rows.shape[0])
+        """A sparse matrix with one distribution over the states for each start."""
+        if names is None and rows.shape[0] == 1:
+            names = ["start belief"]
+        self.start_names = names_for("start", names, rows.shape[0])
+        """The names of the starts."""
 
-    def _start_in(self, initial_states: Iterable[int | str]) -> None:
+    def _set_initial_states(self, initial_states: object) -> None:
         if isinstance(initial_states, str) or is_integer(initial_states):
-            initial_states = [initial_states]  # type: ignore[list-item]
+            initial_states = [initial_states]
         if not isinstance(initial_states, Iterable):
             raise InputError(f"initial_states is a list of states, not {initial_states!r}")
-        names = Names("state", self.states)
-        indices = [names.index(state) for state in initial_states]
+        state_names = Names("state", self.states)
+        indices = [state_names.index(state) for state in initial_states]
         if not indices:
             raise InputError("initial_states is empty")
-        count = len(indices)
-        starts = csr_array((np.ones(count), indices, np.arange(count + 1)), (count, len(self.states)))
-        labels = (self.states[index] for index in indices)
-        self._set_starts(starts, [f"state {label}" if label.isdigit() else label for label in labels])
+        names = [state_label(self.states[index]) for index in indices]
+        self._set_starts(point_masses(indices, len(self.states)), names)
 
     def with_initial_states(self, initial_states: Iterable[int | str]) -> Self:
-        """The same model with one start in each of these states, given by index or name."""
+        """The same model with one start in each of these states, given by index or name.
+
+        Raises:
+            InputError: A state is unknown, or there is none.
+        """
         other = copy.copy(self)
-        other._start_in(initial_states)
+        other._set_initial_states(initial_states)
         return other
 
-    def with_starts(self, starts: Any, names: Iterable[str] | None = None) -> Self:
-        """The same model with these start distributions, as (k, S)."""
+    def with_starts(self, starts: Matrix, names: Iterable[str] | None = None) -> Self:
+        """The same model with these start distributions, as (k, S), and these names for them.
+
+        Raises:
+            InputError: The shape is wrong, or a row is no distribution.
+        """
         other = copy.copy(self)
         other._set_starts(starts, names)
         return other
@@ -172,44 +188,80 @@ class Model:
         return self.starts.toarray() / self.starts.shape[0]
 
     def discount_or(self, discount: float | None) -> float:
-        """``discount`` if one is given, else the model's."""
-        chosen = self.discount if discount is None else checked(Probability, discount, "discount")
-        if chosen is None:
+        """``discount`` if one is given, else the model's.
+
+        Raises:
+            InputError: It is not from 0 to 1, or neither is there.
+        """
+        if discount is not None:
+            return checked(Probability, discount, "discount")
+        if self.discount is None:
             raise InputError("the models in this union have different discounts: give one")
-        return chosen
+        return self.discount
 
     def outcomes(self) -> Outcomes:
         """The possible (a, s, s′), or (a, s, s′, o) where the reward depends on the observation."""
-        moves, sights = self.transitions, self.emissions
-        action, state = np.divmod(row_of_entries(moves), len(self.states))
+        action, state = np.divmod(row_of_entries(self.transitions), len(self.states))
+        next_state = self.transitions.indices
         if not self.rewards_by_observation:
-            return Outcomes(action, state, moves.indices, None, moves.data)
-        rows = action * len(self.states) + moves.indices
-        counts = np.diff(sights.indptr)[rows]
+            return Outcomes(action, state, next_state, None, self.transitions.data)
+        emission_rows = action * len(self.states) + next_state
+        counts = np.diff(self.emissions.indptr)[emission_rows]
         limits.check_entries(int(counts.sum(dtype=np.int64)), "R")
-        move, place = spread(counts)
-        sight = sights.indptr[rows[move]] + place
-        probability = moves.data[move] * sights.data[sight]
-        return Outcomes(action[move], state[move], moves.indices[move], sights.indices[sight], probability)
+        transition, offset = groups_and_offsets(counts)
+        emission = self.emissions.indptr[emission_rows[transition]] + offset
+        return Outcomes(
+            action=action[transition],
+            state=state[transition],
+            next_state=next_state[transition],
+            observation=self.emissions.indices[emission],
+            probability=self.transitions.data[transition] * self.emissions.data[emission],
+        )
 
     def rewards_at(self, wanted: Outcomes) -> np.ndarray:
         """The rewards of outcomes that are possible in this model."""
+        return self.rewards[np.searchsorted(self._sort_keys(self.outcomes()), self._sort_keys(wanted))]
 
-        def keys(at: Outcomes) -> np.ndarray:
-            key = (at.action.astype(np.int64) * len(self.states) + at.state) * len(self.states) + at.next_state
-            return key * len(self.observations) + at.observation if self.rewards_by_observation else key
-
-        return self.rewards[np.searchsorted(keys(self.outcomes()), keys(wanted))]
+    def _sort_keys(self, outcomes: Outcomes) -> np.ndarray:
+        """One integer for each outcome, which rises in the order of ``outcomes()``."""
+        keys = outcomes.action.astype(np.int64) * len(self.states) + outcomes.state
+        keys = keys * len(self.states) + outcomes.next_state
+        if self.rewards_by_observation:
+            keys = keys * len(self.observations) + outcomes.observation
+        return keys
 
     @staticmethod
     def union(models: Iterable["Model"], names: Sequence[str] | None = None) -> "Model":
         """Several environments side by side, each with its own starts.
 
-        They must have the same action and observation names, in any order.
-        """
-        from decisiongym.envs.common.tabular.union import union
+        Args:
+            models: The environments. They must have the same action and observation names, in any order.
+            names: A name for each, which goes before those of its states. By default "env0", "env1", and so on.
 
-        return union(models, names)
+        Returns:
+            One model with the states and the starts of all.
+
+        Raises:
+            InputError: There is no model, the models' names differ, or the union is too large.
+        """
+        members = list(models)
+        if not members or not all(isinstance(member, Model) for member in members):
+            raise InputError("a union takes a list of one or more models")
+        labels = names_for("environment", names or [f"env{index}" for index in range(len(members))], len(members))
+        tables = UnionTables(members, labels)
+        first = members[0]
+        same_discount = all(member.discount == first.discount for member in members)
+        return Model(
+            tables.transitions(),
+            tables.emissions(),
+            RewardRule(tables.rewards_at, any(member.rewards_by_observation for member in members)),
+            block_diag([member.starts for member in members]),
+            states=tables.state_names(),
+            actions=first.actions,
+            observations=first.observations,
+            start_names=tables.start_names(),
+            discount=first.discount if same_discount else None,
+        )
 
     def to_record(self) -> dict[str, Any]:
         """The model as JSON values and arrays."""
@@ -220,16 +272,17 @@ class Model:
         return record
 
     @classmethod
-    def from_record(cls, record: Any) -> Self:
-        """The model that ``to_record`` described."""
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """The model that ``to_record`` described.
+
+        Raises:
+            InputError: The record is damaged.
+        """
         try:
-            sparse = {}
-            for name in _SPARSE_FIELDS:
-                rows = record[name]
-                sparse[name] = csr_array((rows["data"], rows["indices"], rows["indptr"]), tuple(rows["shape"]))
-                sparse[name].check_format(full_check=True)
+            arguments = {name: _sparse_from_record(record[name]) for name in _SPARSE_FIELDS}
             rewards = RewardRule(lambda _: record["rewards"], record["rewards_by_observation"])
-            return cls(rewards=rewards, **sparse, **{name: record[name] for name in _PLAIN_FIELDS})
+            arguments |= {name: record[name] for name in _PLAIN_FIELDS}
+            return cls(rewards=rewards, **arguments)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"not a stored model: {error!r}") from None
 
@@ -237,32 +290,42 @@ class Model:
         return self
 
     def __repr__(self) -> str:
-        sizes = (len(self.states), len(self.actions), len(self.observations), len(self.start_names))
-        return "<Model: {} states, {} actions, {} observations, k = {}>".format(*sizes)
+        return (
+            f"<Model: {len(self.states)} states, {len(self.actions)} actions, "
+            f"{len(self.observations)} observations, k = {len(self.start_names)}>"
+        )
 
 
-_PLAIN_FIELDS = ("states", "actions", "observations", "start_names", "discount")
-_SPARSE_FIELDS = ("transitions", "emissions", "starts")
+def state_label(name: str) -> str:
+    """A state's name as it is shown alone, where a bare number would say nothing."""
+    return f"state {name}" if name.isdigit() else name
 
 
-def _numbers(values: Any, name: str) -> np.ndarray:
+def _numbers(values: object, name: str) -> np.ndarray:
     try:
         return np.asarray(values, np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a rectangular array of numbers") from None
 
 
-def _stacked(table: Any, name: str) -> Any:
+def _stacked(table: Matrix | Sequence[Matrix], name: str, square: bool) -> np.ndarray | sparray:
     """The actions' matrices, one below the other."""
     if isinstance(table, list | tuple) and table and all(issparse(matrix) for matrix in table):
-        if len({matrix.shape for matrix in table}) > 1:
+        if len({np.shape(matrix) for matrix in table}) > 1:
             raise InputError(f"the matrices of {name} differ in shape")
         table = vstack(table)
     if issparse(table):
-        limits.check_entries(table.nnz, name)
-        return table
+        rows: sparray = table
+        limits.check_entries(rows.nnz, name)
+        return rows
     dense = _numbers(table, name)
-    if dense.ndim != 3 or dense.size == 0 or (name == "transitions" and dense.shape[1] != dense.shape[2]):
-        raise InputError(f"{name} have the shape {dense.shape}, not (A, S, {'S' if name == 'transitions' else 'Z'})")
+    if dense.ndim != 3 or dense.size == 0 or (square and dense.shape[1] != dense.shape[2]):
+        raise InputError(f"{name} have the shape {dense.shape}, not {'(A, S, S)' if square else '(A, S, Z)'}")
     limits.check_entries(int(np.count_nonzero(dense)), name)
     return dense.reshape(-1, dense.shape[2])
+
+
+def _sparse_from_record(record: Mapping[str, Any]) -> csr_array:
+    rows = csr_array((record["data"], record["indices"], record["indptr"]), tuple(record["shape"]))
+    rows.check_format(full_check=True)  # Kernels check no bounds.
+    return rows

@@ -1,26 +1,38 @@
 """Sparse matrices whose rows are probability distributions."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, sparray
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.probabilities import row_scales
 
 
-def stochastic(matrix: Any, row_name: Callable[[int], str]) -> csr_array:
-    """A copy whose rows sum to 1, with sorted int32 indices. A row far from that is refused by name."""
+def stochastic(matrix: np.ndarray | sparray, row_name: Callable[[int], str]) -> csr_array:
+    """A copy whose rows sum to 1, with sorted int32 indices.
+
+    Raises:
+        InputError: A row is far from a distribution. The message calls it what ``row_name`` does.
+    """
     rows = csr_array(matrix, dtype=np.float64, copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
-    owners = row_of_entries(rows)
-    if len(wrong := np.flatnonzero(~(rows.data > 0))):
-        raise InputError(f"{row_name(owners[wrong[0]])} holds {rows.data[wrong[0]]}, which is no probability")
-    rows.data /= row_scales(np.bincount(owners, rows.data, rows.shape[0]), row_name)[owners]
-    rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    entry_rows = row_of_entries(rows)
+    invalid = np.flatnonzero(~(rows.data > 0))  # Written so that NaN is caught too.
+    if len(invalid):
+        raise InputError(f"{row_name(entry_rows[invalid[0]])} holds {rows.data[invalid[0]]}, which is no probability")
+    sums = np.bincount(entry_rows, rows.data, rows.shape[0])
+    rows.data /= row_scales(sums, row_name)[entry_rows]
+    rows.indices = rows.indices.astype(np.int32)
+    rows.indptr = rows.indptr.astype(np.int32)
     return rows
+
+
+def point_masses(columns: np.ndarray | list[int], width: int) -> csr_array:
+    """The matrix whose row i is certain of ``columns[i]``."""
+    count = len(columns)
+    return csr_array((np.ones(count), columns, np.arange(count + 1)), (count, width))
 
 
 def row_of_entries(rows: csr_array) -> np.ndarray:
@@ -28,13 +40,8 @@ def row_of_entries(rows: csr_array) -> np.ndarray:
     return np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
 
 
-def spread(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For groups of these sizes laid end to end: each item's group, and its place within the group."""
+def groups_and_offsets(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For groups of these sizes laid end to end: each item's group, and its offset within the group."""
     groups = np.repeat(np.arange(len(counts)), counts)
-    return groups, np.arange(len(groups)) - (np.cumsum(counts) - counts)[groups]
-
-
-def cumulative(rows: csr_array) -> np.ndarray:
-    """Each entry plus those before it in its row."""
-    running = np.cumsum(rows.data)
-    return running - np.append(0.0, running)[rows.indptr[:-1]][row_of_entries(rows)]
+    group_starts = np.cumsum(counts) - counts
+    return groups, np.arange(len(groups)) - group_starts[groups]

@@ -1,44 +1,63 @@
 """The view of Bird."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
-from decisiongym.envs.mepomdp.views.belief import BeliefView
+from decisiongym.envs.common.tabular.model import Model
+from decisiongym.envs.mepomdp.views.belief import SCENE_LEFT, SCENE_TOP, BeliefView, Trail
 from decisiongym.viz.canvas import BLUE, INK, MUTED, ORANGE, WHITE, Canvas, blend
 
-_LEFT, _TOP, _WIDTH, _HEIGHT = 50, 96, 270, 226
+# The chart, in pixels.
+_LEFT = 50
+_TOP = 96
+_WIDTH = 270
+_HEIGHT = 226
+_BELIEF_MIDDLE = _LEFT + _WIDTH + 35
+_ACTIONS_MIDDLE = _TOP + _HEIGHT + 13
+_LEAST_LABELLED_BAND = 14
+
+_MOST_LABELLED_STEPS = 25
+_WINGS = ((-14, -16), (-7, -20), (0, -12), (7, -20), (14, -16))
 
 
 class BirdView(BeliefView):
     """The true population over time, with the belief in each level beside it."""
 
-    def scene(self, canvas: Canvas, trail: Sequence[Any], joint: np.ndarray) -> None:
-        levels = self.task.options.levels
-        belief, band = joint.sum(axis=0).reshape(-1, levels).sum(axis=0), _HEIGHT / levels
-        canvas.text("Population level over time", (20, 78), 12, MUTED)
-        canvas.text("belief", (_LEFT + _WIDTH + 35, 78), 12, MUTED, "center")
-        for level, chance in enumerate(belief):
-            top = _TOP + _HEIGHT - (level + 1) * band
-            canvas.box((_LEFT, top), (_WIDTH, band), blend(WHITE, MUTED, 0.05 + 0.06 * (level % 2)))
-            canvas.box((_LEFT + _WIDTH + 12, top), (46, band), blend(WHITE, BLUE, 0.05 + 0.95 * chance))
-            if band >= 14:
-                middle, ink = top + band / 2, WHITE if chance > 0.55 else INK
-                canvas.text(str(level), (_LEFT - 10, middle), 12, MUTED, "midright")
-                canvas.text(f"{chance:.0%}", (_LEFT + _WIDTH + 35, middle), 11, ink, "center")
-        points = [
-            (
-                _LEFT + 18 + (_WIDTH - 36) * lane["steps"] / self.task.horizon,
-                _TOP + _HEIGHT - (lane["state"] % levels + 0.5) * band,
-            )
-            for lane in trail
-        ]
+    def __init__(self, model: Model, horizon: int, discount: float, levels: int) -> None:
+        super().__init__(model, horizon, discount)
+        self.levels = levels
+        self._band_height = _HEIGHT / levels
+
+    def draw_scene(self, canvas: Canvas, trail: Trail, belief: np.ndarray) -> None:
+        canvas.text("Population level over time", (SCENE_LEFT, SCENE_TOP), 12, MUTED)
+        canvas.text("belief", (_BELIEF_MIDDLE, SCENE_TOP), 12, MUTED, "center")
+        by_expert_and_level = belief.reshape(-1, self.levels)
+        for level, chance in enumerate(by_expert_and_level.sum(axis=0)):
+            self._draw_level(canvas, level, chance)
+        self._draw_population(canvas, trail)
+
+    def _draw_level(self, canvas: Canvas, level: int, chance: float) -> None:
+        height = self._band_height
+        top = _TOP + _HEIGHT - (level + 1) * height
+        canvas.box((_LEFT, top), (_WIDTH, height), blend(WHITE, MUTED, 0.05 + 0.06 * (level % 2)))
+        canvas.box((_LEFT + _WIDTH + 12, top), (46, height), blend(WHITE, BLUE, 0.05 + 0.95 * chance))
+        if height >= _LEAST_LABELLED_BAND:
+            middle = top + height / 2
+            canvas.text(str(level), (_LEFT - 10, middle), 12, MUTED, "midright")
+            canvas.text(f"{chance:.0%}", (_BELIEF_MIDDLE, middle), 11, WHITE if chance > 0.55 else INK, "center")
+
+    def _draw_population(self, canvas: Canvas, trail: Trail) -> None:
+        """The true level at each step, with the action under it, and a bird over the latest."""
+        points = []
+        for lane in trail:
+            level = lane["state"] % self.levels
+            x = _LEFT + 18 + (_WIDTH - 36) * lane["steps"] / self.horizon
+            y = _TOP + _HEIGHT - (level + 0.5) * self._band_height
+            points.append((x, y))
         canvas.line(points, ORANGE, 2.5)
         for lane, (x, y) in zip(trail, points, strict=True):
             canvas.disc((x, y), 4, ORANGE)
-            if lane["steps"] and self.task.horizon <= 25:
-                canvas.text(str(lane["action"] or "–"), (x, _TOP + _HEIGHT + 13), 11, INK, "center")
-        canvas.text("measure", (20, _TOP + _HEIGHT + 13), 11, MUTED)
+            if lane["steps"] and self.horizon <= _MOST_LABELLED_STEPS:
+                canvas.text(str(lane["action"] or "–"), (x, _ACTIONS_MIDDLE), 11, INK, "center")
+        canvas.text("measure", (SCENE_LEFT, _ACTIONS_MIDDLE), 11, MUTED)
         x, y = points[-1]
-        canvas.line([(x - 14, y - 16), (x - 7, y - 20), (x, y - 12), (x + 7, y - 20), (x + 14, y - 16)], INK, 2)
+        canvas.line([(x + right, y + down) for right, down in _WINGS], INK, 2)

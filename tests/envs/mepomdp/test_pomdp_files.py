@@ -143,7 +143,8 @@ indices = st.sampled_from(["*", 0, 1])
     )
 )
 def test_the_last_statement_wins_cell_by_cell(tmp_path_factory, statements):
-    text, expected = "states: 2 actions: 2 observations: 2 T: * uniform O: * uniform\n", np.zeros((2, 2, 2, 2))
+    text = "states: 2 actions: 2 observations: 2 T: * uniform O: * uniform\n"
+    expected = np.zeros((2, 2, 2, 2))
     for cell, numbers in statements:
         shape = (2,) * (4 - len(cell))
         block = np.reshape(numbers[: 2 ** len(shape)], shape)

@@ -7,8 +7,8 @@ import pytest
 import decisiongym as dg
 from decisiongym.agents.mepomdp import solve
 from decisiongym.agents.mepomdp.solvers import budget, column_generation, memo
+from decisiongym.agents.mepomdp.solvers.beliefs import Entry
 from decisiongym.agents.mepomdp.solvers.search import Search
-from decisiongym.agents.mepomdp.solvers.successors import ENTRY
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.envs.mepomdp import Model, read_model, rock_sample
 from decisiongym.episodes.runner import EpisodeRunner, sample_returns
@@ -24,7 +24,8 @@ SEVEN_ROCKS = rock_sample(3, [(1, 2), (1, 1), (2, 2), (2, 1), (2, 0), (0, 2), (0
 
 @pytest.mark.parametrize("seed", range(120))
 def test_every_method_agrees_with_brute_force(seed):
-    dense, discount = random_dense(seed), [1.0, 0.9, 0.3, 1.0, 0.0][seed % 5]
+    dense = random_dense(seed)
+    discount = [1.0, 0.9, 0.3, 1.0, 0.0][seed % 5]
     horizon = 1 + seed % 3 if dense.O.shape[2] > 1 else 1 + seed % 6
     payoffs = all_payoffs(dense, horizon, discount)
     value = game_value(payoffs)
@@ -47,19 +48,19 @@ def test_every_method_agrees_with_brute_force(seed):
 def test_the_methods_agree_beyond_brute_force(seed):
     model = random_dense(1000 + seed, states=5, actions=3, symbols=2, starts=2 + seed % 2).model()
     found = [solve(model, 5, method=method) for method in METHODS]
-    assert all(one.optimal for one in found)
-    assert np.ptp([one.value for one in found]) <= 1e-7
+    assert all(solution.optimal for solution in found)
+    assert np.ptp([solution.value for solution in found]) <= 1e-7
 
 
 @every_method
 @pytest.mark.parametrize("seed", range(4))
 def test_the_policy_earns_its_values_in_the_environment(method, seed):
-    model, episodes = random_dense(200 + seed, states=4, symbols=2, starts=3).model(), 20_000
+    model = random_dense(200 + seed, states=4, symbols=2, starts=3).model()
+    episodes = 20_000
     found = solve(model, 4, 0.9, method)
     starts = {"start": np.arange(3 * episodes) % 3}
-    returns = sample_returns(EpisodeRunner(found.policy, found.policy.task), seed, 3 * episodes, 0.9, starts).reshape(
-        -1, 3
-    )
+    runner = EpisodeRunner(found.policy, found.policy.task)
+    returns = sample_returns(runner, seed, 3 * episodes, 0.9, starts).reshape(-1, 3)
     assert (np.abs(returns.mean(axis=0) - found.values) <= 4.5 * returns.std(axis=0) / episodes**0.5 + 1e-9).all()
 
 
@@ -96,16 +97,17 @@ def test_the_published_rock_sample_values_and_the_cases_that_timed_out():
     for case in cases:
         model = rock_sample(case["size"], case["rocks"], case["good"])
         found = [solve(model, case["horizon"], method=m) for m in METHODS if m != "frontier" or case["horizon"] <= 4]
-        assert all(one.optimal for one in found)
+        assert all(solution.optimal for solution in found)
         expected = found[-1].value if case["value"] is None else case["value"]
-        assert [one.value for one in found] == pytest.approx([expected] * len(found), abs=1e-6)
+        assert [solution.value for solution in found] == pytest.approx([expected] * len(found), abs=1e-6)
 
 
 def tiger_by_counting(horizon):
     """Tiger's belief is fixed by how many more growls came from the left, so a small table solves it."""
     lead = np.arange(-30, 31)
     left = 1 / (1 + (0.15 / 0.85) ** lead)
-    hear_left, value = 0.85 * left + 0.15 * (1 - left), np.zeros(len(lead))
+    hear_left = 0.85 * left + 0.15 * (1 - left)
+    value = np.zeros(len(lead))
     for _ in range(horizon):
         listen = -1 + hear_left * np.append(value[1:], value[-1]) + (1 - hear_left) * np.append(value[0], value[:-1])
         value = np.maximum(listen, 110 * np.maximum(left, 1 - left) - 100 + value[30])
@@ -146,6 +148,10 @@ def test_a_limit_leaves_a_policy_and_true_bounds(method, limit, reason):
     assert reason in found.policy.note
 
 
+def test_an_infinite_time_limit_is_no_limit():
+    assert solve(TIGER, 3, time_limit=np.inf).optimal
+
+
 def test_two_methods_agree_where_best_responses_are_costly():
     found = solve(SEVEN_ROCKS, 8)
     assert found.optimal
@@ -155,7 +161,9 @@ def test_two_methods_agree_where_best_responses_are_costly():
 
 
 def test_at_the_memory_limit_old_plans_are_dropped_and_the_search_goes_on(monkeypatch):
-    expected, collect, collections = solve(SEVEN_ROCKS, 7).value, Search.collect_garbage, []
+    expected = solve(SEVEN_ROCKS, 7).value
+    collect = Search.collect_garbage
+    collections = []
     monkeypatch.setattr(Search, "collect_garbage", lambda *arguments: collections.append(collect(*arguments)))
     found = solve(SEVEN_ROCKS, 7, memory_limit=5e6)
     assert collections and found.optimal
@@ -213,14 +221,15 @@ def test_ctrl_c_leaves_a_policy_and_true_bounds(method):
 
 
 def test_the_memo_compares_beliefs_and_not_hashes_alone():
-    note_of, table = compiled(memo.note_of), memo.empty_memo(3, budget.Budget())
+    find_or_add = compiled(memo.find_or_add)
+    table = memo.empty_memo(3, budget.Budget())
 
     def find(steps, *entries):
-        return note_of(table, steps, np.array(list(entries), ENTRY), 0, len(entries))
+        return find_or_add(table, steps, np.array(list(entries), Entry.dtype()), 0, len(entries))
 
     assert find(5, (0, 0.25), (2, 0.75)) == find(5, (2, 0.75), (0, 0.25 + 1e-16)) == 0
     assert [find(4, (0, 0.25), (2, 0.75)), find(5, (0, 0.25), (2, 0.75), (1, 1e-30))] == [1, 2]
-    table.entries["weight"][:2] = 0.5  # The first note now has this belief's hash, and another belief.
+    table.entries["weight"][:2] = 0.5  # The first node now has this belief's hash, and another belief.
     assert find(5, (0, 0.25), (2, 0.75)) == 3
 
 

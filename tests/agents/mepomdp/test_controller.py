@@ -32,10 +32,8 @@ def test_an_impossible_observation_is_refused_by_name_and_changes_nothing():
 
 def test_a_receding_controller_solves_again_from_its_beliefs():
     controller = solve(TIGER, 2).policy.start(seed=0, receding=True)
-    assert [controller.step("hear-left") for _ in range(2)] == [
-        "listen",
-        "listen",
-    ]  # The adversary still picks the side.
+    # The adversary still picks the side, so listening stays best.
+    assert [controller.step("hear-left") for _ in range(2)] == ["listen", "listen"]
     shuffled = Model(np.full((3, 2, 2), 0.5), np.tile(np.eye(2), (3, 1, 1)), [[0, 0], [1, -3], [-3, 1]], np.eye(2))
     controller = solve(shuffled, 1).policy.start(seed=0, receding=True)
     assert [controller.action, *map(controller.step, "0110")] == ["0", "1", "2", "2", "1"]
@@ -50,8 +48,8 @@ def test_seeds_draw_the_plans_in_proportion():
 
 
 def test_the_graph_merges_equal_plans_and_refuses_a_large_policy():
-    steps, odds = policy_graph(solve(TIGER, 3).policy)
+    steps, first_probabilities = policy_graph(solve(TIGER, 3).policy)
     assert [sorted(node.action for node in nodes) for nodes in steps] == [[0], [0, 0], [0, 1, 2]]
-    assert odds == {0: pytest.approx(1)}
+    assert first_probabilities == {0: pytest.approx(1)}
     with pytest.raises(dg.InputError, match="too many to draw"):
         draw_policy(solve(TIGER, 100).policy, "")

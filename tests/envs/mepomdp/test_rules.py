@@ -3,21 +3,23 @@ import itertools
 import numpy as np
 import pytest
 from scipy import stats
-from scripts.speed.plain_rock_sample import PlainRockSample
 
 import decisiongym as dg
 from decisiongym.envs.mepomdp import read_model, rock_sample
+from scripts.speed.plain_rock_sample import PlainRockSample
 from tests.oracles import dense_of, random_dense
 from tests.public_data import POMDP, needs_data
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_steps_are_drawn_from_the_model_with_the_sampled_reward(seed):
-    dense, lanes = random_dense(seed, states=7, symbols=5, starts=3), 60_000
+    dense = random_dense(seed, states=7, symbols=5, starts=3)
+    lanes = 60_000
     simulator = dg.make_simulator("decisiongym/MEPOMDP-v0", lanes, model=dense.model(), discount=0.5)
     simulator.reseed(np.arange(lanes, dtype=np.uint64), np.ones(lanes, bool))
     assert (simulator.reset() == 5).all()
-    before, actions = simulator.states.copy(), np.random.default_rng(seed).integers(len(dense.T), size=lanes)
+    before = simulator.states.copy()
+    actions = np.random.default_rng(seed).integers(len(dense.T), size=lanes)
     after = simulator.step(actions)
     outcome = (actions, before["state"], simulator.states["state"], after.observation[:, 0])
     assert (after.reward[:, 0] == dense.R[outcome]).all()
@@ -47,41 +49,39 @@ def test_the_horizon_terminates_and_a_start_can_be_chosen():
 
 @needs_data
 def test_tiger_is_the_classic_file():
-    ours, classic = (
-        dense_of(dg.make_task("decisiongym/Tiger-v0").model),
-        dense_of(read_model(POMDP / "tiger.95.POMDP", [0, 1])),
-    )
-    for own, theirs in zip(ours, classic, strict=True):
-        assert own == pytest.approx(theirs)
+    ours = dense_of(dg.make_task("decisiongym/Tiger-v0").model)
+    classic = dense_of(read_model(POMDP / "tiger.95.POMDP", [0, 1]))
+    for our_table, classic_table in zip(ours, classic, strict=True):
+        assert our_table == pytest.approx(classic_table)
 
 
 def test_rock_sample_follows_the_plain_python_rules():
     options = {"size": 4, "rocks": [(0, 1), (1, 1), (2, 3)], "good": 2, "horizon": 25}
-    ours, plain, rng = (
-        dg.make("decisiongym/RockSample-v0", **options),
-        PlainRockSample(**options),
-        np.random.default_rng(0),
-    )
-    readings, rewards = np.zeros((2, 3, 3)), set()
+    ours = dg.make("decisiongym/RockSample-v0", **options)
+    plain = PlainRockSample(**options)
+    rng = np.random.default_rng(0)
+    readings = np.zeros((2, 3, 3))
+    rewards = set()
     for seed, (start, good) in itertools.product(range(400), enumerate(itertools.combinations(options["rocks"], 2))):
         assert ours.reset(seed=3 * seed + start, options={"start": start})[0] == plain.reset(seed=3 * seed + start)[0]
         plain.good = set(good)
         for action in rng.integers(8, size=25):
-            own, theirs = ours.step(action), plain.step(action)
-            assert own[1:4] == theirs[1:4]
-            assert (own[0] == 0) == (theirs[0] == 0)
-            rewards.add(own[1])
+            symbol, reward, terminated, truncated, _ = ours.step(action)
+            plain_symbol, *plain_outcome, _ = plain.step(action)
+            assert [reward, terminated, truncated] == plain_outcome
+            assert (symbol == 0) == (plain_symbol == 0)
+            rewards.add(reward)
             if action > 4:
-                readings[[0, 1], action - 5, [own[0], theirs[0]]] += 1
+                readings[[0, 1], action - 5, [symbol, plain_symbol]] += 1
     assert rewards == {-10, 0, 10}
     assert readings[0] == pytest.approx(readings[1], rel=0.06)
 
 
 def test_a_check_is_as_accurate_as_the_formula_says():
     model = rock_sample(5, [(3, 4), (0, 0)], 1)
-    sights = dense_of(model).O[:, model.states.index("r0c0-Gb")]
-    assert sights[model.actions.index("check-0")] == pytest.approx([0, 0.588388, 0.411612], abs=1e-12)
-    assert sights[model.actions.index("check-1")].tolist() == [0, 0, 1]
+    emissions = dense_of(model).O[:, model.states.index("r0c0-Gb")]
+    assert emissions[model.actions.index("check-0")] == pytest.approx([0, 0.588388, 0.411612], abs=1e-12)
+    assert emissions[model.actions.index("check-1")].tolist() == [0, 0, 1]
 
 
 def test_placed_rocks_follow_their_seed_and_keep_off_the_start():
@@ -111,12 +111,12 @@ def test_an_impossible_rock_sample_is_refused(arguments, cause):
 def test_birds_experts_permute_the_same_effects():
     dense = dense_of(dg.make_task("decisiongym/Bird-v0", levels=5, actions=3, experts=6).model)
     experts = [slice(5 * expert, 5 * expert + 5) for expert in range(6)]
-    effects = [tuple(map(tuple, dense.T[:, own, own][:, 2, 1:4])) for own in experts]
+    effects = [tuple(map(tuple, dense.T[:, states, states][:, 2, 1:4])) for states in experts]
     assert len(set(effects)) == 6
     assert all(sorted(effect) == sorted(effects[0]) for effect in effects)
     assert np.sum(effects, axis=2) == pytest.approx(np.ones((6, 3)))
-    assert all(dense.O[0, own][[0, -1]].tolist() == [[1, 0], [0, 1]] for own in experts)
-    assert len({dense.O[0, own][2, 0] for own in experts}) == 6
+    assert all(dense.O[0, states][[0, -1]].tolist() == [[1, 0], [0, 1]] for states in experts)
+    assert len({dense.O[0, states][2, 0] for states in experts}) == 6
     assert np.einsum("ast,ato,asto->as", *dense[:3])[:, :5] == pytest.approx(
         5 * np.arange(5) - np.array([[0], [5], [5]])
     )
@@ -134,7 +134,12 @@ def test_the_robot_moves_senses_and_declares(write):
         return [(model.observations[step[0]], step[1]) for step in steps]
 
     assert walk(0, "forward", "forward", "right", "forward", "declare", "declare") == [
-        *[("walls-LF", 0), ("walls-LF", 0), ("walls-L", 0), ("walls-LR", 0), ("walls-none", 1), ("walls-none", 0)]
+        ("walls-LF", 0),
+        ("walls-LF", 0),
+        ("walls-L", 0),
+        ("walls-LR", 0),
+        ("walls-none", 1),
+        ("walls-none", 0),
     ]
     assert walk(1, "left", "declare") == [("walls-LF", 0), ("walls-none", -1)]
     noisy = dense_of(env.task.replace(move_noise=0.25, sensor_noise=0.1).model)

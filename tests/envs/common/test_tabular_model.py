@@ -43,12 +43,12 @@ def test_a_union_matches_by_name_and_keeps_each_model_whole(seed):
         Model.union([first.model(actions="abc", observations="xy"), shuffled.model(actions="cab", observations="yx")])
     )
     size = first.T.shape[1]
-    for index, (own, part) in enumerate([(slice(0, size), first), (slice(size, None), second)]):
+    for index, (states, part) in enumerate([(slice(0, size), first), (slice(size, None), second)]):
         expected = dense_of(part.model())
-        assert union.T[:, own, own] == pytest.approx(expected.T)
-        assert union.O[:, own] == pytest.approx(expected.O)
-        assert union.R[:, own, own] == pytest.approx(expected.R)
-        assert union.starts[index, own] == pytest.approx(part.starts[0])
+        assert union.T[:, states, states] == pytest.approx(expected.T)
+        assert union.O[:, states] == pytest.approx(expected.O)
+        assert union.R[:, states, states] == pytest.approx(expected.R)
+        assert union.starts[index, states] == pytest.approx(part.starts[0])
 
 
 def test_a_union_refuses_other_names_and_asks_for_a_discount():
