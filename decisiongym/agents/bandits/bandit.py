@@ -35,6 +35,7 @@ RoundKernel = Callable[[BanditParams, BanditMemory, int, int, np.ndarray], int]
 
 _STREAM = Stream.dtype()
 _COUNTERS = Counters.dtype()
+_COUNTER_COUNT = len(_COUNTERS.names or ())
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class BanditAgent(Agent[SettingsT]):
         rewards = len(self.params.low)
         memory = BanditMemory(
             stream=streams,
-            counters=np.zeros((lanes, len(_COUNTERS)), np.int64),
+            counters=np.zeros((lanes, _COUNTER_COUNT), np.int64),
             pulls=np.zeros((lanes, arms)),
             sums=np.zeros((lanes, arms, rewards)),
             notes=np.zeros((lanes, arms, rewards + 1)),

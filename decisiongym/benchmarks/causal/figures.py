@@ -2,12 +2,12 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Polygon
 from matplotlib.patheffects import withStroke
@@ -78,13 +78,14 @@ def graph_figure(record: ArmsRecord) -> Figure:
 def arms_figure(record: ArmsRecord) -> Figure:
     """The graph beside the hull."""
     figure = new_figure(11.2, 4)
-    left, right = figure.subfigures(1, 2, squeeze=False)[0]
+    # A subfigure takes axes and a legend as a figure does.
+    left, right = cast(Sequence[Figure], figure.subfigures(1, 2))
     _draw_graph(left, record)
     _draw_arms(right, record)
     return figure
 
 
-def _draw_arms(figure: Figure | SubFigure, record: ArmsRecord) -> None:
+def _draw_arms(figure: Figure, record: ArmsRecord) -> None:
     means = np.array(record["means"])
     rewards = record["rewards"]
     labels = [f"Mean of {literal(name)}" for name in rewards]
@@ -165,7 +166,7 @@ class _Role(NamedTuple):
     rim: str
 
 
-def _draw_graph(figure: Figure | SubFigure, record: ArmsRecord) -> None:
+def _draw_graph(figure: Figure, record: ArmsRecord) -> None:
     drawing = lay_out(CausalGraph(**record["graph"]), record["rewards"], _GRAPH_WIDTH, _GRAPH_HEIGHT)
     axes = figure.add_subplot(xlim=(0, _GRAPH_WIDTH), ylim=(_GRAPH_HEIGHT, 0), aspect="equal")
     axes.set_axis_off()
