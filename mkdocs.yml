@@ -4,6 +4,27 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+hooks:
+  - scripts/docs_hooks.py
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: google
+            docstring_options: { warn_missing_types: false }
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_attribute_values: false
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_signature_annotations: true
+            show_source: false
 markdown_extensions:
   - pymdownx.superfences
   - toc: { permalink: true }
@@ -11,6 +32,7 @@ validation:
   omitted_files: warn
   anchors: warn
   unrecognized_links: warn
+# The hooks fill the empty sections from the benchmarks and the public modules.
 nav:
   - index.md
   - Using it:
@@ -21,34 +43,14 @@ nav:
       - demonstrations.md
       - clusters.md
       - your-own-task.md
-  - Settings:
-      - mepomdp.md
-      - models.md
-      - solvers.md
-      - stage-graphs.md
-      - causal-bandits.md
-      - causal-models.md
-      - ad-hoc-teamwork.md
-      - kitchen.md
-      - moving-out.md
+  - Settings: []
   - Evidence:
       - findings.md
       - speed.md
   - Reference:
+      - glossary.md
       - reference/agents.md
       - formats.md
       - architecture.md
-  - Each environment:
-      - reference/MEPOMDP-v0.md
-      - reference/Tiger-v0.md
-      - reference/RockSample-v0.md
-      - reference/Bird-v0.md
-      - reference/RobotNavigation-v0.md
-      - reference/StageGraph-v0.md
-      - reference/CausalBandit-v0.md
-      - reference/QueryBandit-v0.md
-      - reference/BitGame-v0.md
-      - reference/PredatorPrey-v0.md
-      - reference/Foraging-v0.md
-      - reference/Kitchen-v0.md
-      - reference/MovingOut-v0.md
+  - Each environment: []
+  - API: []

@@ -5,12 +5,21 @@ import runpy
 
 import pytest
 
+import decisiongym as dg
 from decisiongym.cli.listing import catalogue
+from decisiongym.core.lookup import task_class
 from decisiongym.experiments.config.experiment import load_experiment
 from tests.processes import python
 from tests.public_data import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
+# Other tests register ids of their own.
+BUNDLED_IDS = [env_id for env_id in dg.list_environments() if env_id.startswith("decisiongym/")]
+
+
+def page_of(env_id):
+    return ROOT / "docs" / "reference" / f"{REFERENCE['page_name'](env_id)}.md"
 
 
 def blocks(page, language):
@@ -50,9 +59,29 @@ def test_the_experiment_files_in_the_docs_are_valid(write):
 
 
 def test_the_reference_pages_are_current():
-    pages = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["pages"]()
-    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    stale = [path.name for path, text in REFERENCE["pages"]().items() if path.read_text(encoding="utf-8") != text]
     assert not stale, "run scripts/write_reference.py"
+
+
+@pytest.mark.parametrize("env_id", BUNDLED_IDS)
+def test_each_environments_page_gives_its_actions_reward_and_ending(env_id):
+    sections = REFERENCE["docstring_sections"](task_class(env_id))
+    page = page_of(env_id).read_text(encoding="utf-8")
+    for heading in ("Observation", "Actions", "Reward", "Ending"):
+        assert sections.get(heading), f"the task's docstring has no section {heading}"
+        assert f"## {heading}\n\n{sections[heading]}" in page, "run scripts/write_reference.py"
+
+
+@pytest.mark.parametrize("env_id", BUNDLED_IDS)
+def test_the_lines_on_each_environments_page_run(env_id):
+    (code,) = blocks(page_of(env_id), "python")
+    variables = {}
+    exec(code, variables)
+    assert variables["env"].unwrapped.task.name == env_id
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {dg.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 def test_the_docs_name_every_option_and_their_links_lead_somewhere():
@@ -60,6 +89,6 @@ def test_the_docs_name_every_option_and_their_links_lead_somewhere():
     items = [item for items in catalogue().values() for item in items]
     names = {item["name"] for item in items} | {option["name"] for item in items for option in item["options"]}
     assert [name for name in sorted(names) if f"`{name}`" not in text] == []
-    for page in PAGES:
+    for page in [*PAGES, *(ROOT / "docs" / "reference").glob("*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
