@@ -3,48 +3,83 @@
 import numpy as np
 
 from decisiongym.agents.moving_out.chunks import Windows
-from decisiongym.envs.moving_out import observations as columns
-from decisiongym.envs.moving_out.observations import COS, ITEM_WIDTH, ITEMS, PARTNER, PARTNER_OFFSET, SIN, X, Y
+from decisiongym.envs.moving_out import columns
 
-_CELLS = 48
+_CELLS = 48  # Windows match if they begin and end in the same cells of a grid with this many on each side.
 _HEADING_NOISE = 4.0  # Radians for each unit of noise in position.
-_PARTNER_BLOCK = slice(PARTNER, PARTNER + columns.MOVER_WIDTH)
+
+_POSITION = slice(columns.X, columns.Y + 1)
+_PARTNER_BLOCK = slice(columns.PARTNER, columns.PARTNER + columns.MOVER_WIDTH)
+_PARTNER_POSITION = slice(columns.PARTNER + columns.X, columns.PARTNER + columns.Y + 1)
+_PARTNER_COS = columns.PARTNER + columns.COS
+_PARTNER_SIN = columns.PARTNER + columns.SIN
+_PARTNER_OFFSET = slice(columns.PARTNER_OFFSET, columns.PARTNER_OFFSET + 2)
+_ITEM_FLAGS = slice(columns.HELD_BY_SELF, columns.DELIVERED + 1)
+_ITEM_OFFSET = slice(columns.OFFSET_X, columns.OFFSET_Y + 1)
 
 
-def _slots(rows: np.ndarray) -> np.ndarray:
-    return rows[:, ITEMS:].reshape(len(rows), -1, ITEM_WIDTH)
+def _item_slots(rows: np.ndarray) -> np.ndarray:
+    """A view of the rows' items, as (rows, items, columns of a slot)."""
+    return rows[:, columns.ITEMS :].reshape(len(rows), -1, columns.ITEM_WIDTH)
+
+
+def _group_numbers(first_rows: np.ndarray, last_rows: np.ndarray, arena: tuple[float, float]) -> np.ndarray:
+    """A number for each window, which the windows that match share."""
+    positions = np.hstack([first_rows[:, _POSITION], last_rows[:, _POSITION]])
+    cells = np.floor((positions / np.tile(arena, 2) + 1) * _CELLS / 2)
+    # Holds and deliveries must match too, or the partner would carry what lies elsewhere.
+    flags = _item_slots(first_rows)[:, :, _ITEM_FLAGS].reshape(len(cells), -1)
+    keys = np.hstack([cells, flags]).astype(np.int8)
+    key_bytes = keys.view(f"V{keys.shape[1]}").ravel()  # These sort much faster than rows.
+    _, numbers = np.unique(key_bytes, return_inverse=True)
+    return numbers
 
 
 class Augmenter:
-    """Gives windows' first observations with the partner changed. It draws from NumPy's global generator."""
+    """Gives windows' first observations with the partner changed.
+
+    Args:
+        windows: The demonstrations.
+        arena: Half the arena's width and half its height.
+        noise: The standard deviation of the noise on the partner's position.
+        swap: The chance that a window gets the partner of a matching one.
+    """
 
     def __init__(self, windows: Windows, arena: tuple[float, float], noise: float, swap: float) -> None:
-        self._rows, self._noise, self._swap = windows.rows[windows.first], noise, swap
-        ends = np.hstack([self._rows[:, :2], windows.rows[windows.last, :2]])
-        cells = np.floor((ends / np.tile(arena, 2) + 1) * _CELLS / 2)
-        # Holds and deliveries must match too, or the partner would carry what lies elsewhere.
-        flags = _slots(self._rows)[:, :, columns.MINE : columns.DELIVERED + 1].reshape(len(cells), -1)
-        keys = np.hstack([cells, flags]).astype(np.int8)
-        _, groups, sizes = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), return_inverse=True, return_counts=True)
-        self._by_group = np.argsort(groups, kind="stable")
-        self._group_start, self._group_size = (np.cumsum(sizes) - sizes)[groups], sizes[groups]
+        self._rows = windows.rows[windows.first]
+        self._noise = noise
+        self._swap = swap
+        groups = _group_numbers(self._rows, windows.rows[windows.last], arena)
+        sizes = np.bincount(groups)
+        self._sorted_by_group = np.argsort(groups, kind="stable")
+        # For each window, where its group stands in that order.
+        self._group_start = (np.cumsum(sizes) - sizes)[groups]
+        self._group_size = sizes[groups]
 
-    def __call__(self, chosen: np.ndarray) -> np.ndarray:
-        rows, count = self._rows[chosen], len(chosen)
-        slots = _slots(rows).copy()
-        theirs = slots[:, :, columns.THEIRS] > slots[:, :, columns.MINE]
-
-        alike = self._by_group[self._group_start[chosen] + np.random.randint(self._group_size[chosen])]
-        donors = self._rows[np.where(np.random.random(count) < self._swap, alike, chosen)]
-        rows[:, _PARTNER_BLOCK] = donors[:, _PARTNER_BLOCK]
-        slots[theirs] = _slots(donors)[theirs]
-
-        shift, turn = np.split(self._noise * np.random.standard_normal((count, 3)), [2], axis=1)
-        heading = (rows[:, PARTNER + COS] + 1j * rows[:, PARTNER + SIN]) * np.exp(1j * _HEADING_NOISE * turn[:, 0])
-        rows[:, PARTNER + COS], rows[:, PARTNER + SIN] = heading.real, heading.imag
-        rows[:, PARTNER + X : PARTNER + Y + 1] += shift
-
-        rows[:, PARTNER_OFFSET : PARTNER_OFFSET + 2] = rows[:, PARTNER : PARTNER + 2] - rows[:, :2]
-        slots[:, :, columns.OFFSET_X : columns.OFFSET_Y + 1] = slots[:, :, :2] - rows[:, None, :2]
-        rows[:, ITEMS:] = slots.reshape(count, -1)
+    def __call__(self, chosen: np.ndarray, generator: np.random.RandomState) -> np.ndarray:
+        """The augmented first observations of the windows with these indices."""
+        rows = self._rows[chosen]
+        self._swap_partners(rows, chosen, generator)
+        self._jitter_partners(rows, generator)
+        rows[:, _PARTNER_OFFSET] = rows[:, _PARTNER_POSITION] - rows[:, _POSITION]
+        slots = _item_slots(rows)
+        slots[:, :, _ITEM_OFFSET] = slots[:, :, _POSITION] - rows[:, None, _POSITION]
         return rows
+
+    def _swap_partners(self, rows: np.ndarray, chosen: np.ndarray, generator: np.random.RandomState) -> None:
+        """Give some rows the partner of a matching window, with any item that it holds alone."""
+        matching = self._sorted_by_group[self._group_start[chosen] + generator.randint(self._group_size[chosen])]
+        is_swapped = generator.random(len(chosen)) < self._swap
+        donors = self._rows[np.where(is_swapped, matching, chosen)]
+        rows[:, _PARTNER_BLOCK] = donors[:, _PARTNER_BLOCK]
+        slots = _item_slots(rows)
+        partner_holds_alone = slots[:, :, columns.HELD_BY_PARTNER] > slots[:, :, columns.HELD_BY_SELF]
+        slots[partner_holds_alone] = _item_slots(donors)[partner_holds_alone]
+
+    def _jitter_partners(self, rows: np.ndarray, generator: np.random.RandomState) -> None:
+        """Add noise to the partner's position and heading."""
+        noise = self._noise * generator.standard_normal((len(rows), 3))
+        rows[:, _PARTNER_POSITION] += noise[:, :2]
+        heading = (rows[:, _PARTNER_COS] + 1j * rows[:, _PARTNER_SIN]) * np.exp(1j * _HEADING_NOISE * noise[:, 2])
+        rows[:, _PARTNER_COS] = heading.real
+        rows[:, _PARTNER_SIN] = heading.imag

@@ -1,140 +1,204 @@
 """BASS (Kang et al., 2025): a diffusion policy with behaviour augmentation, simulation and selection."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from decisiongym.agents.moving_out.augmentation import Augmenter
 from decisiongym.agents.moving_out.chunks import CODE_WIDTH, Windows
-from decisiongym.agents.moving_out.diffusion import Diffusion, DiffusionSettings
-from decisiongym.agents.moving_out.fitting import fit
+from decisiongym.agents.moving_out.diffusion import Diffusion, DiffusionSettings, ObservationSource
+from decisiongym.agents.moving_out.fitting import Generators, Objective
 from decisiongym.agents.moving_out.futures import distances_at, play_out, restore
 from decisiongym.core.engine import Engine
 from decisiongym.core.options import Count, NonNegative, Probability, option
-from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
-from decisiongym.envs.moving_out.observations import DELIVERED, ITEM_WIDTH, ITEMS, MINE, PARTNER, THEIRS
+from decisiongym.envs.moving_out import columns
+from decisiongym.envs.moving_out.state import FIRST_ITEM
 from decisiongym.envs.moving_out.task import MovingOut
 
-_MODEL_SHARE, _MODEL_RATE = 0.5, 3e-3  # The model trains on this share of the policy's budget.
-_MOST_FUTURES = 4096
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from decisiongym.agents.moving_out.networks import Networks
+
+_MODEL_SHARE = 0.5  # The model trains on this many examples for each of the policy's.
+_MODEL_LEARNING_RATE = 3e-3
+_MOST_FUTURES = 4096  # ``bass-exact`` simulates at most this many at once.
+_MOST_ENGINES = 3
 
 
 @dataclass(frozen=True)
 class BassSettings(DiffusionSettings):
-    pose_noise: NonNegative = option(0.02, "Augment: the standard deviation added to the partner's position. 0: off.")
-    swap: Probability = option(0.2, "Augment: the chance that a window gets a matching window's partner. 0: off.")
-    simulate: bool = option(True, "Whether it learns a model. Without one it selects the chunk nearest the others.")
-    candidates: Count = option(4, "Select: chunks sampled for a decision. 1: off.")
-    partner_chunks: Count = option(1, "Chunks sampled for the partner. Each candidate is scored against all.")
-    margin: NonNegative = option(0.05, "How much nearer the goals a candidate must end to replace the first.")
+    """The settings of ``bass`` and ``bass-exact``."""
+
+    pose_noise: NonNegative = option(
+        0.02, "The standard deviation of the noise that training adds to the partner's position. 0 turns it off."
+    )
+    swap: Probability = option(
+        0.2, "The chance that a training example gets the partner of a matching one. 0 turns it off."
+    )
+    simulate: bool = option(
+        True, "Whether it selects by looking ahead. If not, it selects the candidate nearest to the others."
+    )
+    candidates: Count = option(4, "How many chunks it samples to select from. 1 turns selection off.")
+    partner_chunks: Count = option(1, "How many chunks it samples for the partner. Each candidate is tried with all.")
+    margin: NonNegative = option(0.05, "How much nearer to the goals a candidate must end to replace the first.")
 
 
 class Bass(Diffusion):
     """BASS: a diffusion policy on augmented partners, which selects among its chunks with a learned model."""
 
-    Settings: ClassVar[type[Any]] = BassSettings
+    Settings = BassSettings
+    settings: BassSettings
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
-        self._slots = np.arange(ITEMS, self.inputs, ITEM_WIDTH)
-        self._positions = (np.array([0, PARTNER, *self._slots])[:, None] + (0, 1)).ravel()
+        body_columns = np.array([0, columns.PARTNER, *self.item_columns])
+        self._position_columns = (body_columns[:, None] + (columns.X, columns.Y)).ravel()
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether it selects a chunk by the future that it leads to."""
+        return self.settings.simulate and self.settings.candidates > 1
 
     @property
     def learns_model(self) -> bool:
-        """Whether it has a use for one."""
-        return self.settings.simulate and self.settings.candidates > 1
+        """Whether it has a model of the dynamics to train."""
+        return self.looks_ahead
 
-    def build_network(self) -> Any:
+    def build_network(self) -> "Networks":
         from decisiongym.agents.moving_out.networks import LatentDynamics
 
         network = super().build_network()
         if self.learns_model:
-            network["model"] = LatentDynamics(self.inputs, len(self._positions), self.settings.predicted * CODE_WIDTH)
+            chunk_width = self.settings.predicted * CODE_WIDTH
+            network.model = LatentDynamics(self.inputs, len(self._position_columns), chunk_width)
         return network
 
-    def prepare_training(self, windows: Windows, budget: int, done: int) -> tuple[Callable[[np.ndarray], Any], Any]:
-        if self.learns_model and not done:
-            self._fit_model(windows, max(round(_MODEL_SHARE * budget), 1))
-        noise, swap = self.settings.pose_noise, self.settings.swap
-        if not (noise or swap):
-            return super().prepare_training(windows, budget, done)
-        return Augmenter(windows, self.task.map.arena, noise, swap), [self.task.map.arena, noise, swap]
+    def observation_source(self, windows: Windows) -> ObservationSource:
+        """The windows' first observations with the partner changed, unless both augmentations are off."""
+        if self.settings.pose_noise == 0 and self.settings.swap == 0:
+            return super().observation_source(windows)
+        return Augmenter(windows, self.task.map.arena, self.settings.pose_noise, self.settings.swap)
 
-    def _fit_model(self, windows: Windows, budget: int) -> None:
-        model, size = self.network["model"], self.settings.batch_size
+    def objectives(self, windows: Windows, budget: int) -> list[Objective]:
+        objectives = super().objectives(windows, budget)
+        if self.learns_model:
+            objectives.insert(0, self._model_objective(windows, budget))
+        return objectives
+
+    def _model_objective(self, windows: Windows, policy_budget: int) -> Objective:
+        model = self.network.model
         model.standardise.fit(self.tensor(windows.rows))
-        positions = windows.rows[:, self._positions]
-        changes = positions[windows.last] - positions[windows.first]
+        positions = windows.rows[:, self._position_columns]
+        shifts = positions[windows.last] - positions[windows.first]
 
-        def loss() -> Any:
-            chosen = np.random.randint(len(changes), size=size)
-            rows = windows.rows[windows.first[chosen]]
-            parts = rows, windows.chunks[chosen], windows.partner_chunks[chosen], changes[chosen]
-            return model.loss(*map(self.tensor, parts))
+        def loss(generators: Generators) -> "Tensor":
+            chosen = generators.numpy.randint(len(shifts), size=self.settings.batch_size)
+            return model.loss(
+                rows=self.tensor(windows.rows[windows.first[chosen]]),
+                chunks=self.tensor(windows.chunks[chosen]),
+                partner_chunks=self.tensor(windows.partner_chunks[chosen]),
+                shifts=self.tensor(shifts[chosen]),
+                generator=generators.torch,
+            )
 
-        seed = derive_seed(self.seed, f"model after {self.steps}")
-        for _ in fit(model, loss, windows, seed, _MODEL_RATE, size, budget, 0):
-            pass
+        budget = max(round(_MODEL_SHARE * policy_budget), 1)
+        return Objective("model", loss, _MODEL_LEARNING_RATE, budget)
 
     def choose(self, rows: np.ndarray, streams: np.ndarray) -> np.ndarray:
-        settings, lanes = self.settings, np.arange(len(rows))
-        candidates = self.sample(rows, streams, settings.candidates)
-        if settings.candidates == 1 or not settings.simulate:
-            spread = np.square(candidates - candidates.mean(axis=1, keepdims=True)).sum(axis=(2, 3))
-            return candidates[lanes, spread.argmin(axis=1)]
-        theirs = self.sample(restore(self.task, rows)[:, 1], streams, settings.partner_chunks)
-        own = np.repeat(candidates, settings.partner_chunks, axis=1)
-        distances = self.foresee(rows, own, np.tile(theirs, (1, settings.candidates, 1, 1)))
-        # The normalised distance divides by a constant of the episode, so the plain sum ranks candidates alike.
-        distances = distances.reshape(len(rows), settings.candidates, -1).mean(axis=2)
-        distances[:, 0] -= settings.margin
-        return candidates[lanes, distances.argmin(axis=1)]
+        candidates = self.sample(rows, streams, self.settings.candidates)
+        if self.looks_ahead:
+            costs = self._expected_distances(rows, candidates, streams)
+            costs[:, 0] -= self.settings.margin
+        else:
+            costs = np.square(candidates - candidates.mean(axis=1, keepdims=True)).sum(axis=(2, 3))
+        return candidates[np.arange(len(rows)), costs.argmin(axis=1)]
 
-    def foresee(self, rows: np.ndarray, own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        """The items' summed walkable distance after each pair of chunks, as (rows, futures)."""
+    def _expected_distances(self, rows: np.ndarray, candidates: np.ndarray, streams: np.ndarray) -> np.ndarray:
+        """The items' summed distance after each candidate, averaged over chunks that the partner might play.
+
+        The normalised distance divides this by a constant of the episode, so it would rank the candidates alike.
+        """
+        settings = self.settings
+        partner_rows = restore(self.task, rows)[:, 1]
+        partner_chunks = self.sample(partner_rows, streams, settings.partner_chunks)
+        # One future for each pair of a candidate and a partner's chunk.
+        paired_candidates = np.repeat(candidates, settings.partner_chunks, axis=1)
+        paired_partner_chunks = np.tile(partner_chunks, (1, settings.candidates, 1, 1))
+        distances = self.predict_outcome(rows, paired_candidates, paired_partner_chunks)
+        return distances.reshape(len(rows), settings.candidates, -1).mean(axis=2)
+
+    def predict_outcome(self, rows: np.ndarray, chunks: np.ndarray, partner_chunks: np.ndarray) -> np.ndarray:
+        """Predict the items' summed walkable distance to the goals after both movers play a chunk.
+
+        Args:
+            rows: The observations to start from.
+            chunks: This mover's chunks, as (rows, futures, steps, code).
+            partner_chunks: The partner's, in the same shape.
+
+        Returns:
+            The distances, as (rows, futures).
+        """
         import torch
 
         with torch.no_grad():
-            changes = self.network["model"].predict(*map(self.tensor, (rows[:, : self.inputs], own, theirs)))
-        shifts = changes.cpu().numpy().reshape(*own.shape[:2], -1, 2)[:, :, 2:]
-        places = rows[:, self._positions].reshape(len(rows), 1, -1, 2)[:, :, 2:]
-        now, lengths = distances_at(self.task, places), np.linalg.norm(shifts, axis=-1)
+            inputs = self.tensor(rows[:, : self.inputs])
+            predicted = self.network.model.predict(inputs, self.tensor(chunks), self.tensor(partner_chunks))
+        futures = chunks.shape[1]
+        item_shifts = predicted.cpu().numpy().reshape(len(rows), futures, -1, 2)[:, :, FIRST_ITEM:]
+        item_positions = rows[:, self._position_columns].reshape(len(rows), 1, -1, 2)[:, :, FIRST_ITEM:]
+
+        distances = distances_at(self.task, item_positions)
+        changes = distances_at(self.task, item_positions + item_shifts) - distances
         # A prediction that errs into a wall would otherwise read as a long detour.
-        change = (distances_at(self.task, places + shifts) - now).clip(-lengths, lengths)
-        settled = rows[:, self._slots + DELIVERED] > rows[:, self._slots + MINE] + rows[:, self._slots + THEIRS]
-        return ((now + change) * ~settled[:, None]).sum(axis=2)
+        shift_lengths = np.linalg.norm(item_shifts, axis=-1)
+        changes = changes.clip(-shift_lengths, shift_lengths)
+
+        slots = self.item_columns
+        is_held = rows[:, slots + columns.HELD_BY_SELF] + rows[:, slots + columns.HELD_BY_PARTNER] > 0.5
+        is_settled = (rows[:, slots + columns.DELIVERED] > 0.5) & ~is_held
+        return np.where(is_settled[:, None], 0.0, distances + changes).sum(axis=2)
 
 
 class ExactBass(Bass):
     """BASS that looks ahead in the simulator itself, to show what a perfect model would buy."""
 
     privileged = True
-    learns_model = False
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
-        self._shown, self.observation = self.observation, "state"
+        self._demonstrated_form = self.observation
+        self.observation = "state"
         self._engines: dict[int, Engine] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_engines": {}}
 
+    @property
+    def learns_model(self) -> bool:
+        return False
+
     def forms_needed(self) -> list[str]:
-        return [self._shown]
+        return [self._demonstrated_form]
 
     def _engine(self, lanes: int) -> Engine:
+        """A simulator with this many lanes. The latest few are kept."""
         if lanes not in self._engines:
-            plain = MovingOut(map=self.task.map, horizon=self.settings.predicted)
-            self._engines = dict(list(self._engines.items())[-2:]) | {lanes: Engine(plain, lanes)}
+            if len(self._engines) >= _MOST_ENGINES:
+                oldest = next(iter(self._engines))
+                del self._engines[oldest]
+            self._engines[lanes] = Engine(MovingOut(map=self.task.map, horizon=self.settings.predicted), lanes)
         return self._engines[lanes]
 
-    def foresee(self, rows: np.ndarray, own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        chunks = np.stack([own, theirs], axis=2).reshape(-1, 2, *own.shape[2:])
-        starts, distances = np.repeat(rows, own.shape[1], axis=0), []
+    def predict_outcome(self, rows: np.ndarray, chunks: np.ndarray, partner_chunks: np.ndarray) -> np.ndarray:
+        _, futures, steps, _ = chunks.shape
+        starts = np.repeat(rows, futures, axis=0)
+        both_chunks = np.stack([chunks, partner_chunks], axis=2).reshape(len(starts), 2, steps, CODE_WIDTH)
+        distances = []
         for first in range(0, len(starts), _MOST_FUTURES):
-            part = slice(first, first + _MOST_FUTURES)
-            distances.append(play_out(self._engine(len(starts[part])), self.task, starts[part], chunks[part]))
-        return np.concatenate(distances).reshape(own.shape[:2])
+            batch = slice(first, first + _MOST_FUTURES)
+            engine = self._engine(len(starts[batch]))
+            distances.append(play_out(engine, self.task, starts[batch], both_chunks[batch]))
+        return np.concatenate(distances).reshape(len(rows), futures)

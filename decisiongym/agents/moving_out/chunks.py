@@ -10,27 +10,30 @@ import numpy as np
 
 from decisiongym.core.demonstrations import Demonstrations
 from decisiongym.core.errors import InputError
+from decisiongym.envs.moving_out import columns
 from decisiongym.envs.moving_out.actions import COMMANDS
-from decisiongym.envs.moving_out.observations import COS, HOLDING, SIN
 
 CODE_WIDTH = 4
 
 
 def encode(actions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The codes of actions in either form, given the observations that they answered."""
-    commands = COMMANDS[actions] if actions.dtype.kind in "iu" else actions
-    throttle, turn, grasp = np.moveaxis(commands, -1, 0)
-    cos = np.where(throttle == 0, rows[..., COS], np.cos(np.pi * turn))
-    sin = np.where(throttle == 0, rows[..., SIN], np.sin(np.pi * turn))
-    hold = np.where(grasp > 0.5, -rows[..., HOLDING], rows[..., HOLDING])
+    """The codes of continuous or discrete actions, given the observations that they answered."""
+    commands = COMMANDS[actions] if np.issubdtype(actions.dtype, np.integer) else actions
+    throttle, course, grasp = np.moveaxis(commands, -1, 0)
+    # The course of a mover that stands still means nothing, so its heading is put in its place.
+    cos = np.where(throttle == 0, rows[..., columns.COS], np.cos(np.pi * course))
+    sin = np.where(throttle == 0, rows[..., columns.SIN], np.sin(np.pi * course))
+    holding = rows[..., columns.HOLDING]
+    hold = np.where(grasp > 0.5, -holding, holding)
     return np.stack([cos, sin, throttle, hold], axis=-1).astype(np.float32)
 
 
-def decode(codes: np.ndarray, holding: np.ndarray) -> np.ndarray:
-    """(m, θ, grasp), for movers that hold something or not."""
+def decode(codes: np.ndarray, is_holding: np.ndarray) -> np.ndarray:
+    """The (m, θ, grasp) of codes, given whether each mover holds something."""
     cos, sin, throttle, hold = np.moveaxis(codes, -1, 0)
-    commands = np.stack([throttle, np.arctan2(sin, cos) / np.pi, (hold > 0) != holding], axis=-1)
-    return commands.clip(-1, 1).astype(np.float32)
+    course = np.arctan2(sin, cos) / np.pi
+    grasp = (hold > 0) != is_holding
+    return np.stack([throttle, course, grasp], axis=-1).clip(-1, 1).astype(np.float32)
 
 
 class Windows(NamedTuple):
@@ -39,24 +42,48 @@ class Windows(NamedTuple):
     rows: np.ndarray
     """Every observation of every seat, cut to the columns that change."""
     first: np.ndarray
-    """Where in ``rows`` each window begins."""
+    """For each window, the index in ``rows`` of the observation before its chunk."""
     last: np.ndarray
+    """For each window, the index in ``rows`` of the observation after its chunk."""
     chunks: np.ndarray
-    """As (windows, steps, code)."""
+    """The seat's own actions, as (windows, steps, code)."""
     partner_chunks: np.ndarray
+    """The other seat's actions in the same steps."""
 
 
-def windows_of(demonstrations: Demonstrations, form: str, every_seat: bool, steps: int, width: int) -> Windows:
-    """Of the seats that are learned from."""
-    parts, offset = [], 0
+def windows_of(demonstrations: Demonstrations, form: str, all_seats: bool, steps: int, width: int) -> Windows:
+    """Cut demonstrations into windows.
+
+    Args:
+        demonstrations: The episodes.
+        form: The observation form to take.
+        all_seats: Whether to take the partners' seats too, beside the demonstrated ones.
+        steps: The number of actions in a chunk.
+        width: The number of leading columns to keep of each observation.
+
+    Raises:
+        InputError: There is no seat to take.
+    """
+    trajectories = []
+    rows_so_far = 0
     for episode in demonstrations.episodes:
-        seen, count = episode.observations[form][..., :width], len(episode.actions)
-        codes, starts = encode(episode.actions, seen[:-1]), np.arange(count)
-        chunks = codes[np.minimum(starts[:, None] + np.arange(steps), count - 1)]
-        for seat in np.flatnonzero(episode.demonstrated | every_seat):
-            ends = np.minimum(starts + steps, count)
-            parts.append((seen[:, seat], offset + starts, offset + ends, chunks[:, :, seat], chunks[:, :, 1 - seat]))
-            offset += count + 1
-    if not parts:
+        observations = episode.observations[form][..., :width]
+        length = len(episode.actions)
+        starts = np.arange(length)
+        ends = np.minimum(starts + steps, length)
+        chunk_steps = np.minimum(starts[:, None] + np.arange(steps), length - 1)
+        chunks = encode(episode.actions, observations[:-1])[chunk_steps]
+        for seat in np.flatnonzero(episode.demonstrated | all_seats):
+            trajectory = Windows(
+                rows=observations[:, seat],
+                first=rows_so_far + starts,
+                last=rows_so_far + ends,
+                chunks=chunks[:, :, seat],
+                partner_chunks=chunks[:, :, 1 - seat],
+            )
+            trajectories.append(trajectory)
+            rows_so_far += len(observations)
+    if not trajectories:
         raise InputError("the demonstrations have no seat to learn from")
-    return Windows(*map(np.concatenate, zip(*parts, strict=True)))
+    by_field = zip(*trajectories, strict=True)
+    return Windows._make(np.concatenate(parts) for parts in by_field)

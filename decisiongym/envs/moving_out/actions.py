@@ -1,19 +1,26 @@
-"""The discrete action form, and the way between it and (m, θ, grasp)."""
+"""The discrete actions, and how they correspond to commands (throttle m, course θ in units of π, grasp)."""
 
 import numpy as np
 
 COURSES = 16
-WAIT, GRASP, FIRST_FORWARD = 0, 1, 2
+"""The number of directions in which a discrete action can drive."""
+
+WAIT = 0
+GRASP = 1
+FIRST_FORWARD = 2
 FIRST_REVERSE = FIRST_FORWARD + COURSES
 
-_TURNS = (2 * np.arange(COURSES) / COURSES + 1) % 2 - 1
-COMMANDS = np.array([(0, 0, 0), (0, 0, 1), *((throttle, turn, 0) for throttle in (1, -1) for turn in _TURNS)])
+_COURSE_VALUES = (2 * np.arange(COURSES) / COURSES + 1) % 2 - 1
+_FORWARD = [(1, course, 0) for course in _COURSE_VALUES]
+_REVERSE = [(-1, course, 0) for course in _COURSE_VALUES]
+COMMANDS = np.array([(0, 0, 0), (0, 0, 1), *_FORWARD, *_REVERSE])
 """The (m, θ, grasp) of each discrete action."""
 
 
 def to_discrete(commands: np.ndarray, thresholds: np.ndarray | float = 0.5) -> np.ndarray:
-    """The nearest discrete action to each command. It waits where |m| is at most the threshold."""
-    throttle, turn, grasp = np.moveaxis(commands, -1, 0)
-    course = np.rint(turn * COURSES / 2).astype(np.int64) % COURSES
-    moving = np.where(throttle > 0, FIRST_FORWARD, FIRST_REVERSE) + course
-    return np.where(grasp > 0.5, GRASP, np.where(np.abs(throttle) > thresholds, moving, WAIT))
+    """The nearest discrete action to each command. It is to wait where |m| is at most the threshold."""
+    throttle, course, grasp = np.moveaxis(commands, -1, 0)
+    direction = np.rint(course * COURSES / 2).astype(np.int64) % COURSES
+    driving = np.where(throttle > 0, FIRST_FORWARD, FIRST_REVERSE) + direction
+    driving_or_waiting = np.where(np.abs(throttle) > thresholds, driving, WAIT)
+    return np.where(grasp > 0.5, GRASP, driving_or_waiting)

@@ -1,5 +1,6 @@
 """How deep the bodies of a map overlap. This is plain NumPy, so that reading a map compiles nothing."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -19,20 +20,24 @@ class Solid(NamedTuple):
     def bounds(self) -> Box:
         """Its bounding box."""
         corners = np.concatenate(self.pieces)
-        return Box(*corners.min(axis=0) - self.skin, *corners.max(axis=0) + self.skin)
+        left, bottom = corners.min(axis=0) - self.skin
+        right, top = corners.max(axis=0) + self.skin
+        return Box(left, bottom, right, top)
 
 
 def solid_of(shape: str, scale: float, pose: Pose) -> Solid:
-    """An item, or a mover as a circle."""
+    """The solid of an item, or of a mover, which is a circle."""
     cos, sin = math.cos(pose.angle), math.sin(pose.angle)
-    corners = scale * UNIT_OUTLINES[SHAPES.index(shape)] @ [[cos, sin], [-sin, cos]] + pose[:2]
+    corners = scale * UNIT_OUTLINES[SHAPES.index(shape)] @ [[cos, sin], [-sin, cos]] + (pose.x, pose.y)
     if shape == "star":
-        return Solid([corners[1::2], *(corners[[tip - 1, tip, tip + 1]] for tip in range(0, 10, 2))], 0.0)
+        core = corners[1::2]
+        points = [corners[[tip - 1, tip, tip + 1]] for tip in range(0, len(corners), 2)]
+        return Solid([core, *points], 0.0)
     return Solid([corners], scale if shape == "circle" else 0.0)
 
 
 def solid_of_wall(wall: Box) -> Solid:
-    """A box with the walls' skin."""
+    """The solid of a wall: its box, with the walls' skin."""
     left, bottom, right, top = wall
     return Solid([np.array([(right, top), (left, top), (left, bottom), (right, bottom)])], WALL_SKIN)
 
@@ -41,20 +46,32 @@ def _separation(first: np.ndarray, second: np.ndarray) -> float:
     """The distance between two convex polygons, or minus the least shift that parts them."""
     if len(first) == len(second) == 1:
         return math.dist(first[0], second[0])
-    across, nearest = -math.inf, math.inf
-    for flat, pointed in ((first, second), (second, first)):
-        for start, edge in zip(flat, np.roll(flat, -1, axis=0) - flat, strict=True):
-            if span := math.hypot(*edge):
-                offsets = pointed - start
-                across = max(across, (offsets @ (edge[1], -edge[0])).min() / span)
-                shares = (offsets @ edge / span**2).clip(0, 1)
-                nearest = min(nearest, np.hypot(*(offsets - shares[:, None] * edge).T).min())
-    return nearest if across >= 0 else across
+    widest_gap = -math.inf  # Across an edge. By the separating axis theorem, it is negative only if they overlap.
+    least_distance = math.inf
+    for polygon, other_corners in ((first, second), (second, first)):
+        edges = np.roll(polygon, -1, axis=0) - polygon
+        for start, edge in zip(polygon, edges, strict=True):
+            edge_length = math.hypot(*edge)
+            if edge_length == 0:
+                continue
+            offsets = other_corners - start
+            outward = (edge[1], -edge[0])
+            widest_gap = max(widest_gap, (offsets @ outward).min() / edge_length)
+            shares = (offsets @ edge / edge_length**2).clip(0, 1)
+            dx, dy = (offsets - shares[:, None] * edge).T
+            least_distance = min(least_distance, np.hypot(dx, dy).min())
+    return least_distance if widest_gap >= 0 else widest_gap
+
+
+def _are_apart(first: Box, second: Box) -> bool:
+    apart_in_x = first.left > second.right or second.left > first.right
+    apart_in_y = first.bottom > second.top or second.bottom > first.top
+    return apart_in_x or apart_in_y
 
 
 def overlap(first: Solid, second: Solid) -> float:
-    """The depth of their overlap, or 0."""
-    one, two = first.bounds(), second.bounds()
-    if one.left > two.right or two.left > one.right or one.bottom > two.top or two.bottom > one.top:
+    """The depth of two solids' overlap, or 0."""
+    if _are_apart(first.bounds(), second.bounds()):
         return 0.0
-    return max(first.skin + second.skin - min(_separation(a, b) for a in first.pieces for b in second.pieces), 0.0)
+    separation = min(_separation(*pair) for pair in itertools.product(first.pieces, second.pieces))
+    return max(first.skin + second.skin - separation, 0.0)

@@ -1,4 +1,4 @@
-"""The default pools: planners whose styles come from a region of its own for each split.
+"""The default partners: planners, whose styles come from a separate region for each split.
 
 Training partners are quick and obliging, and lean left. Held-out ones are slower, more stubborn and less helpful,
 hesitate, and lean right; the validation region lies between the two on every axis.
@@ -28,9 +28,13 @@ _STYLES = {
     },
 }
 
+
+def _planner(label: str, style: tuple[float, ...]) -> dict[str, object]:
+    """A partner's table: the agent's name, its label, and its settings."""
+    settings = dict(zip(_AXES, style, strict=True))
+    return {"name": "planner", "label": label, **settings}
+
+
 POOLS: Pools = {
-    split: tuple(
-        {"name": "planner", "label": label, **dict(zip(_AXES, style, strict=True))} for label, style in pool.items()
-    )
-    for split, pool in _STYLES.items()
+    split: tuple(_planner(label, style) for label, style in styles.items()) for split, styles in _STYLES.items()
 }

@@ -9,7 +9,7 @@ from typing import Any
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.text import FilePath, locate, read_json, to_number
-from decisiongym.envs.moving_out.maps import Box, Item, Map, Pose
+from decisiongym.envs.moving_out.maps import USUAL_ARENA, Box, Item, Map, Pose
 from decisiongym.envs.moving_out.overlaps import overlap, solid_of, solid_of_wall
 from decisiongym.envs.moving_out.presets import PRESETS
 from decisiongym.envs.moving_out.shapes import SHAPES, SIZES, USUAL_MASS, USUAL_SCALE
@@ -17,142 +17,222 @@ from decisiongym.envs.moving_out.state import GOAL_MARGIN, MOST_GOALS, MOST_ITEM
 
 _LIMIT_BYTES = 2**20
 _MOST_OVERLAP = 0.01
-_HALF_SIZES, _SCALES, _MASSES, _COORDINATES = (0.3, 3.0), (0.02, 0.5), (0.001, 50.0), (-50.0, 50.0)
-_KEYS = {"arena_size", "walls", "items", "target_areas", "target_color"} | {
-    f"robot_{number}_{part}" for number in (1, 2) for part in ("pos", "angle", "hold")
-}
+_LEAST_BOX_SIDE = 1e-4
+
+_Limits = tuple[float, float]
+_HALF_SIZE_LIMITS = (0.3, 3.0)
+_SCALE_LIMITS = (0.02, 0.5)
+_MASS_LIMITS = (0.001, 50.0)
+_COORDINATE_LIMITS = (-50.0, 50.0)
+_ANGLE_LIMITS = (-1e6, 1e6)
+
+_MOVER_KEYS = {f"robot_{number}_{part}" for number in (1, 2) for part in ("pos", "angle", "hold")}
+_MAP_KEYS = {"arena_size", "walls", "items", "target_areas", "target_color"} | _MOVER_KEYS
 _ITEM_KEYS = {"pos", "angle", "shape", "size", "mass", "shape_scale", "color", "hold", "id"}
 
 
 def read_map(source: FilePath | Mapping[str, Any] | Map) -> Map:
-    """A checked map, from a built-in name, a JSON file in the original's format, or such a file's content."""
+    """Read and check a map of Moving Out.
+
+    Args:
+        source: A built-in map's name, the path of a JSON file in the original's format, such a file's content, or
+            a ``Map`` to check.
+
+    Returns:
+        The map.
+
+    Raises:
+        InputError: The name is unknown, the file cannot be read, a value is missing or beyond its limits, bodies
+            overlap, or there is nothing to carry.
+    """
     if isinstance(source, str) and source.lower() in PRESETS:
         return PRESETS[source.lower()]
-    if isinstance(source, Map | Mapping):
-        name, content = "map", source.to_record() if isinstance(source, Map) else source
-    elif not isinstance(source, str | os.PathLike):
-        raise InputError(f"a map is a name, a JSON file or a table, not {source!r:.60}")
-    elif not (path := locate(source)).suffix and not path.exists():
-        raise InputError(f"{unknown_name('map', os.fspath(source), PRESETS)}; or a JSON file")
-    else:
-        name, content = str(path), read_json(source, _LIMIT_BYTES)
+    name, content = _name_and_content(source)
     try:
-        return _parse(content)
+        return _parse_map(content)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def _parse(content: Any) -> Map:
-    table = _table(content, "a map", _KEYS, ("robot_1_pos", "robot_2_pos"))
-    first, second = (
-        Pose(*_pair(table[f"{robot}_pos"], f"{robot}_pos"), _number(table.get(f"{robot}_angle", 0), f"{robot}_angle"))
-        for robot in ("robot_1", "robot_2")
-    )
-    items = {f"item {key}": _item(entry, f"item {key}") for key, entry in _entries(table.get("items", {}))}
-    walls, goals = _boxes(table.get("walls", []), "wall"), _boxes(table.get("target_areas", []), "target area")
+def _name_and_content(source: object) -> tuple[str, object]:
+    """What to call a map in messages, and its JSON content."""
+    if isinstance(source, Map):
+        return "map", source.to_record()
+    if isinstance(source, Mapping):
+        return "map", source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a map is a name, a JSON file or a table, not {source!r:.60}")
+    path = locate(source)
+    if not path.suffix and not path.exists():
+        raise InputError(f"{unknown_name('map', os.fspath(source), PRESETS)}; or a JSON file")
+    return str(path), read_json(source, _LIMIT_BYTES)
+
+
+def _parse_map(content: object) -> Map:
+    table = _parse_table(content, "a map", _MAP_KEYS, needed=("robot_1_pos", "robot_2_pos"))
+    movers = (_parse_mover(table, "robot_1"), _parse_mover(table, "robot_2"))
+    items = _parse_items(table.get("items", {}))
+    walls = _parse_boxes(table.get("walls", []), "wall")
+    goals = _parse_boxes(table.get("target_areas", []), "target area")
     if not goals:
         raise InputError("there is no goal: target_areas is empty or missing")
     if not items:
         raise InputError("there is no item to carry")
-    for kind, found, most in (("items", items, MOST_ITEMS), ("walls", walls, MOST_WALLS), ("goals", goals, MOST_GOALS)):
-        if len(found) > most:
-            raise InputError(f"{len(found):,} {kind} are more than the limit of {most}")
-    arena = _pair(table.get("arena_size", (1.2, 1.2)), "arena_size", _HALF_SIZES)
-    result = Map(arena, (first, second), tuple(items.values()), tuple(walls.values()), tuple(goals.values()))
-    _check_layout(result, list(items), list(walls), list(goals))
-    return result
+    _check_count("items", len(items), MOST_ITEMS)
+    _check_count("walls", len(walls), MOST_WALLS)
+    _check_count("goals", len(goals), MOST_GOALS)
+    arena = _parse_pair(table.get("arena_size", USUAL_ARENA), "arena_size", _HALF_SIZE_LIMITS)
+    _check_bodies(arena, movers, items, walls)
+    _check_goals(arena, items, goals)
+    return Map(arena, movers, tuple(items.values()), tuple(walls.values()), tuple(goals.values()))
 
 
-def _table(value: Any, name: str, known: set[str], needed: Sequence[str]) -> dict[str, Any]:
-    """Without nulls. Other tools add keys of their own, so one is refused only if it looks like a slip."""
+def _parse_table(value: object, name: str, known: set[str], needed: Sequence[str]) -> dict[str, object]:
+    """A JSON object with its keys in lower case, and without its nulls.
+
+    Other tools add keys of their own, so an unknown key is refused only if it looks like a misspelling.
+    """
     if not isinstance(value, Mapping):
         raise InputError(f"{name} must be a JSON object, not {value!r:.40}")
     table = {str(key).strip().lower(): entry for key, entry in value.items() if entry is not None}
     for key in sorted(table.keys() - known):
-        if meant := difflib.get_close_matches(key, known - table.keys(), n=1, cutoff=0.8):
-            raise InputError(f"{name} has the unknown key {key!r}. Did you mean {meant[0]!r}?")
+        similar = difflib.get_close_matches(key, known - table.keys(), n=1, cutoff=0.8)
+        if similar:
+            raise InputError(f"{name} has the unknown key {key!r}. Did you mean {similar[0]!r}?")
     for key in needed:
         if key not in table:
             raise InputError(f"{name} has no {key!r}")
     return table
 
 
-def _number(value: Any, name: str, limits: tuple[float, float] = (-1e6, 1e6)) -> float:
+def _parse_number(value: object, name: str, limits: _Limits) -> float:
     number = to_number(str(value))
     if number is None:
         raise InputError(f"{name} must be a number, not {value!r:.40}")
-    if not limits[0] <= number <= limits[1]:
-        raise InputError(f"{name} is {number:g}, outside {limits[0]:g} to {limits[1]:g}")
+    low, high = limits
+    if not low <= number <= high:
+        raise InputError(f"{name} is {number:g}, outside {low:g} to {high:g}")
     return number
 
 
-def _pair(value: Any, name: str, limits: tuple[float, float] = _COORDINATES) -> tuple[float, float]:
+def _parse_pair(value: object, name: str, limits: _Limits = _COORDINATE_LIMITS) -> tuple[float, float]:
     if not isinstance(value, list | tuple) or len(value) != 2:
         raise InputError(f"{name} must be [x, y], not {value!r:.40}")
-    return _number(value[0], name, limits), _number(value[1], name, limits)
+    return _parse_number(value[0], name, limits), _parse_number(value[1], name, limits)
 
 
-def _word(value: Any, kind: str, known: Sequence[str], name: str) -> str:
-    if (word := str(value).strip().lower()) not in known:
+def _parse_word(value: object, kind: str, known: Sequence[str], name: str) -> str:
+    word = str(value).strip().lower()
+    if word not in known:
         raise InputError(f"{name}: {unknown_name(kind, value, known)}")
     return word
 
 
-def _entries(items: Any) -> list[tuple[Any, Any]]:
-    """In the order of their numbers, since a tool that saves JSON may reorder keys."""
-    if not isinstance(items, Mapping | list | tuple):
-        raise InputError(f"items must be a JSON object, not {items!r:.40}")
-    pairs = items.items() if isinstance(items, Mapping) else enumerate(items)
-    present = [(key, entry) for key, entry in pairs if entry is not None]
-    return sorted(present, key=lambda pair: (math.inf if (n := to_number(str(pair[0]))) is None else n, str(pair[0])))
+def _parse_mover(table: Mapping[str, object], robot: str) -> Pose:
+    x, y = _parse_pair(table[f"{robot}_pos"], f"{robot}_pos")
+    angle = _parse_number(table.get(f"{robot}_angle", 0), f"{robot}_angle", _ANGLE_LIMITS)
+    return Pose(x, y, angle)
 
 
-def _item(entry: Any, name: str) -> Item:
-    table = _table(entry, name, _ITEM_KEYS, ("pos", "shape", "size"))
-    size = _word(table["size"], "size", SIZES, name)
-    return Item(
-        Pose(*_pair(table["pos"], f"{name}: pos"), _number(table.get("angle", 0), f"{name}: angle")),
-        _word(table["shape"], "shape", SHAPES, name),
-        size,
-        _number(table.get("shape_scale", USUAL_SCALE[SIZES.index(size)]), f"{name}: shape_scale", _SCALES),
-        _number(table.get("mass", USUAL_MASS[SIZES.index(size)]), f"{name}: mass", _MASSES),
-    )
+def _numeric_order(key: object) -> tuple[float, str]:
+    """Sorts keys by their numbers, and any that are no numbers last."""
+    number = to_number(str(key))
+    return (math.inf if number is None else number), str(key)
 
 
-def _boxes(entries: Any, kind: str) -> dict[str, Box]:
+def _parse_items(entries: object) -> dict[str, Item]:
+    """The items by their names in messages. They are ordered by number, since a tool may reorder JSON's keys."""
+    if isinstance(entries, list | tuple):
+        entries = dict(enumerate(entries))
+    if not isinstance(entries, Mapping):
+        raise InputError(f"items must be a JSON object, not {entries!r:.40}")
+    items = {}
+    for key in sorted(entries, key=_numeric_order):
+        if entries[key] is not None:
+            name = f"item {key}"
+            items[name] = _parse_item(entries[key], name)
+    return items
+
+
+def _parse_item(entry: object, name: str) -> Item:
+    table = _parse_table(entry, name, _ITEM_KEYS, needed=("pos", "shape", "size"))
+    size = _parse_word(table["size"], "size", SIZES, name)
+    size_index = SIZES.index(size)
+    x, y = _parse_pair(table["pos"], f"{name}: pos")
+    angle = _parse_number(table.get("angle", 0), f"{name}: angle", _ANGLE_LIMITS)
+    shape = _parse_word(table["shape"], "shape", SHAPES, name)
+    scale = _parse_number(table.get("shape_scale", USUAL_SCALE[size_index]), f"{name}: shape_scale", _SCALE_LIMITS)
+    mass = _parse_number(table.get("mass", USUAL_MASS[size_index]), f"{name}: mass", _MASS_LIMITS)
+    return Item(Pose(x, y, angle), shape, size, scale, mass)
+
+
+def _parse_boxes(entries: object, kind: str) -> dict[str, Box]:
+    """The walls or the goals, by their names in messages."""
     if not isinstance(entries, list | tuple):
         raise InputError(f"the {kind}s must be a list, not {entries!r:.40}")
     boxes = {}
     for index, entry in enumerate(entries):
-        name = f"{kind} {index}"
-        if entry in (None, [], [None]):
-            continue
-        if not isinstance(entry, list | tuple) or len(entry) != 2:
-            raise InputError(f"{name} must be two corners, [[x, y], [x, y]], not {entry!r:.40}")
-        (left, right), (bottom, top) = map(sorted, zip(*(_pair(corner, name) for corner in entry), strict=True))
-        if right - left < 1e-4 and top - bottom < 1e-4:
-            raise InputError(f"{name} has both corners at one point")
-        boxes[name] = Box(left, bottom, right, top)
+        if entry not in (None, [], [None]):
+            name = f"{kind} {index}"
+            boxes[name] = _parse_box(entry, name)
     return boxes
 
 
-def _check_layout(layout: Map, items: list[str], walls: list[str], goals: list[str]) -> None:
-    bodies = {f"robot_{n}": solid_of("circle", MOVER_RADIUS, pose) for n, pose in enumerate(layout.movers, 1)}
-    bodies |= {name: solid_of(it.shape, it.scale, it.pose) for name, it in zip(items, layout.items, strict=True)}
-    solids = bodies | {name: solid_of_wall(wall) for name, wall in zip(walls, layout.walls, strict=True)}
-    half_width, half_height = layout.arena
+def _parse_box(entry: object, name: str) -> Box:
+    if not isinstance(entry, list | tuple) or len(entry) != 2:
+        raise InputError(f"{name} must be two corners, [[x, y], [x, y]], not {entry!r:.40}")
+    first_x, first_y = _parse_pair(entry[0], name)
+    second_x, second_y = _parse_pair(entry[1], name)
+    left, right = sorted((first_x, second_x))
+    bottom, top = sorted((first_y, second_y))
+    if right - left < _LEAST_BOX_SIDE and top - bottom < _LEAST_BOX_SIDE:
+        raise InputError(f"{name} has both corners at one point")
+    return Box(left, bottom, right, top)
 
-    def beyond(box: Box, around: Box) -> float:
-        return max(around.left - box.left, around.bottom - box.bottom, box.right - around.right, box.top - around.top)
 
+def _check_count(kind: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise InputError(f"{count:,} {kind} are more than the limit of {limit}")
+
+
+def _overhang(box: Box, around: Box) -> float:
+    """How far a box sticks out of another. It is negative if the box lies inside."""
+    return max(around.left - box.left, around.bottom - box.bottom, box.right - around.right, box.top - around.top)
+
+
+def _check_bodies(
+    arena: tuple[float, float], movers: Sequence[Pose], items: Mapping[str, Item], walls: Mapping[str, Box]
+) -> None:
+    """Refuse a mover or an item that overlaps the border, a wall, or another mover or item."""
+    bodies = {f"robot_{number}": solid_of("circle", MOVER_RADIUS, pose) for number, pose in enumerate(movers, 1)}
+    bodies |= {name: solid_of(item.shape, item.scale, item.pose) for name, item in items.items()}
+
+    half_width, half_height = arena
+    border = Box(-half_width, -half_height, half_width, half_height)
     for name, body in bodies.items():
-        if (depth := beyond(body.bounds(), Box(-half_width, -half_height, half_width, half_height))) > _MOST_OVERLAP:
+        depth = _overhang(body.bounds(), border)
+        if depth > _MOST_OVERLAP:
             raise InputError(f"{name} reaches {depth:.3f} beyond the arena's border")
+
+    solids = bodies | {name: solid_of_wall(wall) for name, wall in walls.items()}
     for first, second in itertools.combinations(solids, 2):
-        if first in bodies and (depth := overlap(solids[first], solids[second])) > _MOST_OVERLAP + 1e-9:
+        if first in walls:
+            continue  # Then both are walls, which may overlap.
+        depth = overlap(solids[first], solids[second])
+        if depth > _MOST_OVERLAP + 1e-9:
             raise InputError(f"{first} and {second} overlap by {depth:.3f}, more than {_MOST_OVERLAP}")
-    for name, goal in zip(goals, layout.goals, strict=True):
+
+
+def _check_goals(arena: tuple[float, float], items: Mapping[str, Item], goals: Mapping[str, Box]) -> None:
+    """Refuse a goal outside the arena, and a map whose items are all delivered at the start."""
+    half_width, half_height = arena
+    for name, goal in goals.items():
         if max(goal.left, -goal.right) >= half_width or max(goal.bottom, -goal.top) >= half_height:
             raise InputError(f"{name} lies outside the arena")
-    if all(any(beyond(bodies[name].bounds(), goal) <= GOAL_MARGIN for goal in layout.goals) for name in items):
+
+    def is_delivered(item: Item) -> bool:
+        bounds = solid_of(item.shape, item.scale, item.pose).bounds()
+        return any(_overhang(bounds, goal) <= GOAL_MARGIN for goal in goals.values())
+
+    if all(is_delivered(item) for item in items.values()):
         raise InputError("every item starts in a goal, so there is nothing to carry")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,129 +11,152 @@ from decisiongym.envs.moving_out.actions import COMMANDS
 from decisiongym.envs.moving_out.distances import walkable_distance
 from decisiongym.envs.moving_out.geometry import item_at_hand, length, room_in_goals
 from decisiongym.envs.moving_out.motion import is_joint, move
-from decisiongym.envs.moving_out.observations import load_scene
 from decisiongym.envs.moving_out.randomisation import randomise
+from decisiongym.envs.moving_out.scenes import load_scene
 from decisiongym.envs.moving_out.shapes import SMALL
-from decisiongym.envs.moving_out.state import FIRST_ITEM, NOTHING
+from decisiongym.envs.moving_out.state import FIRST_ITEM, NOTHING, Mover, MovingOutLane, MovingOutParams
 
 Command = tuple[float, float, float]
+"""The throttle m, the course θ in units of π, and the grasp."""
 
 STEP_COST = 0.001
 _WRONG_HOLD = 0.2  # In the shaping, holding a delivered item counts as this much distance.
 
 
-class MovingOutParams(NamedTuple):
-    start: np.ndarray
-    """The map, as a row of the ``scene`` form."""
-    distances: np.ndarray
-    horizon: int
-    progress_weight: float
-    approach_weight: float
-    randomise: bool
-    shapes: np.ndarray
-    scales: tuple[float, float]
-    masses: tuple[float, float]
-
-
 @kernel
-def apply_grasps(lane: Any, first: bool, second: bool) -> None:
-    """Toggle the holds. Releases come first, so that a small item can change hands within a step."""
+def apply_grasps(lane: MovingOutLane, toggles: tuple[bool, bool]) -> None:
+    """Toggle the holds of the seats that ask. Releases come first, so a small item can change hands within a step."""
     for seat in range(2):
         mover = lane.movers[seat]
         mover.found = NOTHING
-        if second if seat else first:
+        if toggles[seat]:
             if mover.held == NOTHING:
                 mover.found = item_at_hand(lane, seat)
             mover.held = NOTHING
     for seat in range(2):
-        found, other = lane.movers[seat].found, lane.movers[1 - seat]
-        if found != NOTHING and (lane.bodies[found].size != SMALL or (found != other.held and found != other.found)):
-            lane.movers[seat].held = found
+        mover = lane.movers[seat]
+        partner = lane.movers[1 - seat]
+        if mover.found == NOTHING:
+            continue
+        is_contested = mover.found == partner.held or mover.found == partner.found
+        if not (is_contested and lane.bodies[mover.found].size == SMALL):
+            mover.held = mover.found
 
 
 @kernel
-def _tally_teamwork(lane: Any) -> None:
-    one, two = lane.movers[0], lane.movers[1]
+def _holds_small_item(lane: MovingOutLane, mover: Mover) -> bool:
+    return mover.held != NOTHING and lane.bodies[mover.held].size == SMALL
+
+
+@kernel
+def _tally_teamwork(lane: MovingOutLane) -> None:
+    """Count this step toward the action consistency or the waiting time."""
+    first = lane.movers[0]
+    second = lane.movers[1]
     if is_joint(lane):
-        dx, dy = lane.bodies[1].x - lane.bodies[0].x, lane.bodies[1].y - lane.bodies[0].y
-        first, second = one.push_x * dx + one.push_y * dy, two.push_x * dx + two.push_y * dy
+        dx = lane.bodies[1].x - lane.bodies[0].x
+        dy = lane.bodies[1].y - lane.bodies[0].y
+        first_along = first.push_x * dx + first.push_y * dy
+        second_along = second.push_x * dx + second.push_y * dy
         lane.joint_steps += 1
         lane.consistency_sum += 1.0
-        if first * second < 0:
-            effort = abs(one.throttle) + abs(two.throttle)
-            lane.consistency_sum -= (abs(first) + abs(second)) / (length(dx, dy) * effort)
-    elif one.held != NOTHING or two.held != NOTHING:
-        first_light = one.held != NOTHING and lane.bodies[one.held].size == SMALL
-        second_light = two.held != NOTHING and lane.bodies[two.held].size == SMALL
-        lane.waiting_steps += not (first_light or second_light)
+        if first_along * second_along < 0:
+            effort = abs(first.throttle) + abs(second.throttle)
+            lane.consistency_sum -= (abs(first_along) + abs(second_along)) / (length(dx, dy) * effort)
+    else:
+        anyone_holds = first.held != NOTHING or second.held != NOTHING
+        anyone_carries = _holds_small_item(lane, first) or _holds_small_item(lane, second)
+        if anyone_holds and not anyone_carries:
+            lane.waiting_steps += 1
 
 
 @kernel
-def count_deliveries(params: Any, lane: Any, everything: bool) -> int:
+def count_deliveries(params: MovingOutParams, lane: MovingOutLane, every_item: bool) -> int:
     """Bring deliveries and distances up to date, for the held items or for all. Returns the number delivered."""
-    count, lane.distance = 0, 0.0
+    delivered = 0
+    lane.distance = 0.0
     for index in range(FIRST_ITEM, FIRST_ITEM + lane.item_count):
         item = lane.bodies[index]
-        if everything or index == lane.movers[0].held or index == lane.movers[1].held:
+        if every_item or index == lane.movers[0].held or index == lane.movers[1].held:
             item.delivered = room_in_goals(lane, item.left, item.bottom, item.right, item.top) >= 0
             distance = walkable_distance(params.distances, item.x + lane.half_width, item.y + lane.half_height)
             item.distance = 0.0 if item.delivered else distance
-        count += item.delivered
+        delivered += item.delivered
         lane.distance += item.distance
-    lane.completion = count / lane.item_count
-    return count
+    lane.completion = delivered / lane.item_count
+    return delivered
 
 
 @kernel
-def _approach(lane: Any) -> float:
-    """How far the movers are from holding something useful: a straight line to it, and a grasp, for each."""
+def _approach_distance(lane: MovingOutLane) -> float:
+    """The sum over the movers of the straight distance to an item that each could carry. It is 0 for one held."""
     total = 0.0
     for seat in range(2):
-        mover, least = lane.bodies[seat], math.inf
+        body = lane.bodies[seat]
+        held = lane.movers[seat].held
+        nearest = math.inf
         for index in range(FIRST_ITEM, FIRST_ITEM + lane.item_count):
             item = lane.bodies[index]
-            if not item.delivered and (item.size != SMALL or index != lane.movers[1 - seat].held):
-                gap = length(item.x - mover.x, item.y - mover.y)
-                least = min(least, 0.0 if index == lane.movers[seat].held else gap)
-        held = lane.movers[seat].held
-        total += (least if least < math.inf else 0.0) + _WRONG_HOLD * (held != NOTHING and lane.bodies[held].delivered)
+            is_taken = item.size == SMALL and index == lane.movers[1 - seat].held
+            if not item.delivered and not is_taken:
+                distance = 0.0 if index == held else length(item.x - body.x, item.y - body.y)
+                nearest = min(nearest, distance)
+        if nearest == math.inf:
+            nearest = 0.0
+        if held != NOTHING and lane.bodies[held].delivered:
+            nearest += _WRONG_HOLD
+        total += nearest
     return total
 
 
 @kernel
-def reset(params: Any, lane: Any) -> None:
-    """The map's start, or one drawn around it."""
+def reset(params: MovingOutParams, lane: MovingOutLane) -> None:
+    """Begin an episode at the map's start, or at one drawn around it."""
     load_scene(lane, params.start)
-    for drawn in range(1 + params.randomise):
-        if drawn:
-            randomise(params, lane)
+    count_deliveries(params, lane, True)
+    if params.randomise:
+        randomise(params, lane)
         count_deliveries(params, lane, True)
-    lane.first_distance, lane.approach = lane.distance, _approach(lane)
-    lane.waiting_steps, lane.joint_steps, lane.consistency_sum = 0, 0, 0.0
+    lane.first_distance = lane.distance
+    lane.approach = _approach_distance(lane)
+    lane.waiting_steps = 0
+    lane.joint_steps = 0
+    lane.consistency_sum = 0.0
 
 
 @kernel
-def _command(mover: Any, command: Command) -> bool:
-    """Note (m, θ), and return whether the command toggles the hold."""
-    mover.throttle, mover.course = command[0], command[1] * math.pi
-    mover.push_x, mover.push_y = -mover.throttle * math.sin(mover.course), mover.throttle * math.cos(mover.course)
-    return command[2] > 0.5
+def _take_command(mover: Mover, command: Command) -> bool:
+    """Note the command's throttle and course, and return whether it toggles the hold."""
+    throttle, course, grasp = command
+    mover.throttle = throttle
+    mover.course = course * math.pi
+    mover.push_x = -mover.throttle * math.sin(mover.course)
+    mover.push_y = mover.throttle * math.cos(mover.course)
+    return grasp > 0.5
 
 
-def _stepper(command_of: Callable[[Any, int], Command]) -> Callable[..., int]:
-    """The step for one action form. A factory, since each further layer of calls compiles the physics again."""
+def _make_step(command_of: Callable[[np.ndarray, int], Command]) -> Callable[..., int]:
+    """The step kernel for one action form.
+
+    Two kernels around a shared one would be plainer, but each further layer of calls compiles the physics again.
+    """
 
     @kernel
-    def step(params: Any, lane: Any, actions: Any, rewards: Any) -> int:
-        before, distance = round(lane.completion * lane.item_count), lane.distance
-        first, second = command_of(actions, 0), command_of(actions, 1)
-        apply_grasps(lane, _command(lane.movers[0], first), _command(lane.movers[1], second))
+    def step(params: MovingOutParams, lane: MovingOutLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+        delivered_before = round(lane.completion * lane.item_count)
+        distance_before = lane.distance
+
+        first_toggles = _take_command(lane.movers[0], command_of(actions, 0))
+        second_toggles = _take_command(lane.movers[1], command_of(actions, 1))
+        apply_grasps(lane, (first_toggles, second_toggles))
         _tally_teamwork(lane)
         move(lane)
         delivered = count_deliveries(params, lane, False)
-        reward = delivered - before - STEP_COST + params.progress_weight * (distance - lane.distance)
+
+        reward = delivered - delivered_before - STEP_COST
+        reward += params.progress_weight * (distance_before - lane.distance)
         if params.approach_weight > 0:
-            approach = _approach(lane)
+            approach = _approach_distance(lane)
             reward += params.approach_weight * (lane.approach - approach)
             lane.approach = approach
         rewards[0] = rewards[1] = reward
@@ -144,13 +166,15 @@ def _stepper(command_of: Callable[[Any, int], Command]) -> Callable[..., int]:
 
 
 @kernel
-def _as_given(actions: Any, seat: int) -> Command:
+def _continuous_command(actions: np.ndarray, seat: int) -> Command:
     return actions[seat, 0], actions[seat, 1], actions[seat, 2]
 
 
 @kernel
-def _looked_up(actions: Any, seat: int) -> Command:
-    return COMMANDS[actions[seat], 0], COMMANDS[actions[seat], 1], COMMANDS[actions[seat], 2]
+def _discrete_command(actions: np.ndarray, seat: int) -> Command:
+    action = actions[seat]
+    return COMMANDS[action, 0], COMMANDS[action, 1], COMMANDS[action, 2]
 
 
-step, step_discrete = _stepper(_as_given), _stepper(_looked_up)
+step_continuous = _make_step(_continuous_command)
+step_discrete = _make_step(_discrete_command)

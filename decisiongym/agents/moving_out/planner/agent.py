@@ -6,44 +6,52 @@ from typing import Any
 import numpy as np
 
 from decisiongym.agents.moving_out.planner.floor import Floor
-from decisiongym.agents.moving_out.planner.replanning import Thought
-from decisiongym.agents.moving_out.planner.state import MIND, Style
-from decisiongym.agents.moving_out.planner.steering import drive, review
+from decisiongym.agents.moving_out.planner.replanning import Replanner
+from decisiongym.agents.moving_out.planner.state import PLANNER_STATE, Style
+from decisiongym.agents.moving_out.planner.steering import follow_plans, review_plans
 from decisiongym.agents.moving_out.planner.survey import Survey
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.streams import uniforms
 from decisiongym.core.task import Task
+from decisiongym.envs.moving_out import columns
 from decisiongym.envs.moving_out.actions import to_discrete
-from decisiongym.envs.moving_out.observations import WALLS
 from decisiongym.envs.moving_out.state import LANE
+from decisiongym.envs.moving_out.task import MovingOut
 
 _MOST_FLOORS = 8
+_TURNING_THROTTLE = 0.1  # A command with less throttle than this is meant as a turn.
 
 
-class Planner(Agent):
+class Planner(Agent[Style]):
     """A scripted mover that plans for its own seat from its own observation. Its settings are its style."""
 
-    Settings = Style
     uses_model = True
+    observation = "scene"
+    task: MovingOut
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
-        self.observation = "scene"
         self._floors: dict[bytes, Floor] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_scene"} | {"_floors": {}}
+        state = vars(self) | {"_floors": {}}
+        state.pop("_scratch_lanes", None)
+        return state
 
     @functools.cached_property
-    def _scene(self) -> np.ndarray:
+    def _scratch_lanes(self) -> np.ndarray:
+        """One lane, into which each observation is loaded in turn."""
         return np.zeros(1, LANE)
 
     def initial_state(self, keys: Any) -> Memory:
+        """The random streams, and the bytes of a ``PlannerState`` for each lane."""
         (streams,) = super().initial_state(keys)
-        return streams, np.zeros((len(streams), MIND.itemsize), np.uint8)
+        return streams, np.zeros((len(streams), PLANNER_STATE.itemsize), np.uint8)
 
-    def _floor(self, row: np.ndarray) -> Floor:
-        if (fixtures := row[WALLS:].tobytes()) not in self._floors:
+    def _floor_of(self, row: np.ndarray) -> Floor:
+        """The floor of the map that an observation shows."""
+        fixtures = row[columns.WALLS :].tobytes()
+        if fixtures not in self._floors:
             if len(self._floors) >= _MOST_FLOORS:
                 self._floors.clear()
             self._floors[fixtures] = Floor(row)
@@ -52,19 +60,27 @@ class Planner(Agent):
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
-        streams, raw = memory
-        style, minds, lanes = self.settings, raw.view(MIND)[:, 0], len(raw)
-        raw[episode_start] = 0
-        minds["key"], minds["counter"] = streams.T
-        due, luck, commands = np.zeros(lanes, bool), np.zeros(lanes), np.zeros((lanes, 3), np.float32)
-        review(observation, minds, style.delay, due, luck)
-        for lane in np.flatnonzero(due):
+        style = self.settings
+        lanes = len(observation)
+        streams, state_bytes = memory
+        state_bytes[episode_start] = 0
+        states = state_bytes.view(PLANNER_STATE)[:, 0]
+        # The kernels draw from a copy of each stream. Its counter is copied back below.
+        states["key"], states["counter"] = streams.T
+
+        is_stale = np.zeros(lanes, bool)
+        draws = np.zeros(lanes)
+        review_plans(observation, states, style.delay, is_stale, draws)
+        for lane in np.flatnonzero(is_stale):
             row = observation[lane]
-            Thought(Survey(self._floor(row), row, style), minds[lane], luck[lane]).decide()
-        drive(observation, minds, self._scene, style.speed, style.noise, commands)
-        streams[:, 1] = minds["counter"]
-        if self.task.options.action == "discrete":
-            # A discrete action has one speed, so a slower one becomes a chance of moving. A turn is never skipped.
-            chance = np.where(abs(commands[:, 0]) < 0.1, 0.0, uniforms(streams)[:, 0])
-            return to_discrete(commands, chance)
-        return commands
+            survey = Survey(self._floor_of(row), row, style)
+            Replanner(survey, states[lane], draws[lane]).replan()
+
+        commands = np.zeros((lanes, 3), np.float32)
+        follow_plans(observation, states, self._scratch_lanes, style.speed, style.noise, commands)
+        streams[:, 1] = states["counter"]
+        if not self.task.discrete:
+            return commands
+        # A discrete action has one speed, so a slower one becomes a chance of moving. A turn is never skipped.
+        is_turn = abs(commands[:, 0]) < _TURNING_THROTTLE
+        return to_discrete(commands, np.where(is_turn, 0.0, uniforms(streams)[:, 0]))

@@ -1,10 +1,10 @@
 """What a planner decides when its plan has run out, gone wrong, or been overtaken."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from decisiongym.agents.moving_out.planner.hauls import Haul, plan_haul
 from decisiongym.agents.moving_out.planner.jobs import LEAST_GAIN, Job, choose_job, choose_parking
 from decisiongym.agents.moving_out.planner.state import (
     BACK_OFF,
@@ -14,125 +14,212 @@ from decisiongym.agents.moving_out.planner.state import (
     FOLLOW,
     IDLE,
     JOINT,
+    ME,
     MOST_WAYPOINTS,
     PARK,
+    PARTNER,
     RELEASE,
 )
-from decisiongym.agents.moving_out.planner.survey import ME, PARTNER, Haul, Survey
+from decisiongym.agents.moving_out.planner.survey import Survey
 from decisiongym.envs.moving_out.shapes import MIDDLE
 from decisiongym.envs.moving_out.state import MOVER_RADIUS, NOTHING
 
-# All in steps.
-_LOOK_AGAIN, _LOOK_SOON, _LONG_HAUL = 12, 5, 40
-_YIELDING, _FOLLOWING, _BACKING, _SHUNNING, _WAITING = 12, 8, 5, 20, 120
+# How many steps a plan lasts.
+_SHORT_PLAN = 5
+_USUAL_PLAN = 12
+_CARRYING_PLAN = 18
+_DRAGGING_PLAN = 24
+_JOINT_PLAN = 40
+_FOLLOWING_PLAN = 8
+_BACKING_PLAN = 5
+# For how many steps it leaves an item alone.
+_BRIEF_SHUN = 2
+_SHORT_SHUN = 5
+_LONG_SHUN = 20
+# For how many steps it waits: for a partner to pass, for one that stands idle to help, and for any other to help.
+_YIELDING_STEPS = 12
+_SHORT_WAIT = 40
+_LONG_WAIT = 120
+
+_BLOCKING_GAP = 0.25  # A partner this near to a stuck mover is taken for the cause.
 
 
-class Thought:
-    """Reads a survey and writes a plan into the mind. ``luck`` is a uniform draw."""
+class Replanner:
+    """Makes one new plan from a survey, and writes it into the planner's state.
 
-    def __init__(self, survey: Survey, mind: Any, luck: float) -> None:
-        self._survey, self._mind, self._luck = survey, mind, luck
-        self._step, self._mine = int(mind["step"]), survey.held[ME]
-        self._stuck = mind["stuck"] >= 2
-        self._finished = mind["mode"] in (CARRY, DRAG, JOINT) and mind["cursor"] >= mind["length"]
-        mind["setbacks"] = mind["setbacks"] + 1 if self._stuck else mind["setbacks"] * (mind["astray"] > 0)
-        self._gap = math.dist(survey.at(ME), survey.at(PARTNER)) - 2 * MOVER_RADIUS
+    Args:
+        survey: The scene.
+        state: One lane's ``PlannerState``, which is changed in place.
+        draw: A uniform draw, which breaks ties between two planners of one style.
+    """
 
-    def decide(self) -> None:
-        """Set the mode, the path, and when to think again."""
-        if self._mine == NOTHING:
-            self._on_foot()
-        elif self._survey.bodies[self._mine].delivered and (self._finished or self._stuck):
-            self._release(0)
-        elif self._survey.is_small(self._mine):
-            self._carry()
-        elif self._mine == self._survey.held[PARTNER]:
-            self._carry_together()
+    def __init__(self, survey: Survey, state: np.void, draw: float) -> None:
+        self._survey = survey
+        self._state = state
+        self._draw = draw
+        self._step = int(state["step"])
+        self._held = survey.held[ME]
+        self._partner_is_free = survey.held[PARTNER] == NOTHING
+        self._partner_gap = math.dist(survey.position(ME), survey.position(PARTNER)) - 2 * MOVER_RADIUS
+        self._is_stuck = state["stuck"] >= 2
+        self._haul_is_over = state["mode"] in (CARRY, DRAG, JOINT) and state["waypoint"] >= state["path_length"]
+
+    def replan(self) -> None:
+        """Set the mode, the path, and when to plan again."""
+        survey = self._survey
+        state = self._state
+        if self._is_stuck:
+            state["setbacks"] += 1
+        elif not state["astray"]:
+            state["setbacks"] = 0
+
+        if self._held == NOTHING:
+            self._plan_on_foot()
+        elif survey.bodies[self._held].delivered and (self._haul_is_over or self._is_stuck):
+            self._release()
+        elif survey.is_small(self._held):
+            self._plan_carry()
+        elif self._held == survey.held[PARTNER]:
+            self._plan_joint_carry()
         else:
-            self._hold_alone()
-        self._mind["stuck"] = self._mind["astray"] = 0
+            self._plan_lone_hold()
+        state["stuck"] = 0
+        state["astray"] = 0
 
-    def _plan(self, mode: int, steps: int, path: np.ndarray | None = None) -> None:
-        mind, length = self._mind, 0 if path is None else min(len(path), MOST_WAYPOINTS)
-        mind["mode"], mind["due"], mind["cursor"], mind["length"] = mode, self._step + steps, 0, length
+    def _adopt(self, mode: int, steps: int, path: np.ndarray | None = None) -> None:
+        """Take up a plan that lasts this many steps."""
+        state = self._state
+        state["mode"] = mode
+        state["replan_at"] = self._step + steps
+        state["waypoint"] = 0
+        state["path_length"] = 0
         if path is not None:
-            mind["path"][:length] = path[:length]
+            length = min(len(path), MOST_WAYPOINTS)
+            state["path_length"] = length
+            state["path"][:length] = path[:length]
 
-    def _release(self, shun_for: int) -> None:
-        self._mind["shunned_until"][self._mine] = self._step + shun_for
-        self._plan(RELEASE, 1)
+    def _release(self, shun_steps: int = 0) -> None:
+        """Let go of the item, and leave it alone for a while."""
+        self._state["shunned_until"][self._held] = self._step + shun_steps
+        self._adopt(RELEASE, 1)
 
     def _gives_way(self, after: int) -> bool:
-        """Ever likelier as setbacks mount, and by chance, so that two planners of one style fall out of step."""
-        return (self._mind["setbacks"] - after) * (1.1 - self._survey.style.lead) * 0.6 > self._luck
+        """Whether it yields in a conflict, which gets likelier with each setback beyond ``after``."""
+        chance = (self._state["setbacks"] - after) * (1.1 - self._survey.style.lead) * 0.6
+        return chance > self._draw
 
     def _is_pointless(self, haul: Haul) -> bool:
-        return not len(haul.path) or (not haul.delivers and haul.gain < (LEAST_GAIN / 2 if self._finished else 0.01))
+        if len(haul.path) == 0:
+            return True
+        least_gain = LEAST_GAIN / 2 if self._haul_is_over else 0.01
+        return not haul.delivers and haul.gain < least_gain
 
-    def _on_foot(self) -> None:
-        survey, mind = self._survey, self._mind
-        if self._stuck and self._gap < 0.25 and self._gives_way(after=survey.is_small(survey.held[PARTNER])):
-            mind["yields_until"] = self._step + _YIELDING + int(mind["setbacks"])
-        job = None
-        if self._step >= mind["yields_until"]:
-            trusted = mind["mode"] == FETCH and mind["target"] and mind["setbacks"] < 2
-            shunned = np.flatnonzero(mind["shunned_until"] > self._step).tolist()
-            job = choose_job(
-                survey, Job(int(mind["target"]), int(mind["spot"])) if trusted else None, shunned, self._luck
-            )
+    def _next_job(self) -> Job | None:
+        state = self._state
+        if self._step < state["yields_until"]:
+            return None
+        current = None
+        if state["mode"] == FETCH and state["target"] and state["setbacks"] < 2:
+            current = Job(int(state["target"]), int(state["spot"]))
+        shunned = np.flatnonzero(state["shunned_until"] > self._step).tolist()
+        return choose_job(self._survey, current, shunned, self._draw)
+
+    def _plan_on_foot(self) -> None:
+        """With empty hands: fetch an item, park out of the way, or back out of a jam."""
+        survey = self._survey
+        state = self._state
+        partner_is_near = self._partner_gap < _BLOCKING_GAP
+        tolerated_setbacks = 1 if survey.is_small(survey.held[PARTNER]) else 0
+        if self._is_stuck and partner_is_near and self._gives_way(after=tolerated_setbacks):
+            state["yields_until"] = self._step + _YIELDING_STEPS + int(state["setbacks"])
+
+        job = self._next_job()
         if job is None:
-            self._plan(PARK, _LOOK_AGAIN, survey.route(ME, choose_parking(survey)))
-        elif mind["setbacks"] > 2 and self._gap >= 0.25:
-            mind["shunned_until"][job.item], mind["setbacks"] = self._step + _LOOK_SOON, 0
-            self._plan(BACK_OFF, 2)
+            self._adopt(PARK, _USUAL_PLAN, survey.route(ME, choose_parking(survey)))
+        elif state["setbacks"] > 2 and not partner_is_near:
+            state["shunned_until"][job.item] = self._step + _SHORT_SHUN
+            state["setbacks"] = 0
+            self._adopt(BACK_OFF, 2)
         else:
-            mind["target"], mind["spot"] = job
-            path = survey.route(ME, survey.spots[0][job])
-            self._plan(FETCH, _LOOK_SOON if self._gap < 0.3 else _LOOK_AGAIN, path)
+            state["target"] = job.item
+            state["spot"] = job.spot
+            path = survey.route(ME, survey.spots.places[job.item, job.spot])
+            self._adopt(FETCH, _SHORT_PLAN if self._partner_gap < 0.3 else _USUAL_PLAN, path)
 
-    def _carry(self) -> None:
-        survey, item = self._survey, self._survey.bodies[self._mine]
-        haul = survey.haul(self._mine, [survey.at(ME)], survey.bodies[ME].angle)
-        if item.delivered and (haul.crowded or not haul.delivers):
-            return self._release(0)
-        reaches = math.dist(item[:2], survey.at(PARTNER)) < self._gap + 2 * MOVER_RADIUS - 0.05
-        better_placed = survey.to_goal(survey.at(PARTNER)) < survey.to_goal(survey.at(ME))
-        touching = math.dist(item[:2], survey.at(PARTNER)) < MOVER_RADIUS + item.reach + 0.1
-        if haul.crowded and touching and reaches and better_placed and survey.held[PARTNER] == NOTHING:
-            return self._release(_SHUNNING)  # Handing over is quicker than getting past.
-        if self._is_pointless(haul):
-            return self._release(_LOOK_SOON)
-        if self._stuck and self._gives_way(after=3 if better_placed == (survey.held[PARTNER] == NOTHING) else 1):
-            if self._mind["setbacks"] > 6:
-                return self._release(_SHUNNING)
-            return self._plan(BACK_OFF, _BACKING)
-        return self._plan(CARRY, _LOOK_SOON if self._gap < 0.5 else _LOOK_AGAIN + 6, haul.path)
+    def _partner_could_take_item(self) -> bool:
+        """Whether the partner is free, and the held item lies between the movers and within its reach."""
+        survey = self._survey
+        distance = math.dist(survey.position(self._held), survey.position(PARTNER))
+        lies_between = distance < self._partner_gap + 2 * MOVER_RADIUS - 0.05
+        is_in_reach = distance < MOVER_RADIUS + survey.bodies[self._held].reach + 0.1
+        return self._partner_is_free and lies_between and is_in_reach
 
-    def _carry_together(self) -> None:
-        survey, mind = self._survey, self._mind
-        mind["setbacks"] += mind["astray"] > 0
-        if mind["setbacks"] > 8:
-            return self._release(2)
-        if mind["mode"] == JOINT and self._gives_way(after=0):
-            mind["along"] *= -1 if self._stuck else 1
-            return self._plan(FOLLOW, _FOLLOWING)
-        haul = survey.haul(self._mine, [survey.at(ME), survey.at(PARTNER)])
-        if self._is_pointless(haul):
-            return self._release(2)
-        return self._plan(JOINT, _LONG_HAUL, haul.path)
+    def _plan_carry(self) -> None:
+        """With a small item: carry it on, hand it over, put it down, or back out of a jam."""
+        survey = self._survey
+        haul = plan_haul(survey, self._held, [survey.position(ME)], survey.bodies[ME].angle)
+        partner_is_nearer_goal = survey.to_goal(survey.position(PARTNER)) < survey.to_goal(survey.position(ME))
+        # It has the right of way over a free partner ahead of it, and over a loaded one behind it.
+        tolerated_setbacks = 3 if partner_is_nearer_goal == self._partner_is_free else 1
 
-    def _hold_alone(self) -> None:
-        survey, item, waited = self._survey, self._survey.bodies[self._mine], self._step - self._mind["since"]
-        rival = survey.held[PARTNER] in survey.remaining and not survey.is_small(survey.held[PARTNER])
-        rival = rival and survey.spots[1][ME, survey.held[PARTNER]].min() < math.inf
+        if survey.bodies[self._held].delivered and (haul.crowded or not haul.delivers):
+            self._release()
+        elif haul.crowded and partner_is_nearer_goal and self._partner_could_take_item():
+            self._release(_LONG_SHUN)  # Handing over is quicker than getting past.
+        elif self._is_pointless(haul):
+            self._release(_SHORT_SHUN)
+        elif not (self._is_stuck and self._gives_way(after=tolerated_setbacks)):
+            self._adopt(CARRY, _SHORT_PLAN if self._partner_gap < 0.5 else _CARRYING_PLAN, haul.path)
+        elif self._state["setbacks"] > 6:
+            self._release(_LONG_SHUN)
+        else:
+            self._adopt(BACK_OFF, _BACKING_PLAN)
+
+    def _plan_joint_carry(self) -> None:
+        """With an item that both hold: lead, follow, or give up this hold."""
+        survey = self._survey
+        state = self._state
+        if state["astray"]:
+            state["setbacks"] += 1
+        if state["setbacks"] > 8:
+            self._release(_BRIEF_SHUN)
+        elif state["mode"] == JOINT and self._gives_way(after=0):
+            if self._is_stuck:
+                state["push_sign"] *= -1
+            self._adopt(FOLLOW, _FOLLOWING_PLAN)
+        else:
+            haul = plan_haul(survey, self._held, [survey.position(ME), survey.position(PARTNER)])
+            if self._is_pointless(haul):
+                self._release(_BRIEF_SHUN)
+            else:
+                self._adopt(JOINT, _JOINT_PLAN, haul.path)
+
+    def _partner_waits_for_help(self) -> bool:
+        """Whether the partner holds an undelivered heavy item that this mover could reach."""
+        survey = self._survey
+        index = survey.held[PARTNER]
+        return index in survey.remaining and not survey.is_small(index) and survey.cost_to_grasp(ME, index) < math.inf
+
+    def _plan_lone_hold(self) -> None:
+        """With a heavy item and no help: drag it, wait, or let go."""
+        survey = self._survey
+        item = survey.bodies[self._held]
         if item.delivered:
-            return self._release(0)
-        if rival and self._luck < (1.1 - survey.style.lead) * 0.7:
-            return self._release(_LOOK_SOON)
-        if item.size == MIDDLE and (haul := survey.haul(self._mine, [survey.at(ME)])).gain > 0:
-            return self._plan(DRAG, _LOOK_SOON if rival else 2 * _LOOK_AGAIN, haul.path)
-        # A partner that is free and keeps away has found no room to take hold, so another place is tried.
-        unhelped = survey.held[PARTNER] == NOTHING and math.hypot(*survey.partner_velocity) == 0
-        if waited > (2 * _SHUNNING if unhelped else _WAITING):
-            return self._release(_LOOK_SOON)
-        return self._plan(IDLE, _LOOK_SOON)
+            self._release()
+            return
+        both_wait = self._partner_waits_for_help()
+        if both_wait and self._draw < (1.1 - survey.style.lead) * 0.7:
+            self._release(_SHORT_SHUN)
+            return
+        if item.size == MIDDLE:
+            haul = plan_haul(survey, self._held, [survey.position(ME)])
+            if haul.gain > 0:
+                self._adopt(DRAG, _SHORT_PLAN if both_wait else _DRAGGING_PLAN, haul.path)
+                return
+        # A partner that is free and stands still has found no room to take hold, so another place is tried soon.
+        partner_is_idle = self._partner_is_free and survey.partner_speed == 0
+        waited = self._step - self._state["hold_changed_at"]
+        if waited > (_SHORT_WAIT if partner_is_idle else _LONG_WAIT):
+            self._release(_SHORT_SHUN)
+        else:
+            self._adopt(IDLE, _SHORT_PLAN)

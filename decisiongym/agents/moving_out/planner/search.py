@@ -1,183 +1,356 @@
-"""Weighted A* over (x, y, θ) of a whole carried assembly. Poses are exact, and the grid only merges near ones."""
+"""Weighted A* over (x, y, θ) of a whole carried assembly. Poses are exact, and the grid only merges near ones.
+
+Costs are lengths, and a price is what a part of the way costs beyond its length.
+"""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.agents.moving_out.planner.grid import interpolate, node_at
+from decisiongym.agents.moving_out.planner.grid import clearance_at, node_at
 from decisiongym.core.jit.kernels import compiled, kernel
+from decisiongym.core.lanes import Record, stored
 from decisiongym.envs.moving_out.geometry import room_in_goals
-from decisiongym.envs.moving_out.state import MOVER_RADIUS
+from decisiongym.envs.moving_out.state import MOVER_RADIUS, MovingOutLane
 
-ANGLES, MOST_NODES = 40, 60_000
+ANGLES = 40
+"""The number of headings that the search tells apart."""
 TURN = 2 * math.pi / ANGLES
-FLOOR, CROWD, GUIDE, FINISH, DEPTH = range(5)
-"""The fields of a search: clearance from what stands still and from the partner, the estimated cost to go of an item
-at each node, the cost of leaving it there, and how far the node lies from the items that are still to come."""
+_COS = np.cos(TURN * np.arange(ANGLES))
+_SIN = np.sin(TURN * np.arange(ANGLES))
 
-NODE = np.dtype(
-    [
-        *((name, np.float32) for name in ("x", "y", "cost", "clearance")),
-        *((name, np.int32) for name in ("turns", "parent", "gear", "crowded")),
-    ]
-)
+_MOST_NODES = 60_000
+_LONGEST_TRAIL = 1024
+_HEURISTIC_WEIGHT = 1.5
+_LEAST_CLEARANCE = -0.002
+_LEAST_GOAL_ROOM = 0.015
+_LEAST_IMPROVEMENT = 0.02  # A way to a cell that is barely better is not worth searching again.
+_CLEARANCE_PRICE = 0.05
+_CROWD_PRICE = 0.5
+_TRAP_PRICE = 8.0
+_DETOUR_WEIGHT = 0.05  # How much a node's cost counts against it, in choosing the one that came nearest.
+_PATIENCE_ONCE_FOUND = 0.2  # The share of its patience that the search spends on bettering a delivery.
 
-# A move is (turns, ahead, aside, cost), in the assembly's own frame after the turn. Costs are lengths.
-_SIDEWAYS = [(0, 0.06 * math.cos(k * math.pi / 4), 0.06 * math.sin(k * math.pi / 4), 0.06) for k in range(8)]
-STEERING = np.array(
-    [
-        *((turns, 0.06, 0, 0.06 + 0.003 * abs(turns)) for turns in (0, 2, -2)),
-        *((turns, -0.06, 0, 0.085 + 0.003 * abs(turns)) for turns in (0, 2, -2)),
-        *((turns, 0, 0, 0.05) for turns in (2, -2)),
-    ]
-)
-SLIDING = np.array(_SIDEWAYS)
-TOGETHER = np.array([*_SIDEWAYS, (1, 0, 0, 0.04), (-1, 0, 0, 0.04)])
+# An entry of the heap has the priority in its high bits, and the node's index in its low ones.
+_INDEX_BITS = 20
+_PRIORITY_SCALE = 4096
 
-_GREED = 1.5
-_TOUCHING, _GOAL_ROOM = -0.002, 0.015
-_BERTH_PRICE, _CROWD_PRICE, _TRAP_PRICE = 0.05, 0.5, 8.0
-_PATIENCE_ONCE_FOUND = 0.2
-_COS, _SIN = np.cos(TURN * np.arange(ANGLES)), np.sin(TURN * np.arange(ANGLES))
+
+class Move(Record):
+    """One edge of the search: a turn, and then a shift in the assembly's own frame."""
+
+    turns: int = stored(np.int64)
+    """In units of ``TURN``."""
+    ahead: float = stored(np.float64)
+    aside: float = stored(np.float64)
+    cost: float = stored(np.float64)
+
+
+_STRIDE = 0.06
+_FORWARD = [(turns, _STRIDE, 0, _STRIDE + 0.003 * abs(turns)) for turns in (0, 2, -2)]
+_REVERSE = [(turns, -_STRIDE, 0, 0.085 + 0.003 * abs(turns)) for turns in (0, 2, -2)]
+_SHIFTS = [(0, _STRIDE * math.cos(k * math.pi / 4), _STRIDE * math.sin(k * math.pi / 4), _STRIDE) for k in range(8)]
+
+CARRYING_MOVES = np.array([*_FORWARD, *_REVERSE, (2, 0, 0, 0.05), (-2, 0, 0, 0.05)], Move.dtype())
+"""The holder of a small item drives where it faces, or turns on the spot."""
+DRAGGING_MOVES = np.array(_SHIFTS, Move.dtype())
+"""One holder of a middle item shifts it in any direction, and can hardly turn it."""
+JOINT_MOVES = np.array([*_SHIFTS, (1, 0, 0, 0.04), (-1, 0, 0, 0.04)], Move.dtype())
+"""Two holders shift their item in any direction, or turn it."""
+
+
+class Disc(Record):
+    """A part of the assembly, in the assembly's own frame."""
+
+    x: float = stored(np.float64)
+    y: float = stored(np.float64)
+    radius: float = stored(np.float64)
+
+
+class Node(Record):
+    """A pose of the assembly that the search has reached."""
+
+    x: float = stored(np.float32)
+    y: float = stored(np.float32)
+    cost: float = stored(np.float32)
+    clearance: float = stored(np.float32)
+    turns: int = stored(np.int32)
+    """Its heading, in units of ``TURN`` from the start's."""
+    parent: int = stored(np.int32)
+    gear: int = stored(np.int32)
+    """The sign of the last move's ``ahead``."""
+    crowded: int = stored(np.int32)
+    """1 if the partner stands in the way there."""
+
+
+class ItemFields(NamedTuple):
+    """What the search knows about carrying one item, as a value for each node of the grid."""
+
+    clearance: np.ndarray
+    """The distance from the walls and from the other items that stand still."""
+    cost_to_go: np.ndarray
+    """The heuristic: an estimate of the cost of delivering the item from there."""
+    finishing_cost: np.ndarray
+    """The cost of leaving the item there."""
+    to_other_items: np.ndarray
+    """The walkable distance to the nearest item that is still to come."""
+
+
+class HaulProblem(NamedTuple):
+    """What to carry, and how."""
+
+    fields: ItemFields
+    partner_clearance: np.ndarray
+    discs: np.ndarray
+    """The holders, then the circle around the item, and then discs that cover the item."""
+    holders: int
+    """The number of holders, and so the index of the circle around the item."""
+    moves: np.ndarray
+    wanted_clearance: float
+    patience: int
+    """The search gives up after this many nodes that bring the item no nearer."""
+
+
+class Workspace(NamedTuple):
+    """The arrays that a search works in."""
+
+    nodes: np.ndarray
+    heap: np.ndarray
+    cell_costs: np.ndarray
+    """What a way must cost less than to enter each cell, as [column, row, heading]. It must begin as infinity."""
+    trail: np.ndarray
+    """The result: the indices of the nodes on the way, last first."""
+
+
+class _Frame(NamedTuple):
+    """A pose of the assembly."""
+
+    x: float
+    y: float
+    cos: float
+    sin: float
+
+
+def new_workspace(grid_shape: tuple[int, ...]) -> Workspace:
+    """Allocate the arrays for searches on one grid."""
+    return Workspace(
+        nodes=np.zeros(_MOST_NODES, Node.dtype()),
+        heap=np.zeros(_MOST_NODES, np.int64),
+        cell_costs=np.zeros((*grid_shape, ANGLES), np.float32),
+        trail=np.zeros(_LONGEST_TRAIL, np.int64),
+    )
 
 
 @kernel
-def _turned(cos: float, sin: float, turns: int) -> tuple[float, float]:
-    return cos * _COS[turns] - sin * _SIN[turns], sin * _COS[turns] + cos * _SIN[turns]
+def _turned(frame: _Frame, x: float, y: float, turns: int) -> _Frame:
+    """A frame at (x, y), turned against the given one. A negative ``turns`` counts from the tables' end."""
+    cos = frame.cos * _COS[turns] - frame.sin * _SIN[turns]
+    sin = frame.sin * _COS[turns] + frame.cos * _SIN[turns]
+    return _Frame(x, y, cos, sin)
 
 
 @kernel
-def _push(heap: Any, size: int, priority: float, node: int) -> None:
-    """An entry is the priority in its high bits and the node in its low ones."""
-    entry = int(priority * 4096) << 20 | node
-    while size > 0 and heap[(size - 1) >> 1] > entry:
-        heap[size], size = heap[(size - 1) >> 1], (size - 1) >> 1
-    heap[size] = entry
+def _to_arena(frame: _Frame, aside: float, ahead: float) -> tuple[float, float]:
+    """Where a point of the assembly's own frame lies in the arena."""
+    return frame.x + frame.cos * aside - frame.sin * ahead, frame.y + frame.sin * aside + frame.cos * ahead
 
 
 @kernel
-def _pop(heap: Any, size: int) -> int:
-    """``size`` is the heap's after the pop."""
-    top, last, at = heap[0], heap[size], 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += child + 1 < size and heap[child + 1] < heap[child]
+def _heap_push(heap: np.ndarray, size: int, priority: float, index: int) -> None:
+    """Add a node's index to a binary heap that has ``size`` entries."""
+    entry = (int(priority * _PRIORITY_SCALE) << _INDEX_BITS) | index
+    slot = size
+    while slot > 0:
+        parent = (slot - 1) >> 1
+        if heap[parent] <= entry:
+            break
+        heap[slot] = heap[parent]
+        slot = parent
+    heap[slot] = entry
+
+
+@kernel
+def _heap_pop(heap: np.ndarray, size_after: int) -> int:
+    """Remove and return the index of the node with the least priority."""
+    top = heap[0]
+    last = heap[size_after]
+    slot = 0
+    while 2 * slot + 1 < size_after:
+        child = 2 * slot + 1
+        sibling_is_less = child + 1 < size_after and heap[child + 1] < heap[child]
+        child += sibling_is_less  # A branch here would be mispredicted half of the time.
         if heap[child] >= last:
             break
-        heap[at], at = heap[child], child
-    heap[at] = last
-    return top & ((1 << 20) - 1)
+        heap[slot] = heap[child]
+        slot = child
+    heap[slot] = last
+    return top & ((1 << _INDEX_BITS) - 1)
 
 
 @kernel
-def _clearance(lane: Any, field: Any, discs: Any, movers: int, pose: tuple[float, ...], enough: float) -> float:
-    """Discs are (x, y, radius): the movers, the circle around the item, and then points that cover the item."""
-    x, y, cos, sin = pose
-    least = math.inf
-    for disc in range(len(discs)):
-        dx, dy = cos * discs[disc, 0] - sin * discs[disc, 1], sin * discs[disc, 0] + cos * discs[disc, 1]
-        gap = interpolate(lane, field, x + dx, y + dy) - discs[disc, 2]
-        if disc != movers:
+def _clearance_of(lane: MovingOutLane, problem: HaulProblem, frame: _Frame) -> float:
+    """The assembly's distance from whatever stands still, up to the clearance that is wanted."""
+    least = problem.wanted_clearance
+    for index in range(len(problem.discs)):
+        disc = problem.discs[index]
+        dx = frame.cos * disc.x - frame.sin * disc.y
+        dy = frame.sin * disc.x + frame.cos * disc.y
+        gap = clearance_at(lane, problem.fields.clearance, frame.x + dx, frame.y + dy) - disc.radius
+        if index != problem.holders:
             least = min(least, gap)
-        elif gap >= min(least, enough):
-            break
-    return min(least, enough)
+        elif gap >= least:
+            break  # The circle around the item is clear, so the discs inside it are too.
+    return least
 
 
 @kernel
-def _cost_of_stopping(lane: Any, fields: Any, discs: Any, movers: int, pose: tuple[float, ...]) -> float:
-    """Infinite unless the item is delivered. A mover that ends up behind it might be shut in."""
-    x, y, cos, sin = pose
-    left, bottom, right, top, cost, deepest = math.inf, math.inf, -math.inf, -math.inf, 0.0, 0.0
-    for disc in range(len(discs)):
-        at_x, at_y = x + cos * discs[disc, 0] - sin * discs[disc, 1], y + sin * discs[disc, 0] + cos * discs[disc, 1]
-        if disc > movers:
-            radius = discs[disc, 2]
-            left, right = min(left, at_x - radius), max(right, at_x + radius)
-            bottom, top = min(bottom, at_y - radius), max(top, at_y + radius)
+def _cost_of_stopping(lane: MovingOutLane, problem: HaulProblem, frame: _Frame) -> float:
+    """The cost of putting the item down. It is infinite unless that delivers it."""
+    fields = problem.fields
+    discs = problem.discs
+    left = bottom = math.inf
+    right = top = -math.inf
+    for index in range(problem.holders + 1, len(discs)):
+        disc = discs[index]
+        x, y = _to_arena(frame, disc.x, disc.y)
+        left = min(left, x - disc.radius)
+        bottom = min(bottom, y - disc.radius)
+        right = max(right, x + disc.radius)
+        top = max(top, y + disc.radius)
+    if room_in_goals(lane, left, bottom, right, top) < _LEAST_GOAL_ROOM:
+        return math.inf
+
+    # A holder that ends up behind the item, as seen from the items still to come, might be shut in.
+    farthest_holder = 0.0
+    for index in range(problem.holders):
+        x, y = _to_arena(frame, discs[index].x, discs[index].y)
+        holder_node = node_at(lane, fields.to_other_items, x, y)
+        farthest_holder = max(farthest_holder, fields.to_other_items[holder_node] - MOVER_RADIUS / 2)
+    x, y = _to_arena(frame, discs[problem.holders].x, discs[problem.holders].y)
+    item_node = node_at(lane, fields.to_other_items, x, y)
+    behind = max(farthest_holder - fields.to_other_items[item_node], 0.0)
+    return fields.finishing_cost[item_node] + _TRAP_PRICE * behind
+
+
+@kernel
+def _expand(
+    lane: MovingOutLane,
+    problem: HaulProblem,
+    work: Workspace,
+    parent: int,
+    frame: _Frame,
+    bound: float,
+    node_count: int,
+    heap_size: int,
+) -> int:
+    """Add a node's children that cost less than ``bound`` to the nodes and the heap. Returns how many it added."""
+    added = 0
+    node = work.nodes[parent]
+    item = problem.discs[problem.holders]
+    cost_to_go = problem.fields.cost_to_go
+    for move_index in range(len(problem.moves)):
+        move = problem.moves[move_index]
+        turned = _turned(frame, frame.x, frame.y, move.turns)
+        x, y = _to_arena(turned, move.aside, move.ahead)
+        column, row = node_at(lane, cost_to_go, x, y)
+        cell = (column, row, (node.turns + move.turns) % ANGLES)
+        cost = node.cost + move.cost
+        if cost >= work.cell_costs[cell] or cost >= bound:
             continue
-        column, row = node_at(lane, fields[DEPTH], at_x, at_y)
-        if disc < movers:
-            deepest = max(deepest, fields[DEPTH, column, row] - MOVER_RADIUS / 2)
-        else:
-            cost = fields[FINISH, column, row] + _TRAP_PRICE * max(deepest - fields[DEPTH, column, row], 0.0)
-    return cost if room_in_goals(lane, left, bottom, right, top) >= _GOAL_ROOM else math.inf
+
+        moved = _Frame(x, y, turned.cos, turned.sin)
+        clearance = _clearance_of(lane, problem, moved)
+        if clearance < min(_LEAST_CLEARANCE, node.clearance):
+            continue  # An assembly that starts too near to something may stay so, but not come nearer.
+
+        item_x, item_y = _to_arena(moved, item.x, item.y)
+        item_node = node_at(lane, cost_to_go, item_x, item_y)
+        to_partner = problem.partner_clearance
+        crowded = to_partner[column, row] < MOVER_RADIUS or to_partner[item_node] < item.radius
+        price = _CLEARANCE_PRICE * (1 - clearance / problem.wanted_clearance) ** 2
+        if crowded:
+            price += _CROWD_PRICE
+        cost += price
+        if cost >= work.cell_costs[cell] or cost_to_go[item_node] == math.inf:
+            continue
+
+        work.cell_costs[cell] = cost - _LEAST_IMPROVEMENT
+        child = work.nodes[node_count + added]
+        child.x = x
+        child.y = y
+        child.cost = cost
+        child.clearance = clearance
+        child.turns = node.turns + move.turns
+        child.parent = parent
+        child.gear = int(np.sign(move.ahead))
+        child.crowded = crowded
+        priority = cost + _HEURISTIC_WEIGHT * cost_to_go[item_node]
+        _heap_push(work.heap, heap_size + added, priority, node_count + added)
+        added += 1
+    return added
+
+
+@kernel
+def _write_trail(work: Workspace, last: int) -> int:
+    """Write the nodes from ``last`` back to the start, which is left out. Returns their number."""
+    index = last
+    written = 0
+    while index != 0 and written < len(work.trail):
+        work.trail[written] = index
+        written += 1
+        index = work.nodes[index].parent
+    return written
 
 
 @compiled
-def search(
-    lanes: Any,
-    fields: Any,
-    discs: Any,
-    movers: int,
-    start: tuple[float, float, float],
-    moves: Any,
-    berth: float,
-    patience: int,
-    nodes: Any,
-    heap: Any,
-    costs: Any,
-    trail: Any,
-) -> tuple[int, float]:
-    """Write the nodes of the best way into ``trail``, last first. Returns their number, and the way's cost.
+def find_haul(
+    lanes: np.ndarray, problem: HaulProblem, start_pose: tuple[float, float, float], work: Workspace
+) -> tuple[int, bool]:
+    """Write the best way from (x, y, heading) into ``work.trail``. Returns its length, and whether it delivers.
 
-    Where no goal is reached the cost is infinite, and the way leads as near to one as was found. The search gives
-    up after ``patience`` nodes that bring the item no nearer.
+    Where no goal is reached, the way leads as near to one as was found.
     """
-    lane, first, floor, crowd = lanes[0], nodes[0], fields[FLOOR], fields[CROWD]
-    first.x, first.y, first.cost, first.turns, first.parent, first.gear, first.crowded = (
-        start[0],
-        start[1],
-        0,
-        0,
-        0,
-        0,
-        0,
-    )
-    start_cos, start_sin = math.cos(start[2]), math.sin(start[2])
-    first.clearance = _clearance(lane, floor, discs, movers, (start[0], start[1], start_cos, start_sin), berth)
-    heap[0], size, count = 0, 1, 1
-    best, best_cost, nearest, least_to_go, left = 0, math.inf, 0, math.inf, patience
-    while size and left and count < len(nodes) - len(moves):
-        size, left = size - 1, left - 1
-        index = _pop(heap, size)
-        node = nodes[index]
-        cos, sin = _turned(start_cos, start_sin, node.turns % ANGLES)
-        item_x = node.x + cos * discs[movers, 0] - sin * discs[movers, 1]
-        item_y = node.y + sin * discs[movers, 0] + cos * discs[movers, 1]
-        to_go = fields[GUIDE][node_at(lane, floor, item_x, item_y)] + 0.05 * node.cost
-        if to_go < least_to_go and best_cost == math.inf:
-            nearest, least_to_go, left = index, to_go, patience
+    lane = lanes[0]
+    item = problem.discs[problem.holders]
+    cost_to_go = problem.fields.cost_to_go
+
+    start_x, start_y, heading = start_pose
+    start = _Frame(start_x, start_y, math.cos(heading), math.sin(heading))
+    root = work.nodes[0]
+    root.x = start_x
+    root.y = start_y
+    root.cost = 0.0
+    root.clearance = _clearance_of(lane, problem, start)
+    root.turns = root.parent = root.gear = root.crowded = 0
+    work.heap[0] = 0
+    node_count = heap_size = 1
+
+    best = 0  # The best node that delivers or, until there is one, the nearest to a goal.
+    delivery_cost = math.inf
+    least_to_go = math.inf
+    patience = problem.patience
+    while heap_size > 0 and patience > 0 and node_count < len(work.nodes) - len(problem.moves):
+        heap_size -= 1
+        patience -= 1
+        index = _heap_pop(work.heap, heap_size)
+        node = work.nodes[index]
+        frame = _turned(start, np.float64(node.x), np.float64(node.y), node.turns % ANGLES)
+        item_x, item_y = _to_arena(frame, item.x, item.y)
+
+        to_go = cost_to_go[node_at(lane, cost_to_go, item_x, item_y)] + _DETOUR_WEIGHT * node.cost
+        if to_go < least_to_go and delivery_cost == math.inf:
+            best = index
+            least_to_go = to_go
+            patience = problem.patience
         if room_in_goals(lane, item_x, item_y, item_x, item_y) > 0:
-            total = node.cost + _cost_of_stopping(lane, fields, discs, movers, (node.x + 0.0, node.y + 0.0, cos, sin))
-            if total < best_cost:
-                best, best_cost, left = index, total, int(_PATIENCE_ONCE_FOUND * patience)
-        for move in range(len(moves)):
-            turns, ahead, aside = int(moves[move, 0]), moves[move, 1], moves[move, 2]
-            new_cos, new_sin = _turned(cos, sin, turns)
-            x, y = node.x + new_cos * aside - new_sin * ahead, node.y + new_sin * aside + new_cos * ahead
-            column, row = node_at(lane, floor, x, y)
-            angle, cost = (node.turns + turns) % ANGLES, node.cost + moves[move, 3]
-            if cost >= costs[column, row, angle] or cost >= best_cost:
-                continue
-            clearance = _clearance(lane, floor, discs, movers, (x, y, new_cos, new_sin), berth)
-            if clearance < min(_TOUCHING, node.clearance):
-                continue
-            item_x = x + new_cos * discs[movers, 0] - new_sin * discs[movers, 1]
-            item_y = y + new_sin * discs[movers, 0] + new_cos * discs[movers, 1]
-            item_node = node_at(lane, floor, item_x, item_y)
-            crowded = crowd[column, row] < MOVER_RADIUS or crowd[item_node] < discs[movers, 2]
-            cost += _BERTH_PRICE * (1 - clearance / berth) ** 2 + _CROWD_PRICE * crowded
-            if cost >= costs[column, row, angle] or fields[GUIDE][item_node] == math.inf:
-                continue
-            costs[column, row, angle] = cost - 0.02  # A way that is barely better is not worth searching again.
-            child = nodes[count]
-            child.x, child.y, child.cost, child.clearance, child.parent = x, y, cost, clearance, index
-            child.turns, child.gear, child.crowded = node.turns + turns, (ahead > 0) - (ahead < 0), crowded
-            _push(heap, size, cost + _GREED * fields[GUIDE][item_node], count)
-            size, count = size + 1, count + 1
-    index, written = best if best_cost < math.inf else nearest, 0
-    while index and written < len(trail):
-        trail[written], index, written = index, nodes[index].parent, written + 1
-    return written, best_cost
+            total = node.cost + _cost_of_stopping(lane, problem, frame)
+            if total < delivery_cost:
+                best = index
+                delivery_cost = total
+                patience = int(_PATIENCE_ONCE_FOUND * problem.patience)
+
+        added = _expand(lane, problem, work, index, frame, delivery_cost, node_count, heap_size)
+        node_count += added
+        heap_size += added
+    return _write_trail(work, best), delivery_cost < math.inf

@@ -1,4 +1,4 @@
-"""One look at the scene: where each mover can walk, and where an item can be carried."""
+"""One look at the scene: where each mover can walk, and where an item could go."""
 
 import functools
 import math
@@ -6,24 +6,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.agents.moving_out.planner import grid, search
-from decisiongym.agents.moving_out.planner.floor import Floor, load
-from decisiongym.agents.moving_out.planner.grid import FAR, SPOTS
-from decisiongym.agents.moving_out.planner.state import MOST_WAYPOINTS, Style
+from decisiongym.agents.moving_out.planner import grid
+from decisiongym.agents.moving_out.planner.floor import Floor
+from decisiongym.agents.moving_out.planner.grid import SPOTS
+from decisiongym.agents.moving_out.planner.search import ItemFields
+from decisiongym.agents.moving_out.planner.state import MOST_WAYPOINTS, PARTNER, WAYPOINT_WIDTH, Style
 from decisiongym.envs.moving_out.shapes import CIRCLE, SMALL, UNIT_OUTLINES
 from decisiongym.envs.moving_out.state import FIRST_ITEM, MOST_ITEMS, MOVER_RADIUS, NOTHING
 
 Point = tuple[float, float]
-ME, PARTNER = 0, 1
 
-_CROWD_PRICE, _BLOCKED_PRICE, _NARROW_PRICE, _ROUTE_PRICE = 10.0, 100.0, 1.0, 0.25
-# What packs a goal: away from the items to come, from the back, and against walls.
-_DEPTH_PRICE, _INSIDE_PRICE, _SLACK_PRICE = 1.0, 2.5, 3.0
-_SAMPLE_SPACING = 0.05
-_PATIENCE_ALONE, _PATIENCE_TOGETHER = 1200, 5000
+# What walking or carrying through a node costs, as factors on the length.
+_CROWD_PRICE = 10.0
+_BLOCKED_PRICE = 100.0
+_NARROW_PRICE = 1.0
+_ROUTE_PRICE = 0.25
+# The merits of a place in a goal, which pack it: away from the items to come, from the back, and against walls.
+_AWAY_MERIT = 1.0
+_DEPTH_MERIT = 2.5
+_SNUG_MERIT = 3.0
 
 
-class Body(NamedTuple):
+class BodyFacts(NamedTuple):
+    """Some fields of a mover's or an item's ``Body``, as Python numbers."""
+
     x: float
     y: float
     angle: float
@@ -34,168 +40,153 @@ class Body(NamedTuple):
     delivered: int
 
 
-class Haul(NamedTuple):
-    """A way to carry an item."""
+class Spots(NamedTuple):
+    """The places from which the items can be grasped."""
 
-    path: np.ndarray
-    delivers: bool
-    gain: float
-    """How much nearer to a goal it brings the item."""
-    crowded: bool
-    """Whether the partner stands in its first part."""
+    places: np.ndarray
+    """As [body, spot, x or y]."""
+    walk_costs: np.ndarray
+    """The cost of walking to each, as [seat, body, spot]. It is infinite for one that cannot be reached."""
 
 
 @functools.lru_cache(maxsize=256)
-def _cover(shape: int, scale: float) -> np.ndarray:
-    """Discs (x, y, radius) in an item's own frame: the greatest about its centre, then points along its outline."""
+def inner_radius(shape: int, scale: float) -> float:
+    """The radius of the greatest disc about an item's centre that lies inside it."""
     if shape == CIRCLE:
-        return np.array([(0.0, 0.0, scale)])
+        return scale
     corners = scale * UNIT_OUTLINES[shape]
-    following = np.roll(corners, -1, axis=0)
-    discs: list[tuple[float, ...]] = [
-        (0.0, 0.0, float(np.hypot(*np.concatenate([corners, (corners + following) / 2]).T).min()))
-    ]
-    for start, end in zip(corners, following, strict=True):
-        count = math.ceil(math.dist(start, end) / _SAMPLE_SPACING)
-        discs += [(*(start + (end - start) * part / count), 0.0) for part in range(count)]
-    return np.array(discs)
+    midpoints = (corners + np.roll(corners, -1, axis=0)) / 2
+    x, y = np.concatenate([corners, midpoints]).T
+    return float(np.hypot(x, y).min())
 
 
 class Survey:
     """Works things out as they are asked for. It uses the floor's scratch arrays, so only one lives at a time."""
 
     def __init__(self, floor: Floor, row: np.ndarray, style: Style) -> None:
-        self.floor, self.style, self._lanes = floor, style, floor.lanes
-        load(self._lanes, row)
-        lane = self._lanes[0]
+        self.floor = floor
+        self.style = style
+        lane = floor.load(row)
         bodies = lane["bodies"][: FIRST_ITEM + lane["item_count"]]
-        self.bodies = [Body(*values) for values in zip(*(bodies[name].tolist() for name in Body._fields), strict=True)]
+        by_field = [bodies[name].tolist() for name in BodyFacts._fields]
+        self.bodies = [BodyFacts(*values) for values in zip(*by_field, strict=True)]
         self.held: list[int] = lane["movers"]["held"].tolist()
-        self.partner_velocity = float(lane["movers"]["vx"][PARTNER]), float(lane["movers"]["vy"][PARTNER])
+        """For each seat, the index of the body that it holds, or ``NOTHING``."""
+        partner = lane["movers"][PARTNER]
+        self.partner_speed = math.hypot(partner["vx"], partner["vy"])
         self.remaining = [index for index in range(FIRST_ITEM, len(bodies)) if not self.bodies[index].delivered]
-        self._fields: dict[int, np.ndarray] = {}
-        # A small item goes where its holder goes, and a holder of a heavy one stays with it.
-        theirs = self.held[PARTNER]
-        self._partner_bits = 1 << PARTNER | (1 << theirs if self.is_small(theirs) else 0)
-        self._still_bits = (1 << len(bodies)) - (1 << FIRST_ITEM) & ~self._partner_bits
+        """The indices of the undelivered items."""
+        self._item_fields: dict[int, ItemFields] = {}
+
+        # A small item goes where its holder goes, while a heavy one stays and its holder with it.
+        self._partner_bits = 1 << PARTNER
+        if self.is_small(self.held[PARTNER]):
+            self._partner_bits |= 1 << self.held[PARTNER]
+        item_bits = (1 << len(bodies)) - (1 << FIRST_ITEM)
+        self._still_bits = item_bits & ~self._partner_bits
 
     def is_small(self, index: int) -> bool:
-        """False for ``NOTHING`` too."""
+        """Whether this is the index of a small item. ``NOTHING`` is not."""
         return index != NOTHING and self.bodies[index].size == SMALL
 
-    def at(self, index: int) -> Point:
-        """A body's position."""
-        return self.bodies[index][:2]
+    def position(self, index: int) -> Point:
+        """Where a mover or an item is."""
+        body = self.bodies[index]
+        return body.x, body.y
 
     def to_goal(self, point: Point) -> float:
-        """The walkable distance, items aside."""
+        """The walkable distance from a point to a goal, items aside."""
         return float(self.floor.to_goal[self.floor.node(*point)])
 
-    def _clearance(self, bits: int, base: np.ndarray | None = None) -> np.ndarray:
-        field = np.full(self.floor.x.shape, FAR) if base is None else base.copy()
-        grid.stamp(self._lanes, bits, field)
-        return field
+    def _with_bodies(self, clearance: np.ndarray, body_bits: int) -> np.ndarray:
+        """A copy of a clearance field, with the bodies whose bits are set as further obstacles."""
+        lowered = clearance.copy()
+        grid.stamp(self.floor.lanes, body_bits, lowered)
+        return lowered
 
     @functools.cached_property
-    def room(self) -> np.ndarray:
-        """Each node's clearance from walls and from the items that stand still."""
-        return self._clearance(self._still_bits, self.floor.clearance)
+    def partner_clearance(self) -> np.ndarray:
+        """Each node's distance from the partner and its small item."""
+        return self._with_bodies(self.floor.no_obstacles, self._partner_bits)
 
     @functools.cached_property
-    def crowd(self) -> np.ndarray:
-        """Each node's clearance from the partner and its small item."""
-        return self._clearance(self._partner_bits)
+    def _side_price(self) -> np.ndarray:
+        """A price that rises from 1 on the side of the arena that the style prefers."""
+        preference = self.style.route
+        return 1 + _ROUTE_PRICE * (abs(preference) - preference * self.floor.x / self.floor.half_width)
 
     @functools.cached_property
-    def _leaning(self) -> np.ndarray:
-        return 1 + _ROUTE_PRICE * (abs(self.style.route) - self.style.route * self.floor.x / self.floor.halves[0])
-
-    @functools.cached_property
-    def prices(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of walking through each node, for each mover."""
-        gap = self.room - MOVER_RADIUS
+    def _walk_prices(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each seat, the price of walking through each node."""
+        gap = self._with_bodies(self.floor.clearance, self._still_bits) - MOVER_RADIUS
         plain = np.where(gap > -0.003, 1 + np.maximum(1 - gap / self.style.clearance, 0), np.inf)
-        rooted = self.held[PARTNER] != NOTHING and not self.is_small(self.held[PARTNER])
-        in_the_way = np.where(self.crowd < MOVER_RADIUS + 0.01, np.inf if rooted else _CROWD_PRICE, 0.0)
-        return plain * self._leaning + in_the_way, plain
+        partner_is_rooted = self.held[PARTNER] != NOTHING and not self.is_small(self.held[PARTNER])
+        passing_price = np.inf if partner_is_rooted else _CROWD_PRICE
+        partner_price = np.where(self.partner_clearance < MOVER_RADIUS + 0.01, passing_price, 0.0)
+        return plain * self._side_price + partner_price, plain
 
     @functools.cached_property
-    def walks(self) -> np.ndarray:
-        """Each mover's cost of walking to each node."""
-        costs = np.full((2, *self.floor.x.shape), np.inf)
-        for seat, price in enumerate(self.prices):
-            (x, y), (column, row) = self.at(seat), self.floor.node(*self.at(seat))
-            near = np.s_[max(column - 2, 0) : column + 3, max(row - 2, 0) : row + 3]
-            steps = np.hypot(self.floor.x[near] - x, self.floor.y[near] - y)
-            costs[seat][near] = np.where(price[near] < np.inf, steps, np.inf)
-            self.floor.flood(price, costs[seat])
+    def walk_costs(self) -> np.ndarray:
+        """For each seat, the cost of walking to each node."""
+        floor = self.floor
+        costs = np.full((2, *floor.shape), np.inf)
+        for seat, price in enumerate(self._walk_prices):
+            # A mover may stand too near to something for its own node to be walkable, so those around it start too.
+            x, y = self.position(seat)
+            column, row = floor.node(x, y)
+            around = np.s_[max(column - 2, 0) : column + 3, max(row - 2, 0) : row + 3]
+            distances = np.hypot(floor.x[around] - x, floor.y[around] - y)
+            costs[seat][around] = np.where(price[around] < np.inf, distances, np.inf)
+            floor.flood(price, costs[seat])
         return costs
 
     @functools.cached_property
-    def spots(self) -> tuple[np.ndarray, np.ndarray]:
-        """The places to grasp from, as [item, spot, x or y]; and the walks to them, as [mover, item, spot]."""
-        places, costs = (
-            np.zeros((FIRST_ITEM + MOST_ITEMS, SPOTS, 2)),
-            np.full((2, FIRST_ITEM + MOST_ITEMS, SPOTS), np.inf),
+    def spots(self) -> Spots:
+        """The places to grasp each undelivered item from."""
+        places = np.zeros((FIRST_ITEM + MOST_ITEMS, SPOTS, 2))
+        walk_costs = np.full((2, FIRST_ITEM + MOST_ITEMS, SPOTS), np.inf)
+        grid.find_spots(self.floor.lanes, self.walk_costs, places, walk_costs)
+        return Spots(places, walk_costs)
+
+    def cost_to_grasp(self, seat: int, index: int) -> float:
+        """The cost of a mover's walk to the nearest place from which it can grasp an item."""
+        return float(self.spots.walk_costs[seat, index].min())
+
+    def route(self, seat: int, destination: Point) -> np.ndarray:
+        """The waypoints of a mover's walk to a point."""
+        x, y = destination
+        path = np.zeros((MOST_WAYPOINTS, WAYPOINT_WIDTH))
+        price = self._walk_prices[seat]
+        count = grid.trace_route(
+            self.floor.lanes, seat, price, self.walk_costs[seat], (float(x), float(y)), self.floor.route_nodes, path
         )
-        grid.find_spots(self._lanes, self.walks, places, costs)
-        return places, costs
+        return path[:count]
 
-    def route(self, seat: int, to: Point) -> np.ndarray:
-        """A mover's way on foot."""
-        path, (x, y) = np.zeros((MOST_WAYPOINTS, 4)), to
-        price, cost = self.prices[seat], self.walks[seat]
-        return path[
-            : grid.trace_route(self._lanes, seat, price, cost, float(x), float(y), self.floor.route_nodes, path)
-        ]
+    def item_fields(self, index: int) -> ItemFields:
+        """What a search needs to know about carrying this item."""
+        if index not in self._item_fields:
+            self._item_fields[index] = self._compute_item_fields(index)
+        return self._item_fields[index]
 
-    def _fields_for(self, index: int) -> np.ndarray:
-        if index in self._fields:
-            return self._fields[index]
-        floor, item = self.floor, self.bodies[index]
-        fields = self._fields[index] = np.zeros((5, *floor.x.shape))
-        room = fields[search.FLOOR] = self._clearance(self._still_bits & ~(1 << index), floor.clearance)
-        inner = _cover(item.shape, item.scale)[0, 2]
-        fits = room > max(inner - 0.025, 0.025)
-        if others := [floor.distance_from(floor.node(*self.at(other))) for other in self.remaining if other != index]:
-            depth = fields[search.DEPTH] = functools.reduce(np.minimum, others)
-            merit = _DEPTH_PRICE * depth + _INSIDE_PRICE * floor.inside_goal - _SLACK_PRICE * floor.clearance
+    def _compute_item_fields(self, index: int) -> ItemFields:
+        floor = self.floor
+        item = self.bodies[index]
+        radius = inner_radius(item.shape, item.scale)
+        clearance = self._with_bodies(floor.clearance, self._still_bits & ~(1 << index))
+        fits = clearance > max(radius - 0.025, 0.025)
+
+        finishing_cost = np.zeros(floor.shape)
+        to_other_items = np.zeros(floor.shape)
+        other_nodes = [floor.node(*self.position(other)) for other in self.remaining if other != index]
+        if other_nodes:  # The last item may stop anywhere in a goal.
+            to_other_items = functools.reduce(np.minimum, map(floor.distance_from, other_nodes))
+            merit = _AWAY_MERIT * to_other_items + _DEPTH_MERIT * floor.goal_depth - _SNUG_MERIT * floor.clearance
             for goal_room in floor.goal_rooms:
-                finish = (merit[(goal_room > inner) & fits].max(initial=0) - merit).clip(0)
-                np.copyto(fields[search.FINISH], finish, where=goal_room > 0)
-        price = np.where(fits, self._leaning + _NARROW_PRICE * (room < MOVER_RADIUS), _BLOCKED_PRICE) + floor.rim
-        fields[search.GUIDE] = np.where((floor.goal_room > inner + 0.02) & fits, fields[search.FINISH], np.inf)
-        floor.flood(price, fields[search.GUIDE])
-        return fields
+                best_merit = merit[(goal_room > radius) & fits].max(initial=0)
+                np.copyto(finishing_cost, (best_merit - merit).clip(0), where=goal_room > 0)
 
-    def haul(self, index: int, holders: list[Point], heading: float | None = None) -> Haul:
-        """Search from these holders' places. One holder of a small item faces it, unless ``heading`` is given."""
-        item, floor, fields = self.bodies[index], self.floor, self._fields_for(index)
-        alone = len(holders) == 1
-        x, y = (holders[0][0] + holders[-1][0]) / 2, (holders[0][1] + holders[-1][1]) / 2
-        if item.size != SMALL:
-            heading = 0.0
-        elif heading is None:
-            heading = math.atan2(x - item.x, item.y - y)
-        fields[search.CROWD] = self.crowd if alone and self.held[ME] == index else FAR
-        frame = np.exp(-1j * heading)
-        cover = _cover(item.shape, item.scale)
-        centre = complex(item.x - x, item.y - y)
-        outline = centre + (cover[:, 0] + 1j * cover[:, 1]) * np.exp(1j * item.angle)
-        offsets = np.concatenate([[complex(hx - x, hy - y) for hx, hy in holders], [centre], outline]) * frame
-        radii = np.concatenate([[MOVER_RADIUS] * len(holders), [item.reach], cover[:, 2]])
-        discs = np.stack([offsets.real, offsets.imag, radii], axis=1)
-        moves = search.STEERING if item.size == SMALL else search.SLIDING if alone else search.TOGETHER
-        floor.costs.fill(np.inf)
-        count, cost = search.search(
-            *(self._lanes, fields, discs, len(holders), (float(x), float(y), heading), moves),
-            *(self.style.clearance, _PATIENCE_ALONE if alone else _PATIENCE_TOGETHER),
-            *(floor.nodes, floor.heap, floor.costs, floor.trail),
-        )
-        nodes = floor.nodes[floor.trail[:count][::-1]]
-        angles = heading + search.TURN * nodes["turns"]
-        places = (nodes["x"] + 1j * nodes["y"])[:, None] + np.exp(1j * angles)[:, None] * offsets[: len(holders) + 1]
-        rest = (angles, nodes["gear"]) if alone else (places[:, 1].real, places[:, 1].imag)
-        path = np.stack([places[:, 0].real, places[:, 0].imag, *rest], axis=1)
-        gain = self.to_goal(item[:2]) - self.to_goal((places[-1, -1].real, places[-1, -1].imag)) if count else 0.0
-        return Haul(path, cost < math.inf, gain, bool(nodes["crowded"][:8].any()))
+        open_price = self._side_price + np.where(clearance < MOVER_RADIUS, _NARROW_PRICE, 0.0)
+        price = np.where(fits, open_price, _BLOCKED_PRICE) + floor.rim_price
+        cost_to_go = np.where((floor.goal_room > radius + 0.02) & fits, finishing_cost, np.inf)
+        floor.flood(price, cost_to_go)
+        return ItemFields(clearance, cost_to_go, finishing_cost, to_other_items)

@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 import pytest
-from scripts.speed.pymunk_moving_out import PymunkMovingOut
 
 import decisiongym as dg
 from decisiongym.benchmarks.moving_out.evaluation import episode_metrics
@@ -15,14 +14,22 @@ from decisiongym.envs.moving_out.actions import COMMANDS, to_discrete
 from decisiongym.envs.moving_out.maps import Item, Pose
 from decisiongym.envs.moving_out.randomisation import RANGES
 from decisiongym.envs.moving_out.shapes import SHAPES
+from scripts.speed.pymunk_moving_out import PymunkMovingOut
 
 ID = "decisiongym/MovingOut-v0"
-UP, LEFT, DOWN, RIGHT = 0.0, 0.5, 1.0, -0.5
-WAIT, GRASP = (0, 0, 0), (0, 0, 1)
+# Courses, in units of π.
+UP = 0.0
+LEFT = 0.5
+DOWN = 1.0
+RIGHT = -0.5
+# Commands.
+WAIT = (0, 0, 0)
+GRASP = (0, 0, 1)
 RADIUS = {"small": 0.06, "middle": 0.11, "large": 0.17}
 
 
 def layout(first, second, items, walls=(), goal=((0.8, 0.8), (1.2, 1.2))):
+    """The content of a map whose movers are at (x, y, course)."""
     return {
         "robot_1_pos": first[:2],
         "robot_1_angle": first[2] * math.pi,
@@ -36,17 +43,23 @@ def layout(first, second, items, walls=(), goal=((0.8, 0.8), (1.2, 1.2))):
 
 def between(size, goal=((0.8, 0.8), (1.2, 1.2)), **item):
     """A disc at the origin, with a mover facing it from either side."""
-    x, disc = RADIUS[size] + 0.125, {"pos": [0, 0], "shape": "circle", "size": size} | item
+    x = RADIUS[size] + 0.125
+    disc = {"pos": [0, 0], "shape": "circle", "size": size} | item
     return layout((-x, 0, RIGHT), (x, 0, LEFT), [disc], goal=goal)
 
 
 class Scene:
+    """One lane on a map, whose two movers a test commands."""
+
     def __init__(self, source, **options):
         self.simulator = dg.make_simulator(ID, 1, map=source, **options)
-        self.task, self.observation = self.simulator.task, self.simulator.reset(0)[0]
+        self.task = self.simulator.task
+        self.observation = self.simulator.reset(0)[0]
 
     def play(self, first, second=WAIT, steps=1):
-        before, self.rewards = self.poses, []
+        """Repeat the commands, and return how the poses changed."""
+        before = self.poses
+        self.rewards = []
         for _ in range(steps):
             self.simulator.load_actions([[first, second]])
             self.after = self.simulator.advance(np.ones(1, np.uint8))
@@ -195,14 +208,16 @@ TRAJECTORIES = {
 def test_short_trajectories_agree_with_pymunk(name):
     source, script = TRAJECTORIES[name]
     scene = Scene(source)
-    judge, start = PymunkMovingOut(scene.task.map, substeps=100), scene.poses
+    judge = PymunkMovingOut(scene.task.map, substeps=100)
+    start = scene.poses
     for first, second, steps in script:
         for _ in range(steps):
             scene.play(first, second)
-            theirs = np.array(judge.step([first, second])[0])
+            expected, _, _ = judge.step([first, second])
+    expected = np.array(expected)
     assert np.abs(scene.poses - start)[:, :2].max() > 0.1
-    assert scene.poses[:, :2] == near(theirs[:, :2], 0.03)
-    assert np.exp(1j * scene.poses[:, 2]) == near(np.exp(1j * theirs[:, 2]), 0.12)
+    assert scene.poses[:, :2] == near(expected[:, :2], 0.03)
+    assert np.exp(1j * scene.poses[:, 2]) == near(np.exp(1j * expected[:, 2]), 0.12)
 
 
 def crowded():
@@ -216,15 +231,18 @@ def crowded():
 
 def hostile(simulator, steps, seed):
     """Ram an item and take hold, then ram and twist at full speed. A quarter of the lanes act at random."""
-    generator, lanes = np.random.default_rng(seed), simulator.lanes
-    observation, rows = simulator.reset(seed), np.arange(lanes)[:, None]
+    generator = np.random.default_rng(seed)
+    lanes = simulator.lanes
+    observation = simulator.reset(seed)
+    rows = np.arange(lanes)[:, None]
     for step in range(steps):
         if step % 30 == 0:
             targets = generator.integers(len(simulator.task.map.items), size=(lanes, 1)) + 2
         if step % 6 == 0:
             courses = generator.uniform(-1, 1, (lanes, 2))
             throttles = generator.choice([-1, 1, 1], (lanes, 2))
-        poses, holding = simulator.task.poses(simulator.snapshot()), observation[..., 4] > 0
+        poses = simulator.task.poses(simulator.snapshot())
+        holding = observation[..., 4] > 0
         dx, dy = np.moveaxis((poses[rows, targets] - poses[:, :2])[..., :2], -1, 0)
         grasp = np.where(holding, generator.random((lanes, 2)) < 0.02, observation[..., 18])
         course = np.where(holding, courses, np.arctan2(-dx, dy) / np.pi)
@@ -235,6 +253,7 @@ def hostile(simulator, steps, seed):
 
 
 def judge_of(simulator, lane):
+    """A pymunk scene with the shapes and scales that this lane drew."""
     bodies = simulator.states[lane]["bodies"][2:]
     items = [
         Item(Pose(0, 0, 0), SHAPES[body["shape"]], item.size, body["scale"], body["mass"])
@@ -245,19 +264,24 @@ def judge_of(simulator, lane):
 
 def test_hostile_play_sinks_nothing_in_and_one_holder_never_moves_a_large_item():
     simulator = dg.make_simulator(ID, 24, map=crowded(), randomise=True, split="test")
-    deepest, moved_together, held_alone, before = 0.0, 0, 0, None
+    deepest = 0.0
+    moved_together = 0
+    held_alone = 0
     for step, _ in enumerate(hostile(simulator, 200, 0)):
-        poses, holders = simulator.task.poses(simulator.snapshot()), (simulator.states["movers"]["held"] == 3).sum(1)
+        poses = simulator.task.poses(simulator.snapshot())
+        holders = (simulator.states["movers"]["held"] == 3).sum(1)
         if step == 0:
-            judges, before = [judge_of(simulator, lane) for lane in range(24)], poses
-        deepest = max(
-            deepest, *(judge.deepest_overlap(lane) for judge, lane in zip(judges, poses.tolist(), strict=True))
-        )
+            judges = [judge_of(simulator, lane) for lane in range(24)]
+            before = poses
+        for judge, lane_poses in zip(judges, poses.tolist(), strict=True):
+            deepest = max(deepest, judge.deepest_overlap(lane_poses))
         moved = (poses[:, 3] != before[:, 3]).any(axis=1)
         assert not moved[holders < 2].any()
         crossed = (poses[..., 0] + 0.2) * (before[..., 0] + 0.2) < 0
         assert (np.maximum(poses[..., 1], before[..., 1])[crossed] > -0.35).all()
-        moved_together, held_alone, before = moved_together + moved.sum(), held_alone + (holders == 1).sum(), poses
+        moved_together += moved.sum()
+        held_alone += (holders == 1).sum()
+        before = poses
     assert 0 < deepest < 0.01
     assert min(moved_together, held_alone) > 100
 
@@ -269,7 +293,8 @@ def test_a_swung_star_does_not_sink_into_a_disc():
         {"pos": [0.27, 0], "shape": "circle", "size": "middle"},
     ]
     simulator = dg.make_simulator(ID, 16, map=layout((0, 0, UP), (-0.3, 0.2, UP), items) | {"arena_size": [0.9, 0.9]})
-    judge, deepest = PymunkMovingOut(simulator.task.map), 0.0
+    judge = PymunkMovingOut(simulator.task.map)
+    deepest = 0.0
     for _ in hostile(simulator, 300, 0):
         deepest = max(deepest, *map(judge.deepest_overlap, simulator.task.poses(simulator.snapshot()).tolist()))
     assert 0 < deepest < 0.005
@@ -284,7 +309,8 @@ def test_the_judge_sees_an_overlap():
 def test_swapping_the_movers_swaps_the_outcome_and_snapshots_replay():
     simulator, twin = (dg.make_simulator(ID, 64, map=crowded(), randomise=True) for _ in range(2))
     for actions in hostile(simulator, 120, 1):
-        snapshot, outcomes = simulator.snapshot(), []
+        snapshot = simulator.snapshot()
+        outcomes = []
         for order in ([0, 1], [0, 1], [1, 0]):
             twin.restore(snapshot)
             twin.states["movers"] = twin.states["movers"][:, order]
@@ -301,11 +327,12 @@ def test_attributes_come_from_the_splits_ranges_and_start_apart(split):
     for name in (name for names in MODES.values() for name in names):
         simulator = dg.make_simulator(ID, 64, map=name, randomise=True, split=split)
         simulator.reset(0)
-        layout, poses = simulator.task.map, simulator.task.poses(simulator.snapshot())
-        items = simulator.states["bodies"][:, 2 : 2 + len(layout.items)]
+        map_items = simulator.task.map.items
+        poses = simulator.task.poses(simulator.snapshot())
+        items = simulator.states["bodies"][:, 2 : 2 + len(map_items)]
         assert {SHAPES[shape] for shape in items["shape"].ravel()} <= set(shapes)
         for field, (low, high) in (("scale", scales), ("mass", masses)):
-            factors = items[field] / [getattr(item, field) for item in layout.items]
+            factors = items[field] / [getattr(item, field) for item in map_items]
             assert low <= factors.min() < factors.max() <= high
         assert poses.std(axis=0).min() > 0.005
         assert max(judge_of(simulator, lane).deepest_overlap(poses[lane].tolist()) for lane in range(4)) == 0
@@ -314,7 +341,8 @@ def test_attributes_come_from_the_splits_ranges_and_start_apart(split):
 def test_the_original_form_has_its_layout():
     scene = Scene(between("middle", shape="octagon", angle=1.0), observation="original")
     scene.play((-1, RIGHT, 1))
-    first, second = [-0.241, 0, 0, -1, 1, -0.06, 0, 0], [0.235, 0, 0, 1, -1, 0, 0, 0]
+    first = [-0.241, 0, 0, -1, 1, -0.06, 0, 0]
+    second = [0.235, 0, 0, 1, -1, 0, 0, 0]
     slot = [-0.006, 0, math.cos(1), math.sin(1), 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0]
     assert scene.observation == near([first + second + slot + [0] * 90, second + first + slot + [0] * 90], 1e-6)
     with pytest.raises(dg.InputError, match="7 slots"):
@@ -323,9 +351,8 @@ def test_the_original_form_has_its_layout():
 
 
 def test_a_discrete_action_is_its_command():
-    discrete, continuous = (
-        dg.make_simulator(ID, 34, map=between("small"), action=a) for a in ("discrete", "continuous")
-    )
+    discrete = dg.make_simulator(ID, 34, map=between("small"), action="discrete")
+    continuous = dg.make_simulator(ID, 34, map=between("small"), action="continuous")
     discrete.reset(0)
     continuous.reset(0)
     for actions in np.random.default_rng(0).integers(34, size=(20, 34, 2)):

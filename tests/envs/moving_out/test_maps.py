@@ -6,13 +6,13 @@ import json
 
 import numpy as np
 import pytest
-from scripts.speed.pymunk_moving_out import PymunkMovingOut
 
 import decisiongym as dg
 from decisiongym.envs.moving_out import MODES, read_map
 from decisiongym.envs.moving_out.maps import Box, Item, Map, Pose
 from decisiongym.envs.moving_out.overlaps import overlap, solid_of
 from decisiongym.envs.moving_out.shapes import SHAPES
+from scripts.speed.pymunk_moving_out import PymunkMovingOut
 from tests.public_data import DATA, needs_data
 
 STAR = {"pos": [0.5, 0.5], "angle": 0.2, "shape": "star", "size": "middle", "mass": 0.4, "shape_scale": 0.1}
@@ -102,14 +102,16 @@ def test_a_saved_agent_needs_the_map_file_no_more(write, tmp_path):
 
 
 def test_overlaps_of_convex_shapes_are_pymunks():
-    generator, convex, touching = np.random.default_rng(0), [shape for shape in SHAPES if shape != "star"], 0
+    generator = np.random.default_rng(0)
+    convex = [shape for shape in SHAPES if shape != "star"]
+    touching = 0
     for _ in range(100):
         poses = [Pose(0, 0, generator.uniform(0, 7)), Pose(generator.uniform(0.1, 0.25), 0, generator.uniform(0, 7))]
         items = tuple(Item(pose, generator.choice(convex), "small", 0.1, 0.1) for pose in poses)
         movers = (Pose(-1, -1, 0), Pose(1, 1, 0))
-        theirs = PymunkMovingOut(Map((1.2, 1.2), movers, items, (), ())).deepest_overlap([*movers, *poses])
-        assert overlap(*(solid_of(item.shape, 0.1, item.pose) for item in items)) == pytest.approx(theirs, abs=1e-6)
-        touching += theirs > 0
+        expected = PymunkMovingOut(Map((1.2, 1.2), movers, items, (), ())).deepest_overlap([*movers, *poses])
+        assert overlap(*(solid_of(item.shape, 0.1, item.pose) for item in items)) == pytest.approx(expected, abs=1e-6)
+        touching += expected > 0
     assert touching > 30
 
 
@@ -118,6 +120,8 @@ def test_the_originals_maps_load_as_they_are():
     paths = sorted((DATA / "moving-out").glob("*_*.json"))
     assert len(paths) == 12
     for path in paths:
-        content, found = json.loads(path.read_text()), read_map(path)
-        assert [list(item.pose[:2]) for item in found.items] == [it["pos"] for it in content["items"].values() if it]
+        content = json.loads(path.read_text())
+        found = read_map(path)
+        positions = [entry["pos"] for entry in content["items"].values() if entry]
+        assert [[item.pose.x, item.pose.y] for item in found.items] == positions
         assert len(found.walls) == sum(wall != [None] for wall in content["walls"])
