@@ -1,11 +1,10 @@
 """Scoring in Moving Out: how much was delivered, and how well the two movers worked together."""
 
 import math
-from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,20 +15,20 @@ from decisiongym.core.streams import derive_seed
 from decisiongym.envs.moving_out.state import FIRST_ITEM
 from decisiongym.envs.moving_out.task import MovingOut
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
-from decisiongym.evaluation.scoring import Evaluation, Metrics, standard_error
+from decisiongym.evaluation.scoring import Evaluation, Metrics
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SIZE_WEIGHTS = np.array([1, 2, 3])
-_REFERENCE_STYLES: dict[str, dict[str, Any]] = {
+_DEFAULT_EPISODES = 96
+_SIZE_WEIGHTS = np.array([1, 2, 3])  # In the weighted completion: of a small, a middle and a large item.
+_REFERENCE_STYLES: dict[str, dict[str, float]] = {
     "default": {},
     "following": {"lead": 0.1, "helpfulness": 1.0},
     "leading": {"lead": 0.9},
 }
-_WITH = "completion_with_"
-_PLOTTED = {
-    "score": "Completion",
+_BY_PARTNER = "completion_with_"  # A partner's label completes this metric's name.
+_TEAMWORK_HEADINGS = {
     "normalised_distance": "Normalised distance",
     "waiting_time": "Waiting time",
     "action_consistency": "Action consistency",
@@ -38,57 +37,77 @@ _PLOTTED = {
 
 @dataclass(frozen=True)
 class CompletionSettings:
-    episodes: Count | None = option(None, "Episodes for a score, shared out among the partners. None: 96.")
-    seen: bool = option(False, "Also play as many on the training split, to show what holding out costs.")
+    """The settings of Moving Out's Evaluation."""
+
+    episodes: Count | None = option(
+        None, "The number of episodes behind a score, shared out among the partners. None: 96."
+    )
+    seen: bool = option(
+        False, "Whether it plays as many episodes on the training split too, to show what holding out costs."
+    )
 
 
 def episode_metrics(lanes: np.ndarray) -> dict[str, np.ndarray]:
     """Each metric of the episodes that these lanes have played. Consistency is NaN without a joint carry."""
     items = lanes["bodies"][:, FIRST_ITEM : FIRST_ITEM + lanes["item_count"][0]]
-    weights, joint = _SIZE_WEIGHTS[items["size"]], lanes["joint_steps"]
+    weights = _SIZE_WEIGHTS[items["size"]]
+    joint_steps = lanes["joint_steps"]
     return {
         "completion": lanes["completion"].copy(),
         "weighted_completion": (weights * items["delivered"]).sum(axis=1) / weights.sum(axis=1),
         "normalised_distance": 1 - lanes["distance"] / np.maximum(lanes["first_distance"], 1e-9),
         "waiting_time": lanes["waiting_steps"] / lanes["steps"],
-        "action_consistency": np.where(joint > 0, lanes["consistency_sum"] / np.maximum(joint, 1), np.nan),
+        "action_consistency": np.where(joint_steps > 0, lanes["consistency_sum"] / np.maximum(joint_steps, 1), np.nan),
         "episode_length": lanes["steps"].astype(float),
     }
 
 
-def _play(runner: EpisodeRunner, seed: int, episodes: int) -> dict[str, np.ndarray]:
+def _play_each_partner(runner: EpisodeRunner, seed: int, episodes: int) -> dict[str, np.ndarray]:
+    """The metrics of episodes that are played beside each partner in turn."""
     partners = np.arange(episodes) % len(runner.labels)
 
-    def play(keys: np.ndarray, batch: slice) -> dict[str, np.ndarray]:
+    def play_batch(keys: np.ndarray, batch: slice) -> dict[str, np.ndarray]:
         simulator = runner.simulator(len(keys))
-        deque(runner.play(simulator, keys, {"partner": partners[batch]}), maxlen=0)
+        for _ in runner.play(simulator, keys, {"partner": partners[batch]}):
+            pass
         return episode_metrics(simulator.states)
 
-    batches = in_batches(runner, seed, episodes, play)
+    batches = in_batches(runner, seed, episodes, play_batch)
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
-def _mean(values: np.ndarray) -> float:
+def _defined_mean(values: np.ndarray) -> float:
+    """The mean of the values that are not NaN, or NaN if there are none."""
     defined = values[~np.isnan(values)]
     return float(defined.mean()) if len(defined) else math.nan
 
 
-class Completion(Evaluation):
+def _partner_headings(metrics: Metrics) -> dict[str, str]:
+    """By name, a heading for each metric that gives the completion in some company."""
+    headings = {name: name.removeprefix(_BY_PARTNER) for name in metrics if name.startswith(_BY_PARTNER)}
+    if "completion_seen" in metrics:
+        headings["completion_seen"] = "training split"
+    return headings
+
+
+class Completion(Evaluation[MovingOut, CompletionSettings]):
     """The share of items delivered, beside each held-out partner in turn. Policies sample."""
 
-    Settings = CompletionSettings
     score_name = "Completion"
-    columns = MappingProxyType({name: heading for name, heading in _PLOTTED.items() if name != "score"})
-    task: MovingOut
+    columns = MappingProxyType(_TEAMWORK_HEADINGS)
 
     @property
     def episodes(self) -> int:
-        return self.settings.episodes or 96
+        return self.settings.episodes or _DEFAULT_EPISODES
+
+    @property
+    def _is_self_play(self) -> bool:
+        return self.task.controlled_counts == (2,)
 
     def describe(self) -> str:
-        attributes = ", with held-out shapes, scales and masses" if self.task.options.randomise else ""
         labels = ", ".join(partner.label for partner in self.task.pool)
-        company = "in both seats" if self.task.controlled_counts == (2,) else f"beside each partner in turn ({labels})"
+        company = "in both seats" if self._is_self_play else f"beside each partner in turn ({labels})"
+        attributes = ", with held-out shapes, scales and masses" if self.task.options.randomise else ""
         return (
             f"The score is the share of {len(self.task.map.items)} items delivered within {self.task.horizon:,} steps, "
             f"over {self.episodes:,} episodes with the agent {company}{attributes}. Policies sample. Waiting time is "
@@ -96,39 +115,44 @@ class Completion(Evaluation):
         )
 
     def score(self, runner: EpisodeRunner, seed: int, episodes: int) -> Metrics:
-        played = _play(runner, seed, episodes)
-        completion = played.pop("completion")
-        metrics = {"score": float(completion.mean()), "standard_error": standard_error(completion)}
-        metrics |= {name: _mean(values) for name, values in played.items()}
-        if self.task.controlled_counts != (2,):
-            labels = runner.labels
-            metrics |= {_WITH + label: _mean(completion[place :: len(labels)]) for place, label in enumerate(labels)}
+        by_episode = _play_each_partner(runner, seed, episodes)
+        completion = by_episode.pop("completion")
+        metrics = self.summarise(completion)
+        metrics |= {name: _defined_mean(values) for name, values in by_episode.items()}
+        if not self._is_self_play:
+            for index, label in enumerate(runner.labels):
+                metrics[_BY_PARTNER + label] = _defined_mean(completion[index :: len(runner.labels)])
         if self.settings.seen and episodes == self.episodes:  # A learning curve's shorter scores do without.
-            at_home = EpisodeRunner(runner.agent, self.task.replace(split="train"), runner.wrap)
-            metrics["completion_seen"] = _mean(_play(at_home, seed, episodes)["completion"])
+            training_runner = EpisodeRunner(runner.agent, self.task.replace(split="train"), runner.wrap)
+            on_training_split = _play_each_partner(training_runner, seed, episodes)
+            metrics["completion_seen"] = _defined_mean(on_training_split["completion"])
         return metrics
 
     def reference(self) -> Reference:
-        best, name = -math.inf, ""
-        for label, style in _REFERENCE_STYLES.items():
-            played = _play(self.runner(Planner(self.task, **style)), derive_seed(0, "reference"), self.episodes)
-            if played["completion"].mean() > best:
-                best, name, details = float(played["completion"].mean()), label, played
-            if best == 1:
+        """The best of three styles of planner in the agent's place."""
+        by_style = {}
+        for name, style in _REFERENCE_STYLES.items():
+            runner = self.runner(Planner(self.task, seed=0, **style))
+            by_episode = _play_each_partner(runner, derive_seed(0, "reference"), self.episodes)
+            by_style[name] = {metric: _defined_mean(values) for metric, values in by_episode.items()}
+            if by_style[name]["completion"] == 1:
                 break
-        metrics = {metric: value for metric, values in details.items() if not math.isnan(value := _mean(values))}
-        how = f"The best scripted team: a planner of the {name} style in the agent's place."
-        return Reference(best, "best-known", how, metrics | {"score": best})
+        best = max(by_style, key=lambda name: by_style[name]["completion"])
+        details = {metric: mean for metric, mean in by_style[best].items() if not math.isnan(mean)}
+        details["score"] = details["completion"]
+        how = f"The best scripted team: a planner of the {best} style in the agent's place."
+        return Reference(details["score"], "best-known", how, details)
 
     @staticmethod
     def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
         from decisiongym.benchmarks.moving_out.figures import draw_by_partner, draw_metrics
 
-        agents = {label: runs for label, runs in agents.items() if runs}
-        if not agents:
+        all_runs = [metrics for runs in agents.values() for metrics in runs]
+        if not all_runs:
             return {"metrics": None}
-        names = {name: name.removeprefix(_WITH) for name in next(iter(agents.values()))[0] if name.startswith(_WITH)}
-        if "completion_seen" in next(iter(agents.values()))[0]:
-            names["completion_seen"] = "training split"
-        figures: dict[str, Figure | None] = {"metrics": draw_metrics(_PLOTTED, reference, agents)}
-        return figures | ({"partners": draw_by_partner(names, agents)} if len(names) > 1 else {})
+        headings = {"score": Completion.score_name, **_TEAMWORK_HEADINGS}
+        figures: dict[str, Figure | None] = {"metrics": draw_metrics(headings, reference, agents)}
+        partner_headings = _partner_headings(all_runs[0])
+        if len(partner_headings) > 1:
+            figures["partners"] = draw_by_partner(partner_headings, agents)
+        return figures
