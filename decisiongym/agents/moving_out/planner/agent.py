@@ -34,7 +34,7 @@ class Planner(Agent[Style]):
         self._floors: dict[bytes, Floor] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self) | {"_floors": {}}
+        state: dict[str, Any] = vars(self) | {"_floors": {}}
         state.pop("_scratch_lanes", None)
         return state
 
