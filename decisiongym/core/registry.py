@@ -28,6 +28,8 @@ environments: dict[str, Environment] = {}
 """By id."""
 wrappers: dict[str, str] = {}
 """By the name that ``wrap`` takes."""
+task_wrappers: dict[str, str] = {}
+"""By the name that a task's ``own_wrappers`` gives. Users do not ask for these, so they are not listed."""
 agents: dict[str | None, dict[str, str]] = {None: {}}
 """By the setting or family of tasks that they serve, and then by name. Those under None serve every task."""
 evaluations: dict[str, str] = {}

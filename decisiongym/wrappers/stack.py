@@ -156,4 +156,13 @@ def _ordered_layers(task: Task, listed: list[Layer]) -> list[Layer]:
         if task.options.partners is not None:
             partners = parse_wrap("partners")
     others = [layer for layer in listed if layer.kind not in (Opponents, Partners)]
-    return parse_wrap(task.own_wrappers()) + opponents + partners + others
+    return _task_layers(task) + opponents + partners + others
+
+
+def _task_layers(task: Task) -> list[Layer]:
+    """Return the task's own wrappers, which may also have the names of ``registry.task_wrappers``."""
+    layers = []
+    for entry in task.own_wrappers():
+        is_task_wrapper = isinstance(entry, str) and entry in registry.task_wrappers
+        layers.append(_parse_layer(registry.task_wrappers[entry] if is_task_wrapper else entry))
+    return layers

@@ -10,7 +10,7 @@ import numpy as np
 from harness import ROUNDS, peer_process, run
 
 import decisiongym as dg
-from decisiongym.agents.kitchen.dataset import gather_lessons
+from decisiongym.agents.kitchen.dataset import gather_dataset
 from decisiongym.envs.kitchen import human_demonstrations
 from decisiongym.envs.kitchen.layout import CLASSICS
 from decisiongym.episodes.runner import EpisodeRunner, sample_returns
@@ -75,7 +75,7 @@ def context(arguments: argparse.Namespace) -> None:
         print(f"  {recipe}, {network.context} tokens, {rows} lanes: {1e3 * cached:.2f} ms against {1e3 * again:.2f} ms")
     small = dg.make_agent("coot", agent.task.replace(horizon=100))
     own = small.settings
-    steps = gather_lessons(small.task, small.observation, own.episodes, own.detours, own.slips, 0).steps
+    steps = gather_dataset(small.task, small.observation, own.episodes, own.detours, own.slips, 0).steps
     contexts = own.steps // (own.groups * own.queries)
     copies = contexts * own.context_episodes * steps[0, 0].nbytes
     print(f"  small's episodes take {steps.nbytes / 1e6:,.0f} MB; copies of its contexts would, {copies / 1e6:,.0f} MB")

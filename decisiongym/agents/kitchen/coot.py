@@ -2,205 +2,239 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
-from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
+from decisiongym.agents.common import schedules
+from decisiongym.agents.common.torch_learner import TorchLearner
 from decisiongym.agents.imitation.demonstrators import with_training_partners
-from decisiongym.agents.kitchen.dataset import Lessons, gather_lessons, row_length, step_rows
+from decisiongym.agents.kitchen.coot_settings import PAPER_RECIPE, CootSettings
+from decisiongym.agents.kitchen.dataset import (
+    REWARD,
+    SEED_LABEL,
+    Dataset,
+    gather_dataset,
+    row_length,
+    scaled_rewards,
+    step_rows,
+)
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
 from decisiongym.core.spaces import flatten_rows
 from decisiongym.core.streams import choose, derive_seed, new_streams, uniforms
 from decisiongym.core.task import Task
+from decisiongym.envs.kitchen.codes import ACTION_COUNT
 from decisiongym.envs.kitchen.task import Kitchen
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from decisiongym.agents.kitchen.coot_network import CoordinationTransformer
+
 _WARM_UP = 0.03  # The share of the budget over which the step size rises.
-_PAPER: dict[str, Any] = {
-    "observation": "lossless",
-    "layers": 4,
-    "width": 128,
-    "context_episodes": 5,
-    "tokens_per_episode": 200,
-    "queries": 6,
-    "chunks": 10,
-    "episodes": 125,
-    "detours": 0.0,
-    "slips": 0.0,
-    "learning_rate": 3e-4,
-    "steps": 200_000_000,
-}
 
 
-@dataclass(frozen=True)
-class CootSettings(TorchSettings):
-    recipe: Literal["small", "paper"] = option("small", "`paper` changes the other defaults to the paper's sizes.")
-    observation: str = option("compact", "The form that it sees.")
-    layers: Count = option(2, "Of the Transformer.")
-    width: Count = option(64, "Of a token.")
-    heads: Count = option(2, "Attention heads.")
-    context_episodes: Count = option(3, "Recent episodes in the context.")
-    tokens_per_episode: Count = option(5, "Below the horizon, a token is the mean embedding of consecutive steps.")
-    queries: Count = option(2, "Query states: the present observation, and those just before it.")
-    chunks: Count = option(5, "Training cuts each episode of a context into this many, and shuffles them.")
-    episodes: Count = option(40, "Training episodes with each partner, in each seat.")
-    detours: Probability = option(0.5, "The share of them that another partner's best response plays.")
-    slips: Probability = option(0.1, "The share of random actions in them.")
-    batch_size: Count = option(16, "Contexts in an update.")
-    groups: Count = option(16, "Groups of query states that share a context in training.")
-    learning_rate: Positive = option(3e-3, "Adam's largest step size. It falls to 0 along a cosine.")
-    weight_decay: NonNegative = option(0.01, "Decoupled weight decay.")
-    steps: Count = option(1_000_000, "Its default budget: labelled query states to train on, repeats included.")
-
-
-class _Mind(NamedTuple):
-    """The arrays of its memory, lanes first."""
+class _CootMemory(NamedTuple):
+    """The arrays of its memory. The first axis of each is the lane."""
 
     streams: np.ndarray
-    clock: np.ndarray
-    """Steps of the present episode so far, the pending one included."""
+    episode_steps: np.ndarray
+    """The steps of the present episode so far, the pending one included."""
     pending: np.ndarray
     """The last step's row, which waits for its reward."""
-    pooled: np.ndarray
-    """Tokens of the context, oldest first, and then of the present episode."""
+    tokens: np.ndarray
+    """The tokens of the context, oldest first, and then those of the present episode."""
     filled: np.ndarray
+    """Whether each of those tokens holds any step."""
     queries: np.ndarray
+    """The latest observations, oldest first."""
     cache: np.ndarray
+    """The Transformer's keys and values for the context."""
 
 
-class Coot(TorchLearner):
+class _Batch(NamedTuple):
+    """The examples of one update. The first axis of each array is the context."""
+
+    steps: np.ndarray
+    """The context's steps, as (contexts, episodes, horizon, row)."""
+    filled: np.ndarray
+    """Whether each of the context's tokens is shown. The others are blanked."""
+    queries: np.ndarray
+    """Observations with the same partner, as (contexts, groups, queries, features)."""
+    labels: np.ndarray
+    """The best response's action for each query."""
+
+
+class Coot(TorchLearner[CootSettings]):
     """CooT: a Transformer that reads its recent episodes with a partner, and plays that partner's best response."""
 
-    Settings: ClassVar[type[Any]] = CootSettings
-    recipes = MappingProxyType({"paper": _PAPER})
+    Settings = CootSettings
+    recipes = MappingProxyType({"paper": PAPER_RECIPE})
     task: Kitchen
+    network: "CoordinationTransformer"
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
-        self.observation, self.default_steps = self.settings.observation, self.settings.steps
+        self.observation = self.settings.observation
+        self.default_steps = self.settings.steps
         if self.observation not in self.task.forms:
             raise InputError(unknown_name("observation form", self.observation, self.task.forms))
         if self.settings.width % self.settings.heads:
             raise InputError(f"agent 'coot': width = {self.settings.width} is not a multiple of its heads")
-        self._stride = -(-self.task.horizon // self.settings.tokens_per_episode)
-        self._tokens = -(-self.task.horizon // self._stride)
-        self._context = self.settings.context_episodes * self._tokens
-        self._features, self._actions = spaces.flatdim(self.observation_space), spaces.flatdim(self.action_space)
+        self._steps_per_token = math.ceil(self.task.horizon / self.settings.tokens_per_episode)
+        self._episode_tokens = math.ceil(self.task.horizon / self._steps_per_token)
+        self._context_tokens = self.settings.context_episodes * self._episode_tokens
+        self._features = spaces.flatdim(self.observation_space)
 
-    def build_network(self) -> Any:
+    def build_network(self) -> "CoordinationTransformer":
         from decisiongym.agents.kitchen.coot_network import CoordinationTransformer
 
-        sizes = (self.settings.width, self.settings.layers, self.settings.heads, self._context, self.settings.queries)
-        return CoordinationTransformer(self._features, self._actions, *sizes)
+        return CoordinationTransformer(
+            features=self._features,
+            actions=ACTION_COUNT,
+            width=self.settings.width,
+            layers=self.settings.layers,
+            heads=self.settings.heads,
+            context=self._context_tokens,
+            queries=self.settings.queries,
+        )
 
-    def train(self, budget: int, done: int) -> Iterator[int]:
+    def _tensor(self, array: np.ndarray) -> "Tensor":
         import torch
 
-        settings, seed = self.settings, derive_seed(self.seed, "lessons")
-        task, episodes = with_training_partners(self.task), min(settings.episodes, -(-budget // self.task.horizon))
-        lessons = gather_lessons(task, self.observation, episodes, settings.detours, settings.slips, seed)
+        return torch.as_tensor(array, device=self.settings.device)
+
+    def train(self, budget: int, done: int) -> Iterator[int]:
+        settings = self.settings
+        dataset = gather_dataset(
+            with_training_partners(self.task),
+            self.observation,
+            episodes=min(settings.episodes, math.ceil(budget / self.task.horizon)),
+            detours=settings.detours,
+            slips=settings.slips,
+            seed=derive_seed(self.seed, SEED_LABEL),
+        )
         while done < budget:
-            steps, filled, queries, labels = (
-                torch.as_tensor(part, device=settings.device) for part in self._batch(lessons)
-            )
-            logits = self.network(self._pool(steps.float()), filled, queries.float())
-            progress = (done + labels.numel() / 2) / budget
-            rate = min(progress / _WARM_UP, (1 + math.cos(math.pi * min(progress, 1))) / 2)
-            self.set_rate(settings.learning_rate * rate, settings.weight_decay)
-            self.gradient_step(torch.nn.functional.cross_entropy(logits.flatten(0, 2), labels.flatten()))
-            done = min(done + labels.numel(), budget)
+            batch = self._sample_batch(dataset)
+            progress = (done + batch.labels.size / 2) / budget  # At the middle of this update.
+            self.set_rate(settings.learning_rate * schedules.cosine(progress, 1, _WARM_UP), settings.weight_decay)
+            self.gradient_step(self._loss(batch))
+            done = min(done + batch.labels.size, budget)
             yield done
 
-    def _batch(self, lessons: Lessons) -> tuple[np.ndarray, ...]:
-        """Contexts, which of their tokens are not blanked, query states from other episodes, and their labels."""
-        settings, rows, (pairings, episodes, horizon) = self.settings, self.settings.batch_size, lessons.labels.shape
-        pairing, recalled = np.random.randint(pairings, size=(rows, 1, 1)), settings.context_episodes
-        order = np.random.random((rows, recalled, settings.chunks))[
-            ..., np.arange(horizon) * settings.chunks // horizon
-        ]
-        steps = lessons.steps[
-            pairing, np.random.randint(episodes, size=(rows, recalled, 1)), order.argsort(kind="stable")
-        ]
-        filled = np.arange(self._context) >= self._tokens * np.random.randint(recalled + 1, size=(rows, 1))
-        episode, last = (np.random.randint(size, size=(rows, settings.groups, 1)) for size in (episodes, horizon))
-        asked = pairing, episode, np.maximum(last + np.arange(1 - settings.queries, 1), 0)
-        return steps, filled, lessons.steps[asked][..., : self._features], lessons.labels[asked]
+    def _sample_batch(self, dataset: Dataset) -> _Batch:
+        """Draw a pairing for each context, and from its episodes the context and the queries.
 
-    def _pool(self, steps: Any) -> Any:
-        """Context tokens from (rows, episodes, horizon, row)."""
+        The draws come from NumPy's global generator, which is seeded while it trains.
+        """
+        settings = self.settings
+        contexts = settings.batch_size
+        pairings, episodes, horizon = dataset.labels.shape
+        pairing = np.random.randint(pairings, size=(contexts, 1, 1))
+
+        # Sorting the steps by a random rank of their chunk shuffles the chunks, and keeps the order within each.
+        chunk_ranks = np.random.random((contexts, settings.context_episodes, settings.chunks))
+        chunk_of_step = np.arange(horizon) * settings.chunks // horizon
+        shuffled_steps = chunk_ranks[..., chunk_of_step].argsort(kind="stable")
+        context_episodes = np.random.randint(episodes, size=(contexts, settings.context_episodes, 1))
+        blank_episodes = np.random.randint(settings.context_episodes + 1, size=(contexts, 1))
+
+        query_episodes = np.random.randint(episodes, size=(contexts, settings.groups, 1))
+        last_steps = np.random.randint(horizon, size=(contexts, settings.groups, 1))
+        query_steps = np.maximum(last_steps + np.arange(1 - settings.queries, 1), 0)
+        return _Batch(
+            steps=dataset.steps[pairing, context_episodes, shuffled_steps],
+            filled=np.arange(self._context_tokens) >= self._episode_tokens * blank_episodes,
+            queries=dataset.steps[pairing, query_episodes, query_steps][..., : self._features],
+            labels=dataset.labels[pairing, query_episodes, query_steps],
+        )
+
+    def _loss(self, batch: _Batch) -> "Tensor":
+        import torch
+
+        tokens = self._pool(self._tensor(batch.steps).float())
+        logits = self.network(tokens, self._tensor(batch.filled), self._tensor(batch.queries).float())
+        return torch.nn.functional.cross_entropy(logits.flatten(0, 2), self._tensor(batch.labels).flatten())
+
+    def _pool(self, steps: "Tensor") -> "Tensor":
+        """Embed steps, given as (contexts, episodes, horizon, row), and average them into the contexts' tokens."""
         import torch
 
         embedded = self.network.embed_step(steps)
-        if spare := self._tokens * self._stride - self.task.horizon:
-            embedded = torch.nn.functional.pad(embedded, (0, 0, 0, spare))
-        return embedded.view(len(steps), self._context, self._stride, -1).sum(dim=2) / self._stride
+        padding = self._episode_tokens * self._steps_per_token - self.task.horizon
+        if padding:
+            embedded = torch.nn.functional.pad(embedded, (0, 0, 0, padding))
+        by_token = embedded.view(len(steps), self._context_tokens, self._steps_per_token, -1)
+        return by_token.sum(dim=2) / self._steps_per_token
 
-    def initial_state(self, keys: Any) -> Memory:
-        streams, settings = new_streams(keys), self.settings
-        lanes, tokens, length = len(streams), self._context + self._tokens, self._context + settings.queries
-        return tuple(
-            _Mind(
-                streams,
-                clock=np.zeros(lanes, np.int64),
-                pending=np.zeros((lanes, row_length(self.task, self.observation)), np.float32),
-                pooled=np.zeros((lanes, tokens, settings.width), np.float32),
-                filled=np.zeros((lanes, tokens), bool),
-                queries=np.zeros((lanes, settings.queries, self._features), np.float32),
-                cache=np.zeros(
-                    (lanes, settings.layers, 2, settings.heads, length, settings.width // settings.heads), np.float32
-                ),
-            )
+    def initial_state(self, keys: ArrayLike) -> Memory:
+        settings = self.settings
+        streams = new_streams(keys)
+        lanes = len(streams)
+        tokens = self._context_tokens + self._episode_tokens
+        positions = self._context_tokens + settings.queries
+        head_width = settings.width // settings.heads
+        memory = _CootMemory(
+            streams,
+            episode_steps=np.zeros(lanes, np.int64),
+            pending=np.zeros((lanes, row_length(self.task, self.observation)), np.float32),
+            tokens=np.zeros((lanes, tokens, settings.width), np.float32),
+            filled=np.zeros((lanes, tokens), bool),
+            queries=np.zeros((lanes, settings.queries, self._features), np.float32),
+            cache=np.zeros((lanes, settings.layers, 2, settings.heads, positions, head_width), np.float32),
         )
+        return tuple(memory)
 
-    def feedback(self, state: Memory, reward: Any) -> Memory:
-        """Add the reward to the step that ``predict`` last took."""
-        mind = _Mind(*state)
-        pending = mind.pending.copy()
-        pending[:, -1] = np.reshape(reward, -1) / np.abs(self.task.layout.values).max()
-        return tuple(mind._replace(pending=pending))
+    def feedback(self, state: Memory, reward: ArrayLike) -> Memory:
+        """Return the memory with each lane's reward added to the step that ``predict`` last took."""
+        memory = _CootMemory(*state)
+        pending = memory.pending.copy()
+        pending[:, REWARD] = scaled_rewards(self.task, np.reshape(reward, -1))
+        return tuple(memory._replace(pending=pending))
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         import torch
 
-        mind, seen = _Mind(*memory), flatten_rows(self.observation_space, observation)
+        state = _CootMemory(*memory)
+        features = flatten_rows(self.observation_space, observation)
+        # In a game longer than its own task's, each stretch of that length counts as an episode.
+        ended = (episode_start & (state.episode_steps > 0)) | (state.episode_steps == self.task.horizon)
+        state.queries[:, :-1] = state.queries[:, 1:]
+        state.queries[:, -1] = features
+        state.queries[episode_start] = features[episode_start, None]
         with torch.inference_mode():
-            self._note_last_step(mind)
-            # In a game longer than its own task's, each stretch of that length counts as an episode.
-            self._roll_context(mind, (episode_start & (mind.clock > 0)) | (mind.clock == self.task.horizon))
-            mind.queries[:, :-1], mind.queries[:, -1] = mind.queries[:, 1:], seen
-            mind.queries[episode_start] = seen[episode_start, None]
-            logits = self.network.answer(*self._tensors(mind.cache, mind.filled[:, : self._context], mind.queries))
-            chances = logits.softmax(-1).cpu().numpy()
-        actions = chances.argmax(axis=1) if deterministic else choose(chances, uniforms(mind.streams))
-        mind.pending[...] = step_rows(self.task, seen, actions, np.zeros(len(seen)))
-        mind.clock[...] += 1
+            self._embed_pending_step(state)
+            if ended.any():
+                self._roll_context(state, ended)
+            filled = state.filled[:, : self._context_tokens]
+            logits = self.network.answer(self._tensor(state.cache), self._tensor(filled), self._tensor(state.queries))
+            probabilities = logits.softmax(-1).cpu().numpy()
+        actions = probabilities.argmax(axis=1) if deterministic else choose(probabilities, uniforms(state.streams))
+        state.pending[...] = step_rows(self.task, features, actions, np.zeros(len(actions)))
+        state.episode_steps[...] += 1
         return actions
 
-    def _tensors(self, *arrays: np.ndarray) -> list[Any]:
-        import torch
+    def _embed_pending_step(self, state: _CootMemory) -> None:
+        """Add the last step, which now has its reward, to its token of the present episode."""
+        lanes = np.flatnonzero(state.episode_steps)
+        token = self._context_tokens + (state.episode_steps[lanes] - 1) // self._steps_per_token
+        embedded = self.network.embed_step(self._tensor(state.pending[lanes])).cpu().numpy()
+        state.tokens[lanes, token] += embedded / self._steps_per_token
+        state.filled[lanes, token] = True
 
-        return [torch.as_tensor(array, device=self.settings.device) for array in arrays]
-
-    def _note_last_step(self, mind: _Mind) -> None:
-        lanes = np.flatnonzero(mind.clock)
-        token = self._context + (mind.clock[lanes] - 1) // self._stride
-        mind.pooled[lanes, token] += (
-            self.network.embed_step(*self._tensors(mind.pending[lanes])).cpu().numpy() / self._stride
-        )
-        mind.filled[lanes, token] = True
-
-    def _roll_context(self, mind: _Mind, ended: np.ndarray) -> None:
-        """The finished episode replaces the oldest. Only here is the context read anew."""
-        if not ended.any():
-            return
-        for tokens in (mind.pooled, mind.filled):
-            tokens[ended, : self._context], tokens[ended, self._context :] = tokens[ended, self._tokens :], 0
-        context = self._tensors(mind.pooled[ended, : self._context], mind.filled[ended, : self._context])
-        mind.cache[ended], mind.clock[ended] = self.network.read_context(*context).cpu().numpy(), 0
+    def _roll_context(self, state: _CootMemory, ended: np.ndarray) -> None:
+        """In these lanes, the finished episode pushes the oldest out of the context. Only here is it read anew."""
+        context = self._context_tokens
+        for array in (state.tokens, state.filled):
+            array[ended, :context] = array[ended, self._episode_tokens :]
+            array[ended, context:] = 0
+        tokens = self._tensor(state.tokens[ended, :context])
+        filled = self._tensor(state.filled[ended, :context])
+        state.cache[ended] = self.network.read_context(tokens, filled).cpu().numpy()
+        state.episode_steps[ended] = 0

@@ -1,8 +1,9 @@
-"""The best scripted response to each partner, found by search over a cook's habits."""
+"""The best scripted response to each partner, found by a search over a cook's preferences."""
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,101 +12,130 @@ from decisiongym.agents.imitation.demonstrators import Demonstrator, with_traini
 from decisiongym.agents.kitchen.cook import Cook
 from decisiongym.agents.kitchen.style import JOBS, PLACES, ROUTES, Style, style_records
 from decisiongym.core.options import values_of
-from decisiongym.core.simulator import STEP, Simulator
+from decisiongym.core.simulator import Simulator
 from decisiongym.core.streams import derive_keys
 from decisiongym.envs.kitchen.task import Kitchen
+from decisiongym.episodes.loop import SeatedAgent, begin_episodes, play_episodes
+from decisiongym.loading.outside import AgentAdapter
 from decisiongym.wrappers.stack import make_simulator
 
-# Habits that only pay together are searched together, in this order.
-_WHERE = {"pot": ("any", "first", "last"), "counter": PLACES}
-_STAGES = (_WHERE, {"job": JOBS, "route": ROUTES}, _WHERE)
-_STEPS_PER_CANDIDATE = 19_200  # In each seat. They are shared out among the pool.
-_EPISODES = (2, 24)  # The fewest and the most for a candidate with one partner.
-_SHAPING = 0.25  # Credit for unfinished soups, which tells apart candidates that serve equally many.
-_HABIT_COST = 0.02  # The share of the return that a habit must add, so that chance does not choose among equals.
-_MOST_LANES = 4096
+# Each stage of the search tries every combination of its settings. Those that only pay together share a stage.
+_PLACES_STAGE = {"pot": ("any", "first", "last"), "counter": PLACES}
+_WORK_STAGE = {"job": JOBS, "route": ROUTES}
+_STAGES: tuple[Mapping[str, Sequence[str]], ...] = (_PLACES_STAGE, _WORK_STAGE, _PLACES_STAGE)
 
+_STEPS_PER_CANDIDATE = 19_200  # In each seat. They are shared out among the pool.
+_FEWEST_EPISODES = 2  # For one candidate with one partner.
+_MOST_EPISODES = 24
+_SHAPING = 0.25  # Credit for unfinished soups, which tells apart candidates that serve equally many.
+_PREFERENCE_COST = 0.02  # The share of the return that a preference must add, so that chance does not pick one.
+_MOST_LANES = 4096
 
 Responses = dict[int, list[Style]]
 """For each seat that the agent may be given, the response to each partner of the pool."""
 
+_responses_to_default_pools: dict[tuple[object, ...], Responses] = {}
+
 
 def seats_of(task: Kitchen) -> list[int]:
-    """Those that the agent may be given."""
+    """Return the seats that the agent may be given."""
     return list(range(task.seats)) if task.options.seat is None else [task.options.seat]
 
 
-def alone_in(task: Kitchen, seat: int) -> Kitchen:
-    """The task with one controlled seat, in the form that a cook reads."""
+def task_in_seat(task: Kitchen, seat: int) -> Kitchen:
+    """Return the task with a partner beside this one controlled seat, in the form that a cook reads."""
     return task.with_partners().replace(seat=seat, num_controlled=1, observation="lossless")
 
 
-def begin(task: Kitchen, partners: np.ndarray, keys: np.ndarray) -> Simulator:
-    """A simulator at the start of an episode, with these members of the pool in its lanes."""
-    simulator, everyone = make_simulator(task, len(keys)), np.ones(len(keys), bool)
-    simulator.reseed(keys, everyone)
-    simulator.restart(everyone, None, {"partner": partners})
-    return simulator
+def seat_cooks(simulator: Simulator, seat: int, styles: np.ndarray, keys: np.ndarray) -> SeatedAgent:
+    """Put a cook in one seat of every lane, each with its own ``StyleRecord`` and the key of its random stream."""
+    cook = Cook(simulator.task)
+    cook.styles = styles
+    return SeatedAgent(AgentAdapter(cook), simulator, (slice(None), seat), cook.initial_state(keys))
 
 
 def mean_returns(
     task: Kitchen, seat: int, styles: Sequence[Sequence[Style]], episodes: int, purpose: str
 ) -> np.ndarray:
-    """Of cooks of ``styles[i]`` with partner i. All meet the same random draws, so habits that change nothing tie."""
-    task, keys = alone_in(task, seat), derive_keys(0, purpose, episodes)
-    rows = np.array([style_records(tried) for tried in styles])
-    partner, tried, episode = np.indices((*rows.shape, episodes)).reshape(3, -1)
-    cooks, returns = Cook(task), np.zeros(len(partner))
-    for lanes in np.array_split(np.arange(len(partner)), -(-len(partner) // _MOST_LANES)):
-        simulator, memory = (
-            begin(task, partner[lanes], keys[episode[lanes]]),
-            cooks.initial_state(~keys[episode[lanes]]),
-        )
-        operations, never = np.full(len(lanes), STEP, np.uint8), np.zeros(len(lanes), bool)
-        cooks.styles, seen = rows[partner[lanes], tried[lanes]], simulator.observe("lossless")
-        for _ in range(task.horizon):
-            simulator.actions[:, seat] = cooks.act(seen[:, seat].copy(), memory, never, False)
-            seen, reward, *_ = simulator.advance(operations)
-            returns[lanes] += reward[:, seat]
-    return returns.reshape(*rows.shape, episodes).mean(axis=2)
+    """Measure cooks beside each partner. All meet the same random draws, so styles that play alike tie.
+
+    Args:
+        task: The task, whose pool gives the partners.
+        seat: The seat of the cooks that are measured.
+        styles: For each partner, the same number of candidate styles.
+        episodes: How many episodes each candidate plays.
+        purpose: The label from which the episodes' keys are derived.
+
+    Returns:
+        The mean returns, as (partners, candidates).
+    """
+    task = task_in_seat(task, seat)
+    keys = derive_keys(0, purpose, episodes)
+    records = np.array([style_records(candidates) for candidates in styles])
+    shape = (*records.shape, episodes)
+    partner, candidate, episode = np.indices(shape).reshape(3, -1)
+    returns = np.zeros(len(partner))
+    batches = math.ceil(len(returns) / _MOST_LANES)
+    for batch in np.array_split(np.arange(len(returns)), batches):
+        simulator = make_simulator(task, len(batch))
+        episode_keys = keys[episode[batch]]
+        start = begin_episodes(simulator, episode_keys, {"partner": partner[batch]})
+        cooks = seat_cooks(simulator, seat, records[partner[batch], candidate[batch]], ~episode_keys)
+        for after in play_episodes(simulator, start, cooks.act):
+            returns[batch] += after.reward[:, seat]
+    return returns.reshape(shape).mean(axis=2)
 
 
 def best_responses(task: Kitchen) -> Responses:
-    """To the partners of the task's split. They are the same for every seed, and are remembered for default pools."""
+    """Return the best style found for each seat and each partner of the task's split.
+
+    They are the same for every seed, and those to a default pool are searched for only once.
+    """
     task = task.with_partners().replace(shaping=_SHAPING, event_rewards=None, task_weight=1.0)
     if task.given_partners():
-        return {seat: _search(task, seat) for seat in seats_of(task)}
+        return _search_all_seats(task)
     key = (task.rules_digest, task.options.split, task.options.seat, len(task.pool))
-    if key not in _found:
-        _found[key] = {seat: _search(task, seat) for seat in seats_of(task)}
-    return _found[key]
-
-
-def _search(task: Kitchen, seat: int) -> list[Style]:
-    best = [Style()] * len(task.pool)
-    episodes = int(np.clip(_STEPS_PER_CANDIDATE // (len(best) * task.horizon), *_EPISODES))
-    for number, stage in enumerate(_STAGES):
-        changes: list[dict[str, Any]] = [
-            dict(zip(stage, values, strict=True)) for values in itertools.product(*stage.values())
-        ]
-        tried = [[dataclasses.replace(style, **change) for change in changes] for style in best]
-        habits = np.array([[_habits(style) for style in styles] for styles in tried])
-        merit = mean_returns(task, seat, tried, episodes, f"stage {number}") * (1 - _HABIT_COST * habits)
-        best = [styles[place] for styles, place in zip(tried, merit.argmax(axis=1), strict=True)]
-    return best
-
-
-def _habits(style: Style) -> int:
-    return sum(value != getattr(Style, name) for name, value in values_of(style).items())
+    if key not in _responses_to_default_pools:
+        _responses_to_default_pools[key] = _search_all_seats(task)
+    return _responses_to_default_pools[key]
 
 
 def demonstrators(task: Kitchen) -> list[Demonstrator]:
-    """Each training partner's best response, for ``bc``."""
-    return [
-        Demonstrator(Cook(task, **values_of(style)), {"partner": partner, "seat": seat})
-        for seat, styles in best_responses(with_training_partners(task)).items()
-        for partner, style in enumerate(styles)
-    ]
+    """Return each training partner's best response, for ``bc``. Stored files name this function by its path."""
+    found = []
+    for seat, styles in best_responses(with_training_partners(task)).items():
+        for partner, style in enumerate(styles):
+            found.append(Demonstrator(Cook(task, **values_of(style)), {"partner": partner, "seat": seat}))
+    return found
 
 
-_found: dict[tuple[object, ...], Responses] = {}
+def _search_all_seats(task: Kitchen) -> Responses:
+    return {seat: _search(task, seat) for seat in seats_of(task)}
+
+
+def _search(task: Kitchen, seat: int) -> list[Style]:
+    """Improve the response to each partner stage by stage, beginning with the cook that has no preferences."""
+    best = [Style()] * len(task.pool)
+    episodes = _STEPS_PER_CANDIDATE // (len(task.pool) * task.horizon)
+    episodes = min(max(episodes, _FEWEST_EPISODES), _MOST_EPISODES)
+    for number, stage in enumerate(_STAGES):
+        candidates = [_variations(style, stage) for style in best]
+        returns = mean_returns(task, seat, candidates, episodes, f"stage {number}")
+        preferences = np.array([[_count_preferences(style) for style in styles] for styles in candidates])
+        winners = (returns * (1 - _PREFERENCE_COST * preferences)).argmax(axis=1)
+        best = [styles[winner] for styles, winner in zip(candidates, winners, strict=True)]
+    return best
+
+
+def _variations(style: Style, choices: Mapping[str, Sequence[str]]) -> list[Style]:
+    """Return the style with every combination of these settings' values."""
+    variations = []
+    for values in itertools.product(*choices.values()):
+        changes: dict[str, Any] = dict(zip(choices, values, strict=True))
+        variations.append(dataclasses.replace(style, **changes))
+    return variations
+
+
+def _count_preferences(style: Style) -> int:
+    defaults = values_of(Style())
+    return sum(value != defaults[name] for name, value in values_of(style).items())

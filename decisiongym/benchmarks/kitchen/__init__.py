@@ -19,7 +19,8 @@ MANUAL = Manual(
     ),
 )
 
-_NO_IMAGE = dict.fromkeys(
+# What other libraries' checkers warn of, with the reason why it is right.
+_IMAGE_WARNINGS = dict.fromkeys(
     (
         "is an image but the upper and lower bounds",
         "The minimal resolution for an image",
@@ -30,10 +31,10 @@ _NO_IMAGE = dict.fromkeys(
 
 
 def register() -> None:
-    """Fill the registries."""
+    """Register the kitchen, its agents, its Evaluation and its tuned settings."""
     agents = "decisiongym.agents.kitchen"
-    register_environment("decisiongym/Kitchen-v0", "decisiongym.envs.kitchen.task:Kitchen", _NO_IMAGE, team=True)
-    registry.evaluations["kitchen"] = "decisiongym.benchmarks.kitchen.evaluation:Adaptation"
+    register_environment("decisiongym/Kitchen-v0", "decisiongym.envs.kitchen.task:Kitchen", _IMAGE_WARNINGS, team=True)
+    registry.evaluations["kitchen"] = f"{__name__}.evaluation:Adaptation"
     registry.register_agents(
         {"cook": f"{agents}.cook:Cook", "fcp": f"{agents}.fcp:FCP", "coot": f"{agents}.coot:Coot"}, setting="kitchen"
     )

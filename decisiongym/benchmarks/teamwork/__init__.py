@@ -16,18 +16,26 @@ MANUAL = Manual(
     ),
 )
 
+# What other libraries' checkers warn of, each with the reason why it is right.
+_BIT_GAME_WARNINGS = {"is all zeros": "Seat 0 observes that, after a step in which nobody picked 1."}
+_PREY_WARNINGS = {
+    "(different observation space|are different shapes)": "As a seat, the prey observes two numbers fewer."
+}
+
 
 def register() -> None:
-    """Fill the registries."""
-    envs, agents = "decisiongym.envs.teamwork", "decisiongym.agents.teamwork"
-    zeros = {"is all zeros": "Seat 0 observes that, after a step in which nobody picked 1."}
-    register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game.task:BitGame", zeros, team=True)
-    unlike = {"(different observation space|are different shapes)": "As a seat, the prey observes two numbers fewer."}
-    register_environment("decisiongym/PredatorPrey-v0", f"{envs}.predator_prey.task:PredatorPrey", unlike, team=True)
+    """Register the three tasks, their scripted partners, their Evaluation and their tuned settings."""
+    envs = "decisiongym.envs.teamwork"
+    register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game.task:BitGame", _BIT_GAME_WARNINGS, team=True)
+    register_environment(
+        "decisiongym/PredatorPrey-v0", f"{envs}.predator_prey.task:PredatorPrey", _PREY_WARNINGS, team=True
+    )
     register_environment("decisiongym/Foraging-v0", f"{envs}.foraging.task:Foraging", team=True)
-    registry.evaluations["teamwork"] = "decisiongym.benchmarks.teamwork.evaluation:AdHocReturn"
+    registry.task_wrappers["prey"] = "decisiongym.wrappers.teamwork.prey:Prey"
+    agents = "decisiongym.agents.teamwork"
     registry.register_agents(
         {"coin": f"{agents}.coin:Coin", "chaser": f"{agents}.chaser:Chaser", "forager": f"{agents}.forager:Forager"},
         setting="teamwork",
     )
+    registry.evaluations["teamwork"] = f"{__name__}.evaluation:AdHocReturn"
     registry.hyperparameters["teamwork"] = f"{__name__}.hyperparameters:tuned"

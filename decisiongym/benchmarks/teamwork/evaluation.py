@@ -6,117 +6,116 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from decisiongym.agents.teamwork.coin import Coin
+from decisiongym.benchmarks.teamwork.metrics import BY_COUNT, BY_HELD_OUT_PARTNER, BY_TRAINING_PARTNER
 from decisiongym.core.partner import SPLITS, pool_of
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import derive_seed
-from decisiongym.core.task import Task
 from decisiongym.envs.teamwork.bit_game.rules import PRIZE
 from decisiongym.envs.teamwork.bit_game.task import BitGame
 from decisiongym.envs.teamwork.task import Teamwork
 from decisiongym.episodes.runner import EpisodeRunner
 from decisiongym.evaluation.cross_play import returns_by_partner
-from decisiongym.evaluation.scoring import Evaluation, Metrics, standard_error
+from decisiongym.evaluation.scoring import Evaluation, EvaluationSettings, Metrics, standard_error
 from decisiongym.loading.agents import agent_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_HELD_OUT, _TRAINING, _BY_COUNT = "with ", "trained with ", "return_n"
+_DEFAULT_EPISODES = 1200
+_REFERENCE_FACTOR = 4  # A scripted team is measured on this many times the episodes of a score.
+_MOST_COUNT_COLUMNS = 4
 
 
-class AdHocReturn(Evaluation):
+class AdHocReturn(Evaluation[Teamwork, EvaluationSettings]):
     """Every partner and every number of controlled seats gets the same number of episodes. Policies sample."""
 
+    Settings = EvaluationSettings
     score_name = "Held-out team return"
-    task: Teamwork
 
-    def __init__(self, task: Task, split: str = "test", /, **settings: Any) -> None:
+    def __init__(self, task: Teamwork, split: str = "test", /, **settings: Any) -> None:
         super().__init__(task, split, **settings)
         self._counts = sorted(set(self.task.controlled_counts))
-        self.columns = {"training_partners": "Training partners"}
-        self.columns |= {f"{_BY_COUNT}{count}": f"N = {count}" for count in self._counts[:4]}
+        count_columns = {f"{BY_COUNT}{count}": f"N = {count}" for count in self._counts[:_MOST_COUNT_COLUMNS]}
+        self.columns = {"training_partners": "Training partners", **count_columns}
 
     @property
     def episodes(self) -> int:
-        return self.settings.episodes or 1200
+        return self.settings.episodes or _DEFAULT_EPISODES
 
     def describe(self) -> str:
+        counts = ", ".join(map(str, self._counts))
+        partners = ", ".join(partner.label for partner in self.task.pool)
         return (
             f"The agent holds N of the {self.task.team_size} seats, and one team of partners the rest. The score is "
-            f"the team's mean return over N = {', '.join(map(str, self._counts))} and over the test pool "
-            f"({', '.join(partner.label for partner in self.task.pool)}), in about {self.episodes:,} episodes, with "
-            "policies sampling. The same is measured with the training pool."
+            f"the team's mean return over N = {counts} and over the test pool ({partners}), in about "
+            f"{self.episodes:,} episodes, with policies sampling. The same is measured with the training pool."
         )
 
     def score(self, runner: EpisodeRunner, seed: int, episodes: int) -> Metrics:
-        familiar = EpisodeRunner(runner.agent, runner.task.replace(split="train"), runner.wrap)
-        held_out, training = (returns_by_partner(one, seed, episodes) for one in (runner, familiar))
-        return {
+        training_runner = EpisodeRunner(runner.agent, runner.task.replace(split="train"), runner.wrap)
+        # Both are (repeats, numbers of controlled seats, partners).
+        held_out = returns_by_partner(runner, seed, episodes)
+        training = returns_by_partner(training_runner, seed, episodes)
+        metrics = {
             "score": float(held_out.mean()),
             "standard_error": standard_error(held_out.mean(axis=(1, 2))),
             "training_partners": float(training.mean()),
-            **{f"{_BY_COUNT}{count}": float(held_out[:, place].mean()) for place, count in enumerate(self._counts)},
-            **{_TRAINING + label: float(training[..., place].mean()) for place, label in enumerate(familiar.labels)},
-            **{_HELD_OUT + label: float(held_out[..., place].mean()) for place, label in enumerate(runner.labels)},
         }
+        for index, count in enumerate(self._counts):
+            metrics[f"{BY_COUNT}{count}"] = float(held_out[:, index].mean())
+        for index, label in enumerate(training_runner.labels):
+            metrics[BY_TRAINING_PARTNER + label] = float(training[..., index].mean())
+        for index, label in enumerate(runner.labels):
+            metrics[BY_HELD_OUT_PARTNER + label] = float(held_out[..., index].mean())
+        return metrics
 
     def reference(self) -> Reference:
         if isinstance(self.task, BitGame):
-            return self._bit_bound()
-        seed, scores = derive_seed(0, "the best scripted team"), {}
+            return self._bit_game_bound()
+        return self._best_scripted_team()
+
+    def _best_scripted_team(self) -> Reference:
+        """Score each of the task's own partners, of every split, as if it were the agent."""
+        seed = derive_seed(0, "the best scripted team")
+        scores = {}
         for split in SPLITS:
-            for style in pool_of(None, split, self.task.default_partners):
-                runner = self.runner(agent_of(style, self.task))
-                scores[style.label] = float(returns_by_partner(runner, seed, 4 * self.episodes).mean())
-        best = max(scores, key=scores.__getitem__)
+            for partner in pool_of(None, split, self.task.default_partners):
+                runner = self.runner(agent_of(partner, self.task))
+                returns = returns_by_partner(runner, seed, _REFERENCE_FACTOR * self.episodes)
+                scores[partner.label] = float(returns.mean())
+        best = max(scores, key=lambda label: scores[label])
         how = f"The best of {len(scores)} scripted teams in the controlled seats: {best}. A learner may pass it."
         return Reference(scores[best], "best-known", how, {})
 
-    def _bit_bound(self) -> Reference:
-        most, partners = PRIZE * self.task.horizon, [agent_of(one, self.task) for one in self.task.pool]
-        if not all(isinstance(partner, Coin) for partner in partners):
-            return Reference(most, "bound", "The prize at every step.", {})
-        # The controlled seats win with no 1 if the k coins show one, and with one 1 if they show none.
-        chances = [
-            max(coins * p * (1 - p) ** max(coins - 1, 0), (1 - p) ** coins)
-            for p in (partner.settings.probability for partner in partners)
-            for coins in (self.task.seats - count for count in self._counts)
-        ]
+    def _bit_game_bound(self) -> Reference:
+        perfect_return = PRIZE * self.task.horizon
+        chances = []
+        for partner in self.task.pool:
+            agent = agent_of(partner, self.task)
+            if not isinstance(agent, Coin):
+                return Reference(perfect_return, "bound", "The prize at every step.", {})
+            for count in self._counts:
+                chances.append(_best_chance(self.task.seats - count, agent.settings.probability))
         how = "What seats that knew one another and the partners' odds would earn."
-        return Reference(most * float(np.mean(chances)), "bound", how, {})
+        return Reference(perfect_return * float(np.mean(chances)), "bound", how, {})
 
     def showcase(self, metrics: Metrics) -> tuple[dict[str, Any], str]:
         return {"partner": 0, "num_controlled": self._counts[-1]}, f"beside {self.task.pool[0].label}"
 
     @staticmethod
     def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
-        scored = {label: runs for label, runs in agents.items() if runs}
-        return {"by-count": _by_count(agents), "cross-play": _cross_play(scored)} if scored else {}
+        if not any(agents.values()):
+            return {}
+        from decisiongym.benchmarks.teamwork.figures import by_count_figure, cross_play_figure
+
+        return {"by-count": by_count_figure(agents), "cross-play": cross_play_figure(agents)}
 
 
-def _by_count(agents: Mapping[str, Sequence[Metrics]]) -> "Figure":
-    from decisiongym.evaluation.charts import plot_points
-    from decisiongym.viz.charts import add_legend, new_axes, new_figure
+def _best_chance(coins: int, probability: float) -> float:
+    """Return the best chance of the bit game's prize beside this many coins, which each show 1 with ``probability``.
 
-    names = [name for name in next(runs for runs in agents.values() if runs)[0] if name.startswith(_BY_COUNT)]
-    counts, figure = [int(name.removeprefix(_BY_COUNT)) for name in names], new_figure(5.6, 3.2 + 0.09 * len(agents))
-    axes = new_axes(figure, "Controlled seats, N", "Held-out team return")
-    axes.set(xticks=counts, xlim=(counts[0] - 0.5, counts[-1] + 0.5))
-    axes.grid(visible=False, axis="x")
-    legend = [
-        (plot_points(axes, counts, [[run[name] for name in names] for run in runs], index, len(agents)), label)
-        for index, (label, runs) in enumerate(agents.items())
-        if runs
-    ]
-    add_legend(figure, legend)
-    return figure
-
-
-def _cross_play(agents: Mapping[str, Sequence[Metrics]]) -> "Figure":
-    from decisiongym.evaluation.charts import matrix_figure
-
-    names = [name for name in next(iter(agents.values()))[0] if name.startswith((_TRAINING, _HELD_OUT))]
-    means = np.array([[np.mean([run[name] for run in runs]) for name in names] for runs in agents.values()])
-    labels = [name.removeprefix(_TRAINING).removeprefix(_HELD_OUT) for name in names]
-    familiar = sum(name.startswith(_TRAINING) for name in names)
-    return matrix_figure(means, list(agents), labels, "Cross-play: training partners | held-out partners", familiar)
+    The controlled seats win by picking no 1 if the coins show exactly one, and by picking one if they show none.
+    """
+    exactly_one = coins * probability * (1 - probability) ** max(coins - 1, 0)
+    none = (1 - probability) ** coins
+    return max(exactly_one, none)

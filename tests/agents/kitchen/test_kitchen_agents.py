@@ -8,7 +8,7 @@ import torch
 
 import decisiongym as dg
 from decisiongym.agents.kitchen import event_reward_partners
-from decisiongym.agents.kitchen.dataset import gather_lessons, step_rows
+from decisiongym.agents.kitchen.dataset import gather_dataset, step_rows
 from decisiongym.agents.kitchen.responses import best_responses, mean_returns
 from decisiongym.benchmarks.kitchen.evaluation import Adaptation
 from decisiongym.core.records import digest
@@ -74,12 +74,12 @@ def test_a_cook_keeps_to_its_pot_and_its_way_round(pot, route, sign):
     assert (sign * turns > 0).sum() > 4 * (sign * turns < 0).sum()
 
 
-def test_held_out_partners_are_new_combinations_of_habits_that_training_has():
+def test_held_out_partners_are_new_combinations_of_preferences_that_training_has():
     pools = dg.make_task(KITCHEN).default_partners()
     labels = [partner["label"] for pool in pools.values() for partner in pool]
     assert ([len(pool) for pool in pools.values()], len(set(labels))) == ([32, 8, 8], 48)
-    for habit in ("job", "pot", "route", "counter"):
-        assert len({frozenset(partner[habit] for partner in pool) for pool in pools.values()}) == 1
+    for preference in ("job", "pot", "route", "counter"):
+        assert len({frozenset(partner[preference] for partner in pool) for pool in pools.values()}) == 1
 
 
 def test_the_search_finds_each_partners_counter_and_the_responses_do_not_transfer():
@@ -91,9 +91,9 @@ def test_the_search_finds_each_partners_counter_and_the_responses_do_not_transfe
     assert [style.counter for style in responses] == ["middle", "last"]
 
 
-def test_lessons_are_labelled_by_the_best_response_whoever_plays():
+def test_the_dataset_is_labelled_by_the_best_response_whoever_plays():
     task = dg.make_task(KITCHEN, **FORCED)
-    pure, mixed = (gather_lessons(task, "compact", 8, detours, slips, 0) for detours, slips in ((0, 0), (0.5, 0.3)))
+    pure, mixed = (gather_dataset(task, "compact", 8, detours, slips, 0) for detours, slips in ((0, 0), (0.5, 0.3)))
     agreement = [(one.steps[..., -7:-1].argmax(-1) == one.labels).mean() for one in (pure, mixed)]
     assert pure.labels.shape == (2, 8, 60)
     assert agreement[0] == 1 > 0.8 > agreement[1]

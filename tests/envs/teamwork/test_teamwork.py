@@ -169,8 +169,9 @@ def test_any_agent_can_be_the_prey():
     seated.reset(seed=3)
     for _ in range(20):
         assert np.array_equal(step(wrapped, [2, 3, 4])[0]["agent_0"], step(seated, [2, 3, 4, 1])[0]["agent_0"])
-    with pytest.raises(dg.InputError, match="prey_0"):
-        gym.make(CHASE, prey="seat")
+    assert gym.make(CHASE, prey="seat").reset(seed=3)[0].shape == (16,)  # An opponent takes the prey's seat.
+    with pytest.raises(dg.InputError, match="unknown wrapper 'prey'"):
+        dg.make(CHASE, wrap="prey")
     with pytest.raises(dg.InputError, match="prey_0 does not fit"):
         dg.make(CHASE, prey=dg.make_agent("random", FORAGING))
 

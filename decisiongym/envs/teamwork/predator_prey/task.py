@@ -123,7 +123,7 @@ class PredatorPrey(Teamwork[PredatorPreyOptions]):
         return self.forms[form].space
 
     def own_wrappers(self) -> list[Any]:
-        return ["decisiongym.wrappers.teamwork.prey:Prey"] if isinstance(self.options.prey, Partner) else []
+        return ["prey"] if isinstance(self.options.prey, Partner) else []
 
     @functools.cached_property
     def rules(self) -> Rules:
