@@ -48,6 +48,7 @@ class LanguageModelSettings(TorchSettings):
 class LanguageModel(TorchLearner[LanguageModelSettings]):
     """A Hugging Face model, through SFT and then GRPO with TRL. A step is one completion; it acts greedily."""
 
+    Settings = LanguageModelSettings
     extra = "llm"
     resumable = False
     task: StageGraph

@@ -9,7 +9,6 @@ import numpy as np
 from decisiongym.core.options import Count, option
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import derive_keys
-from decisiongym.core.task import Task
 from decisiongym.envs.stage_graph.chain import Attempt, events_of, rates, share
 from decisiongym.envs.stage_graph.task import StageGraph
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
@@ -32,16 +31,14 @@ class HeldOutSettings:
     )
 
 
-class HeldOutSuccess(Evaluation):
+class HeldOutSuccess(Evaluation[StageGraph, HeldOutSettings]):
     """Each held-out pair is played once, greedily, and the agent must say STOP itself."""
 
     Settings = HeldOutSettings
     score_name = "Held-out success"
     greedy = True
-    task: StageGraph
-    settings: HeldOutSettings
 
-    def __init__(self, task: Task, split: str = "test", /, **settings: Any) -> None:
+    def __init__(self, task: StageGraph, split: str = "test", /, **settings: Any) -> None:
         super().__init__(task.replace(stop="own", shaping=False), split, **settings)
         self._horizons: list[int] = np.unique(self._horizons_of(self.task.episode_pairs)).tolist()
         longest = self._horizons[-1]

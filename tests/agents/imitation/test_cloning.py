@@ -8,7 +8,8 @@ from decisiongym.core.demonstrations import Demonstrations, Episode
 from decisiongym.core.records import digest
 from decisiongym.experiments.config.experiment import load_experiment
 
-KITCHEN, WALK = "decisiongym/Kitchen-v0", "tests.toy_tasks:Walk"
+KITCHEN = "decisiongym/Kitchen-v0"
+WALK = "tests.toy_tasks:Walk"
 SMALL = {"width": 32, "batch_size": 128, "learning_rate": 0.01}
 
 
@@ -22,17 +23,19 @@ class Homing(dg.Agent):
         return np.clip(1 - observation, -1, 1)
 
 
-def shown(positions, actions):
+def walk_demonstrations(positions, actions):
     """Demonstrations in the walk, from arrays of (episodes, steps)."""
     episodes = [
         Episode(
-            {"state": np.append(seen, 0).reshape(-1, 1, 1)},
-            done.reshape(-1, 1, 1),
-            0 * done[:, None],
+            {"state": np.append(episode_positions, 0).reshape(-1, 1, 1)},
+            episode_actions.reshape(-1, 1, 1),
+            np.zeros((len(episode_actions), 1), np.float32),
             False,
             np.ones(1, bool),
         )
-        for seen, done in zip(positions.astype(np.float32), actions.astype(np.float32), strict=True)
+        for episode_positions, episode_actions in zip(
+            positions.astype(np.float32), actions.astype(np.float32), strict=True
+        )
     ]
     return Demonstrations.of(dg.make_task(WALK), episodes)
 
@@ -43,17 +46,17 @@ def test_it_clones_a_demonstrator_with_box_actions_from_dict_observations(name, 
     agent = dg.make_agent(name, task, demonstrators=Homing(task), slips=0.2, **SMALL).learn(15_000)
     agent.save(tmp_path / "agent.zip")
     scores = [
-        dg.evaluate(one, task, episodes=50)["score"]
-        for one in (agent, dg.load_agent(tmp_path / "agent.zip"), Homing(task))
+        dg.evaluate(scored, task, episodes=50)["score"]
+        for scored in (agent, dg.load_agent(tmp_path / "agent.zip"), Homing(task))
     ]
     assert scores[0] == scores[1] > scores[2] - 0.6
     assert agent.steps == 15_000
 
 
-def test_a_mixture_keeps_two_ways_apart_where_the_squared_error_averages_them():
-    ways = shown(np.zeros((40, 10)), np.resize([0.8, 0.8, 0.8, -0.8], (40, 10)))
+def test_a_mixture_keeps_two_modes_apart_where_the_squared_error_averages_them():
+    two_modes = walk_demonstrations(np.zeros((40, 10)), np.resize([0.8, 0.8, 0.8, -0.8], (40, 10)))
     mixture, mean = (
-        dg.make_agent("bc", WALK, demonstrations=ways, observation="state", modes=modes, **SMALL).learn(30_000)
+        dg.make_agent("bc", WALK, demonstrations=two_modes, observation="state", modes=modes, **SMALL).learn(30_000)
         for modes in (5, 1)
     )
     actions = mixture.predict(np.zeros((1000, 1)))[0]
@@ -63,9 +66,14 @@ def test_a_mixture_keeps_two_ways_apart_where_the_squared_error_averages_them():
 
 
 def test_the_gru_remembers_past_its_window_and_forgets_at_an_episodes_start():
-    cues, positions = np.resize([0.5, -0.5], 20), np.zeros((20, 8))
+    cues = np.resize([0.5, -0.5], 20)
+    positions = np.zeros((20, 8))
     positions[:, 0] = cues
-    settings = {"demonstrations": shown(positions, np.repeat(cues[:, None], 8, 1)), "observation": "state", **SMALL}
+    settings = {
+        "demonstrations": walk_demonstrations(positions, np.repeat(cues[:, None], 8, 1)),
+        "observation": "state",
+        **SMALL,
+    }
     agent = dg.make_agent("bc-gru", WALK, window=3, modes=1, **settings).learn(25_000)
     memory = None
     for step in range(8):
@@ -87,9 +95,9 @@ def test_it_learns_from_the_recorded_seat_alone_and_once_saved_needs_no_files(tm
         for seats in ("demonstrated", "all")
     ]
     (episode,) = dg.read_demonstrations(tmp_path / "games").episodes
-    partner_saw, partner_did = (
-        rows[:20, ~episode.demonstrated][:, 0] for rows in (episode.observations["lossless"], episode.actions)
-    )
+    (partner_seat,) = np.flatnonzero(~episode.demonstrated)
+    partner_saw = episode.observations["lossless"][:20, partner_seat]
+    partner_did = episode.actions[:20, partner_seat]
     assert (agents[0].predict(partner_saw, deterministic=True)[0] == 1).all()
     assert (agents[1].predict(partner_saw, deterministic=True)[0] == partner_did).mean() > 0.7
     with pytest.raises(dg.InputError, match="cooking = 'auto'"):
@@ -102,9 +110,9 @@ def test_it_learns_from_the_recorded_seat_alone_and_once_saved_needs_no_files(tm
 
 def test_by_default_it_imitates_the_training_partners():
     agent = dg.make_agent("bc", "decisiongym/BitGame-v0", **SMALL).learn(10_000)
-    assert agent.predict(np.tile(dg.make(agent.task).reset(seed=0)[0], (2000, 1)))[0].mean() == pytest.approx(
-        1 / 3, abs=0.1
-    )
+    observation, _ = dg.make(agent.task).reset(seed=0)
+    actions, _ = agent.predict(np.tile(observation, (2000, 1)))
+    assert actions.mean() == pytest.approx(1 / 3, abs=0.1)
     with pytest.raises(dg.InputError, match="give the setting demonstrations"):
         dg.make_agent("bc", WALK).learn(10)
 
@@ -115,7 +123,7 @@ def test_a_comparison_knows_demonstrations_by_their_content(write, tmp_path):
         load_experiment(file)
     identities = []
     for action in (0.1, 0.1, 0.2):
-        shown(np.zeros((1, 3)), np.full((1, 3), action)).save(tmp_path / "shown.zip")
+        walk_demonstrations(np.zeros((1, 3)), np.full((1, 3), action)).save(tmp_path / "shown.zip")
         identities.append(digest(load_experiment(file).envs[0].agents[0].identity))
     assert identities[0] == identities[1] != identities[2]
 

@@ -1,3 +1,5 @@
+"""The minimal Transformer with its four ways to train, and pretrained language models."""
+
 import itertools
 import json
 
@@ -18,10 +20,16 @@ MODEL = "distilbert/distilgpt2"
 
 
 def test_grpo_solves_the_long_pairs_that_sft_cannot_and_is_saved_whole(tmp_path):
-    task, scores = dg.make_task(ID), []
+    task = dg.make_task(ID)
     agent = dg.make_agent("grpo", task, sft_updates=400, updates=200)
-    agent.learn(callback=lambda steps: scores or scores.append(dg.evaluate(agent, task)))
-    before, after = scores[0], dg.evaluate(agent, task)
+    before = {}
+
+    def score_after_sft(steps):
+        if steps == 0:
+            before.update(dg.evaluate(agent, task))
+
+    agent.learn(callback=score_after_sft)
+    after = dg.evaluate(agent, task)
     assert before["success_h1"] > 0.8 and before["success_h3"] < 0.3 and after["success_h3"] > 0.5
     assert agent.updates == 200
     agent.save(tmp_path / "agent.zip")
@@ -38,10 +46,18 @@ def test_grpo_solves_the_long_pairs_that_sft_cannot_and_is_saved_whole(tmp_path)
     ],
 )
 def test_no_held_out_pair_reaches_training(monkeypatch, name, settings):
-    task, seen, prompts = dg.make_task(ID, split="test"), set(), PathNetwork.prompts
-    monkeypatch.setattr(PathNetwork, "prompts", lambda self, pairs: seen.update(as_set(pairs)) or prompts(self, pairs))
+    task = dg.make_task(ID, split="test")
+    prompted = set()
+    real_prompts = PathNetwork.prompts
+
+    def recording_prompts(network, pairs):
+        prompted.update(as_set(pairs))
+        return real_prompts(network, pairs)
+
+    monkeypatch.setattr(PathNetwork, "prompts", recording_prompts)
     dg.make_agent(name, task.for_tuning(), **settings).learn()
-    assert len(seen) > 60 and seen <= as_set(task.pairs("train")) - as_set(task.pairs("validation"))
+    assert len(prompted) > 60
+    assert prompted <= as_set(task.pairs("train")) - as_set(task.pairs("validation"))
 
 
 def test_no_held_out_pair_reaches_an_environment_or_a_language_model():
@@ -55,16 +71,18 @@ def test_no_held_out_pair_reaches_an_environment_or_a_language_model():
 @pytest.mark.parametrize("tokens", ["bare", "instruction"])
 def test_cached_rollouts_training_logits_and_predict_agree(tokens):
     task = dg.make_task(ID, masks=True, stop="forced")
-    agent, pairs = dg.make_agent("sft", task, tokens=tokens, layers=2, heads=2, sft_updates=60).learn(), task.pairs()
+    agent = dg.make_agent("sft", task, tokens=tokens, layers=2, heads=2, sft_updates=60).learn()
+    pairs = task.pairs()
     paths = agent.network.roll_out(dg.make_simulator(task, len(pairs)), pairs, temperature=0)
     assert (agent.network(paths.pairs, paths.actions).argmax(-1) == paths.actions)[paths.taken].all()
     forced = paths.written & ~paths.taken
     assert forced.any() and (paths.actions[forced] == 40).all() and (forced.sum(1) * 1.5 == paths.rewards.sum(1)).all()
-    here, memory = pairs[:, 0], None
+    current = pairs[:, 0]
+    memory = None
     for action, taken in zip(paths.actions.T.numpy(), paths.taken.T.numpy(), strict=True):
-        chosen, memory = agent.predict(np.column_stack([pairs, here]), memory, deterministic=True)
+        chosen, memory = agent.predict(np.column_stack([pairs, current]), memory, deterministic=True)
         assert (chosen == action)[taken].all()
-        here = np.minimum(action, 39)
+        current = np.minimum(action, 39)
 
 
 def enumerated(logits):
@@ -90,7 +108,9 @@ def random_case(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_nfpo_with_one_step_is_the_masked_policy_gradient(seed):
     logits, rollout_logits, rewards = random_case(seed)
-    policy, rollout, gain = enumerated(logits).exp(), enumerated(rollout_logits).exp(), rewards[:, None]
+    policy = enumerated(logits).exp()
+    rollout = enumerated(rollout_logits).exp()
+    gain = rewards[:, None]
     kept = ~(((gain > 0) & (policy > rollout + 0.2)) | ((gain < 0) & (policy < rollout - 0.2)))
     assert not kept.all()
     (expected,) = torch.autograd.grad((rollout.prod(1, keepdim=True) * kept * gain * policy / rollout).sum(), logits)
@@ -104,8 +124,8 @@ def test_nfpo_with_the_whole_trace_is_the_exact_gradient(seed):
     def exact():
         return torch.autograd.grad((enumerated(logits).sum(1).exp() * rewards).sum(), logits)[0]
 
-    def visits(of):
-        log_policy = enumerated(of.detach())
+    def visits(policy_logits):
+        log_policy = enumerated(policy_logits.detach())
         return torch.cat([torch.ones(1), log_policy[::4, 0].exp(), log_policy[::2, :2].sum(1).exp()])[:, None]
 
     # The trace corrects what follows a token. Each prefix is still met as often as the rollout policy meets it.
@@ -145,7 +165,8 @@ def small_model(tmp_path_factory):
     model.resize_token_embeddings(1001)
     for config in (model.config, model.generation_config):
         config.bos_token_id = config.eos_token_id = 1000
-    model.save_pretrained(folder := tmp_path_factory.mktemp("model"))
+    folder = tmp_path_factory.mktemp("model")
+    model.save_pretrained(folder)
     small.save_pretrained(folder)
     return str(folder)
 
@@ -179,7 +200,8 @@ def test_a_cut_off_completion_has_no_stop_and_grpo_is_anchored_to_sft(small_mode
     cut_off = agent.model.decode(tokens)
     ended = agent.model.decode([*tokens, 1000])
     assert agent.dataset.rewards([index, index], [cut_off, ended]) == [0, 1.5]
-    pretrained, trainers = agent.network.transformer.ln_f.bias.clone(), []
+    pretrained = agent.network.transformer.ln_f.bias.clone()
+    trainers = []
     monkeypatch.setattr(trl.GRPOTrainer, "train", lambda trainer: trainers.append(trainer))
     agent.learn()
     anchor = trainers[0].ref_model.transformer.ln_f.bias

@@ -1,3 +1,5 @@
+"""``StageGraph-v0``: its graphs, rules, event chain and text wrapper, and the readers of graphs and questions."""
+
 import itertools
 import json
 import math
@@ -38,7 +40,9 @@ def test_edges_appear_with_their_probability_and_never_skip():
 @pytest.mark.parametrize(("preset", "width", "share"), [("small", 10, 0.25), ("paper", 30, 0.15), ("llm", 30, 0.15)])
 def test_pairs_and_splits_agree_with_networkx(preset, width, share):
     task = dg.make_task(ID, preset=preset, graph_seed=3)
-    graph, train, test = digraph(task), as_set(task.pairs("train")), as_set(task.pairs("test"))
+    graph = digraph(task)
+    train = as_set(task.pairs("train"))
+    test = as_set(task.pairs("test"))
     every = {(u, v) for u in graph for v in nx.descendants(graph, u) if v // width > u // width}
     assert train | test == every and not train & test and not test & set(graph.edges)
     for stages in itertools.combinations(range(len(graph) // width), 2):
@@ -52,7 +56,8 @@ def test_pairs_and_splits_agree_with_networkx(preset, width, share):
 
 def test_demonstrations_are_twenty_uniform_walks_of_each_adjacent_training_pair():
     task = dg.make_task(ID)
-    graph, paths = digraph(task), task.demonstrations()
+    graph = digraph(task)
+    paths = task.demonstrations()
     assert sorted((path[0], path[-1]) for path in paths) == sorted([*as_set(task.pairs("train", 1))] * 20)
     assert all(nx.is_path(graph, path) for path in paths)
     walks = dg.make_task(ID, graph=TINY, held_out=0).demonstrations(walks=2000)
@@ -69,7 +74,8 @@ def test_cut_demonstrations_end_in_a_middle_stage_on_training_pairs():
 
 def test_a_large_graph_samples_true_pairs_and_is_solved_by_shortest_paths():
     task = dg.make_task(ID, stages=4, nodes_per_stage=600, edge_probability=0.003)
-    graph, test = digraph(task), task.pairs("test")
+    graph = digraph(task)
+    test = task.pairs("test")
     assert all(nx.has_path(graph, *pair) for pair in test[:: len(test) // 100].tolist())
     assert not as_set(test) & as_set(task.pairs("train"))
     assert dg.evaluate(dg.make_agent("shortest-path", task), task, episodes=90)["score"] == 1
@@ -99,9 +105,12 @@ def test_rewards(goal, actions, options, rewards):
 
 def count_events(graph, width, start, goal, actions):
     """Written from the definitions, apart from the product's code."""
-    path, stopped, illegal = [start], False, False
+    path = [start]
+    stopped = False
+    illegal = False
     for action in actions:
-        stopped, illegal = action == len(graph), action != len(graph) and not graph.has_edge(path[-1], action)
+        stopped = action == len(graph)
+        illegal = not stopped and not graph.has_edge(path[-1], action)
         if stopped or illegal:
             break
         path.append(action)
@@ -109,16 +118,27 @@ def count_events(graph, width, start, goal, actions):
     return entered or not illegal, entered, goal in path, stopped and path[-1] == goal
 
 
+def random_actions(graph, start, goal, rng):
+    """A path that may reach the goal, may wander on, may have a wrong move put in, and may stop."""
+    path = nx.shortest_path(graph, start, goal) if rng.random() < 0.4 else [start]
+    while rng.random() < 0.7 and graph.out_degree(path[-1]):
+        path.append(int(rng.choice(list(graph.successors(path[-1])))))
+    actions = path[1:]
+    if rng.random() < 0.3:
+        actions.insert(rng.integers(len(actions) + 1), int(rng.integers(-2, 45)))
+    if rng.random() < 0.8:
+        actions.append(len(graph))  # STOP.
+    if rng.random() < 0.1:
+        actions.append(3)
+    return actions
+
+
 def test_diagnose_agrees_with_a_separate_count_and_its_rates_multiply():
-    task, rng, outputs = dg.make_task(ID), np.random.default_rng(0), []
+    task = dg.make_task(ID)
     graph = digraph(task)
-    for start, goal in rng.choice(task.pairs("train"), 3000).tolist():
-        actions = nx.shortest_path(graph, start, goal)[1:] if rng.random() < 0.4 else []
-        while rng.random() < 0.7 and (onward := list(graph[[start, *actions][-1]])):
-            actions.append(int(rng.choice(onward)))
-        if rng.random() < 0.3:
-            actions.insert(rng.integers(len(actions) + 1), int(rng.integers(-2, 45)))
-        outputs.append((start, goal, actions + [40] * (rng.random() < 0.8) + [3] * (rng.random() < 0.1)))
+    rng = np.random.default_rng(0)
+    pairs = rng.choice(task.pairs("train"), 3000).tolist()
+    outputs = [(start, goal, random_actions(graph, start, goal, rng)) for start, goal in pairs]
     legal, bridged, hit, solved = np.mean([count_events(graph, 10, *output) for output in outputs], axis=0)
     assert 1 > legal > bridged > hit > solved > 0
     found = task.diagnose(outputs)
@@ -177,7 +197,8 @@ def test_users_graphs_read_alike_from_every_source(write):
     ):
         assert dg.make_task(ID, graph=source).edges.tolist() == TINY["edges"]
     task = dg.make_task(ID, graph=write(table, "g.csv"))
-    dg.make_agent("shortest-path", task).save(saved := write("", "agent.zip"))
+    saved = write("", "agent.zip")
+    dg.make_agent("shortest-path", task).save(saved)
     write("", "g.csv")
     assert dg.load_agent(saved).task.graph.names == tuple("abcdefg")
 
@@ -259,10 +280,8 @@ def test_questions_have_stages_single_hops_and_an_event_chain(write):
 @needs_data
 def test_the_musique_sample_reads_and_its_gold_answers_succeed():
     path = MUSIQUE / "musique_sample.jsonl"
-    questions, kinds = (
-        read_musique(path),
-        [json.loads(line)["id"].split("__")[0] for line in path.read_bytes().splitlines()],
-    )
+    questions = read_musique(path)
+    kinds = [json.loads(line)["id"].split("__")[0] for line in path.read_bytes().splitlines()]
     depths = {"2hop": 2, "3hop1": 3, "3hop2": 2, "4hop1": 4, "4hop2": 3, "4hop3": 3}  # From the shapes in its paper.
     assert [question.horizon for question in questions] == [depths[kind] for kind in kinds]
     assert diagnose_answers(questions, [question.completion() for question in questions])["success"] == 1
