@@ -8,7 +8,6 @@ import pettingzoo
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import path_of
-from decisiongym.core.task import Task
 
 
 def register_environment(
@@ -53,7 +52,9 @@ def register_task(env_id: str, task: type) -> None:
     Raises:
         InputError: The class is no Task, or another class has the id.
     """
-    from decisiongym.core.team import TeamTask  # Imported here, so that importing the package stays quick.
+    # Imported here, so that importing the package stays quick.
+    from decisiongym.core.task import Task
+    from decisiongym.core.team import TeamTask
 
     if not (isinstance(task, type) and issubclass(task, Task)):
         raise InputError(f"{task!r:.60} is not a Task class")
