@@ -32,6 +32,13 @@ def test_what_western_excel_saves_keeps_its_ligatures_and_quotes(write):
     assert read_text(write(text.encode("cp1252")), 1000) == text
 
 
+@pytest.mark.parametrize("words", ["采丢蚕滨", "Гаро Рурепи", "α β γ", "きつね 한글"])
+def test_utf_8_with_a_few_words_in_another_script_is_not_taken_for_windows_1252(write, words):
+    text = f"# This is the problem of the tiger behind one of two doors {words}\nstates: tigre-à-gauche tiger-right\n"
+    text += "T: listen identity\nO: open-left uniform\nR: listen : * : * : * -1\n" * 5
+    assert read_text(write(text), 1000) == text
+
+
 def test_a_file_that_mixes_encodings_still_opens(write):
     mixed = "# café\n".encode("latin-1") + "# thé\nstates: a b\n".encode()
     assert read_text(write(mixed), 1000).splitlines()[2] == "states: a b"

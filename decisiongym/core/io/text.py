@@ -18,7 +18,8 @@ FilePath = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# The library prefers UTF-8 to the others only once it has tried ASCII. Without it, some UTF-8 is taken for cp1252.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _BYTE_ORDER_MARK = "\ufeff"
 _CTRL_Z = "\x1a"
 _NO_BREAK_SPACE = "\xa0"
