@@ -7,7 +7,7 @@ import pytest
 import decisiongym as dg
 from decisiongym.agents.mepomdp import solve
 from decisiongym.agents.mepomdp.solvers import budget, column_generation, memo
-from decisiongym.agents.mepomdp.solvers.beliefs import Entry
+from decisiongym.agents.mepomdp.solvers.beliefs import ENTRY
 from decisiongym.agents.mepomdp.solvers.search import Search
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.envs.mepomdp import Model, read_model, rock_sample
@@ -225,7 +225,7 @@ def test_the_memo_compares_beliefs_and_not_hashes_alone():
     table = memo.empty_memo(3, budget.Budget())
 
     def find(steps, *entries):
-        return find_or_add(table, steps, np.array(list(entries), Entry.dtype()), 0, len(entries))
+        return find_or_add(table, steps, np.array(list(entries), ENTRY), 0, len(entries))
 
     assert find(5, (0, 0.25), (2, 0.75)) == find(5, (2, 0.75), (0, 0.25 + 1e-16)) == 0
     assert [find(4, (0, 0.25), (2, 0.75)), find(5, (0, 0.25), (2, 0.75), (1, 1e-30))] == [1, 2]

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.beliefs import (
+    CHILD,
+    ENTRY,
     Child,
-    Entry,
     Workspace,
     action_values,
     expected_reward,
@@ -81,6 +82,12 @@ class Progress(Record):
     """The upper bound at the belief last backed up. After a trial, that is the root."""
 
 
+_PROGRESS = Progress.dtype()
+_LEVEL = Level.dtype()
+_ALPHA_LINK = AlphaLink.dtype()
+_POINT = Point.dtype()
+
+
 class TrialParams(NamedTuple):
     """What keeps its size through a search."""
 
@@ -144,19 +151,19 @@ class Trials:
             corners=corners,
             discount=search.discount,
             slack=search.slack,
-            levels=budget.zeros(levels, Level.dtype()),
-            children=budget.zeros(workspace.most_children, Child.dtype()),
+            levels=budget.zeros(levels, _LEVEL),
+            children=budget.zeros(workspace.most_children, CHILD),
             by_action=np.zeros(actions),
             by_state=budget.zeros(states),
             by_symbol=budget.zeros(len(model.observations), np.int64),
-            progress=np.zeros(1, Progress.dtype()),
+            progress=np.zeros(1, _PROGRESS),
         )
         self._pools = Pools(
-            path=budget.zeros(states + workspace.most_entries, Entry.dtype()),
+            path=budget.zeros(states + workspace.most_entries, ENTRY),
             alphas=budget.zeros((levels * actions, states)),
-            alpha_links=budget.zeros(levels * actions, AlphaLink.dtype()),
-            points=budget.zeros(256, Point.dtype()),
-            point_entries=budget.zeros(states, Entry.dtype()),
+            alpha_links=budget.zeros(levels * actions, _ALPHA_LINK),
+            points=budget.zeros(256, _POINT),
+            point_entries=budget.zeros(states, ENTRY),
         )
         self._params.levels["first_point"] = _END
         self._add_constant_plans()

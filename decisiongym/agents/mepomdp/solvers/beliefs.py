@@ -39,6 +39,11 @@ class Child(Record):
     """An upper bound on its value."""
 
 
+# Built once, since a small solve takes only a millisecond or two.
+ENTRY = Entry.dtype()
+CHILD = Child.dtype()
+
+
 class Workspace(NamedTuple):
     """The scratch space of ``predict`` and ``split``, and the most that one action can lead to."""
 
@@ -71,7 +76,7 @@ def new_workspace(model: Model, budget: Budget, starts: int) -> Workspace:
 
 def start_entries(model: Model) -> np.ndarray:
     """The k×S matrix of start beliefs, as one belief that keeps the starts apart."""
-    entries = np.zeros(model.starts.nnz, Entry.dtype())
+    entries = np.zeros(model.starts.nnz, ENTRY)
     entries["index"] = row_of_entries(model.starts) * len(model.states) + model.starts.indices
     entries["weight"] = model.starts.data
     return entries

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.beliefs import (
+    CHILD,
+    ENTRY,
     Child,
-    Entry,
     Workspace,
     action_values,
     argmax,
@@ -70,6 +71,10 @@ class Progress(Record):
     """The number of cells in use."""
 
 
+_FRAME = Frame.dtype()
+_PROGRESS = Progress.dtype()
+
+
 class BestResponseParams(NamedTuple):
     """What keeps its size through a search."""
 
@@ -104,13 +109,13 @@ class BestResponse:
             horizon=search.horizon,
             discount=search.discount,
             slack=search.slack,
-            frames=budget.zeros(depths, Frame.dtype()),
+            frames=budget.zeros(depths, _FRAME),
             untried=budget.zeros((depths, len(model.actions))),
-            progress=np.zeros(1, Progress.dtype()),
+            progress=np.zeros(1, _PROGRESS),
         )
         self._memo = empty_memo(len(model.states), budget)
-        self._entries = budget.zeros(len(model.states) + 4 * workspace.most_entries, Entry.dtype())
-        self._children = budget.zeros(1 + 16 * workspace.most_children, Child.dtype())
+        self._entries = budget.zeros(len(model.states) + 4 * workspace.most_entries, ENTRY)
+        self._children = budget.zeros(1 + 16 * workspace.most_children, CHILD)
         search.make_room_for_cells(1024)
 
     def __call__(self, belief: np.ndarray, cutoff: float, between_slices: Callable[[], None]) -> tuple[float, int]:

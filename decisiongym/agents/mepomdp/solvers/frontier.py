@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.beliefs import (
+    CHILD,
+    ENTRY,
     Child,
-    Entry,
     Workspace,
     add_rewards,
     new_workspace,
@@ -84,6 +85,10 @@ class Progress(Record):
     """The number of cells in use."""
 
 
+_FRAME = Frame.dtype()
+_PROGRESS = Progress.dtype()
+
+
 class FrontierParams(NamedTuple):
     """What keeps its size through an enumeration."""
 
@@ -146,13 +151,13 @@ class _Enumeration:
             horizon=search.horizon,
             discount=search.discount,
             slack=search.slack,
-            frames=budget.zeros(search.horizon, Frame.dtype()),
-            progress=np.zeros(1, Progress.dtype()),
+            frames=budget.zeros(search.horizon, _FRAME),
+            progress=np.zeros(1, _PROGRESS),
         )
         belief = start_entries(model)
-        self.entries = budget.zeros(len(belief) + workspace.most_entries, Entry.dtype())
+        self.entries = budget.zeros(len(belief) + workspace.most_entries, ENTRY)
         self.entries[: len(belief)] = belief
-        self.children = budget.zeros(16 * workspace.most_children, Child.dtype())
+        self.children = budget.zeros(16 * workspace.most_children, CHILD)
         self.vectors = budget.zeros((256, search.starts))
         self.plans = budget.zeros(256, np.int32)
         root = self.params.frames[0]

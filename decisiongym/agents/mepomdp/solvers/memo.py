@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.agents.mepomdp.solvers.beliefs import Entry
+from decisiongym.agents.mepomdp.solvers.beliefs import ENTRY
 from decisiongym.agents.mepomdp.solvers.budget import Budget
 from decisiongym.agents.mepomdp.solvers.plans import NO_PLAN
 from decisiongym.core.jit.kernels import compiled, int64, kernel
@@ -41,6 +41,10 @@ class Counts(Record):
     entries: int = stored(np.int64)
 
 
+_NODE = Node.dtype()
+_COUNTS = Counts.dtype()
+
+
 class Memo(NamedTuple):
     """An open-addressed hash table, at most half full."""
 
@@ -57,10 +61,10 @@ class Memo(NamedTuple):
 def empty_memo(states: int, budget: Budget) -> Memo:
     """A small table, to be grown by ``with_room``."""
     return Memo(
-        counts=np.zeros(1, Counts.dtype()),
+        counts=np.zeros(1, _COUNTS),
         slots=budget.zeros(2048, np.int32),
-        nodes=budget.zeros(1024, Node.dtype()),
-        entries=budget.zeros(4096, Entry.dtype()),
+        nodes=budget.zeros(1024, _NODE),
+        entries=budget.zeros(4096, ENTRY),
         dense_belief=budget.zeros(states),
     )
 

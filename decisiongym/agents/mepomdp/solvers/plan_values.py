@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers.beliefs import (
+    CHILD,
+    ENTRY,
     Child,
-    Entry,
     Workspace,
     add_rewards,
     new_workspace,
@@ -40,6 +41,9 @@ class Progress(Record):
     """The number of beliefs of both steps."""
     entries: int = stored(np.int64)
     """The number of their entries."""
+
+
+_PROGRESS = Progress.dtype()
 
 
 class PlanValueParams(NamedTuple):
@@ -73,11 +77,11 @@ class PlanValues:
         self._budget = budget
         self._start_entries = start_entries(model)
         workspace = new_workspace(model, budget, len(model.start_names))
-        self._params = PlanValueParams(model.tables, workspace, horizon, discount, np.zeros(1, Progress.dtype()))
+        self._params = PlanValueParams(model.tables, workspace, horizon, discount, np.zeros(1, _PROGRESS))
         beliefs = 256 + workspace.most_children
         self._layers = Layers(
-            entries=budget.zeros(2 * (len(self._start_entries) + workspace.most_entries), Entry.dtype()),
-            beliefs=budget.zeros(beliefs, Child.dtype()),
+            entries=budget.zeros(2 * (len(self._start_entries) + workspace.most_entries), ENTRY),
+            beliefs=budget.zeros(beliefs, CHILD),
             links=budget.zeros(beliefs, np.int32),
             heads=budget.zeros(0, np.int32),
         )

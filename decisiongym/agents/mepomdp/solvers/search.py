@@ -3,7 +3,7 @@
 import numpy as np
 
 from decisiongym.agents.mepomdp.solvers import plans
-from decisiongym.agents.mepomdp.solvers.beliefs import Entry
+from decisiongym.agents.mepomdp.solvers.beliefs import ENTRY
 from decisiongym.agents.mepomdp.solvers.bounds import constant_plan_values, informed_bounds
 from decisiongym.agents.mepomdp.solvers.budget import Budget
 from decisiongym.agents.mepomdp.solvers.game import Game, point_mass
@@ -17,8 +17,6 @@ _RELATIVE_GAP = 1e-12  # Floating point cannot hold the absolute gap where retur
 _OPERATIONS_PER_PROGRAM = 50_000
 _OPERATIONS_PER_PAYOFF = 50
 _COPIES_OF_PAYOFFS = 4  # Ours and HiGHS's.
-
-_ENTRY = Entry.dtype()
 
 
 class Search:
@@ -100,7 +98,7 @@ class Search:
 
     def mixed_belief(self, weights: np.ndarray) -> np.ndarray:
         """The entries of the belief in which the start is drawn by ``weights``."""
-        entries = np.zeros(len(self._first_states), _ENTRY)
+        entries = np.zeros(len(self._first_states), ENTRY)
         entries["index"] = self._first_states
         entries["weight"] = np.bincount(self._entry_places, weights[self._entry_starts] * self.model.starts.data)
         return entries[entries["weight"] > 0]
