@@ -1,7 +1,7 @@
 """PPO, recurrent PPO and DQN, with settings chosen for time to a good policy on a batched simulator."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -16,6 +16,7 @@ from decisiongym.loading.sb3_sampling import recur, sample
 
 if TYPE_CHECKING:
     import stable_baselines3
+    from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
     from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
     from stable_baselines3.common.type_aliases import PyTorchObs
     from stable_baselines3.common.vec_env import VecEnv
@@ -105,7 +106,8 @@ class RecurrentPPO(PPO):
         self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         streams, hidden, cell = memory
-        distribution = recur(self.model.policy, features, (hidden, cell), episode_start)
+        policy = cast("RecurrentActorCriticPolicy", self.model.policy)
+        distribution = recur(policy, features, (hidden, cell), episode_start)
         return sample(self.action_space, distribution, streams, deterministic)
 
 

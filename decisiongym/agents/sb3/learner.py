@@ -192,7 +192,7 @@ class SB3Learner(Learner[SB3SettingsT]):
         self._filters.note_action(filter_memory, action)
         return action
 
-    def feedback(self, state: Memory, reward: ArrayLike) -> Memory:
+    def feedback(self, state: Memory, reward: np.ndarray | float) -> Memory:
         """Tell the filters the last step's reward, and return the memory that holds it."""
         policy_memory, filter_memory = self._split_memory(state)
         return *policy_memory, *self._filters.with_reward(filter_memory, reward)
