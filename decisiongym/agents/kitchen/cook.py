@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from decisiongym.agents.kitchen.plan import Plan, plan_for
+from decisiongym.agents.kitchen.plan import plan_for
 from decisiongym.agents.kitchen.scene import Scene
 from decisiongym.agents.kitchen.scripted_policy import LAST_STEP_SIZE, choose_actions
 from decisiongym.agents.kitchen.style import Style, style_records
@@ -17,6 +17,12 @@ from decisiongym.core.streams import new_streams
 from decisiongym.core.task import Task
 from decisiongym.envs.kitchen.observations.lossless import CHANNELS
 from decisiongym.envs.kitchen.task import Kitchen
+
+# A pool calls ``act`` dozens of times in each step, and NumPy takes a dtype faster than it takes a scalar type.
+_BOOL = np.dtype(bool)
+_UINT8 = np.dtype(np.uint8)
+_INT64 = np.dtype(np.int64)
+_UINT64 = np.dtype(np.uint64)
 
 
 class Cook(Agent[Style]):
@@ -35,9 +41,12 @@ class Cook(Agent[Style]):
         """One style for all lanes. A search over styles puts one for each lane here."""
 
     @functools.cached_property
-    def plan(self) -> Plan:
-        """What it knows of the layout."""
+    def _plans(self) -> np.ndarray:
         return plan_for(self.task.layout, self.task.options.cooking == "auto")
+
+    @functools.cached_property
+    def _cell_count(self) -> int:
+        return len(self.task.layout.tiles)
 
     def initial_state(self, keys: ArrayLike) -> Memory:
         streams = new_streams(keys)
@@ -48,16 +57,15 @@ class Cook(Agent[Style]):
     ) -> np.ndarray:
         # The kernel is called without numba's check of types, which costs more than it does, so they are forced here.
         rows = len(observation)
-        plan = self.plan
-        observations = np.ascontiguousarray(observation, np.uint8).reshape(rows, len(plan.tiles), CHANNELS)
+        observations = np.ascontiguousarray(observation, _UINT8).reshape(rows, self._cell_count, CHANNELS)
         streams, last_steps = memory
-        streams_fit = streams.dtype == np.uint64 and streams.shape == (rows, 2)
-        last_steps_fit = last_steps.dtype == np.int64 and last_steps.shape == (rows, LAST_STEP_SIZE)
+        streams_fit = streams.dtype == _UINT64 and streams.shape == (rows, 2)
+        last_steps_fit = last_steps.dtype == _INT64 and last_steps.shape == (rows, LAST_STEP_SIZE)
         if not (streams_fit and last_steps_fit):
             raise InputError("the state is not the memory of a cook")
-        starts = np.array(episode_start, bool)
-        actions = np.zeros(rows, np.int64)
-        arguments = (plan, self.styles, observations, starts, streams, last_steps, self._scratch, actions)
+        starts = np.ascontiguousarray(episode_start, _BOOL)
+        actions = np.empty(rows, _INT64)
+        arguments = (self._plans, self.styles, observations, starts, streams, last_steps, self._scratch, actions)
         if Cook._compiled_policy is None:
             from decisiongym.core.jit.compilation import specialise
 

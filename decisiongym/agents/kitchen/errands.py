@@ -22,9 +22,11 @@ _SOON = 6  # In ticks. A cook that both fills and serves fetches a dish once a p
 def errand_action(plan: Plan, style: StyleRecord, observation: np.ndarray, scene: Scene) -> int:
     """Choose an errand, and return the first action on the path to the station that is cheapest for it."""
     errand, item = _choose_errand(plan, style, observation, scene)
+    if errand == _WAIT:
+        return STAY
     target = NOWHERE
     least_cost = INFINITE
-    for cell in plan.stations:
+    for cell in plan.stations[: plan.station_count]:
         cost = scene.costs[cell] + _station_cost(plan, style, observation, scene, errand, item, cell)
         if cost < least_cost:
             target = cell
@@ -99,7 +101,7 @@ def _discount_items_under_way(plan: Plan, style: StyleRecord, observation: np.nd
         scene.missing[scene.other_held] -= 1
     if scene.reaches_pot:
         return
-    for cell in plan.stations:
+    for cell in plan.stations[: plan.station_count]:
         if plan.is_handover[style.counter, cell]:
             item = item_at(observation, cell)
             if ONION <= item <= DISH:

@@ -1,47 +1,57 @@
 """What a scripted cook works out from the layout alone: routes, handover counters, and what pots need."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
+from decisiongym.agents.kitchen.style import PLACES, ROUTES
+from decisiongym.core.lanes import Record, stored
 from decisiongym.envs.kitchen import codes
+from decisiongym.envs.kitchen.grid import MOST_CELLS, MOST_POTS
 from decisiongym.envs.kitchen.layout import Layout
 
 START = 3
 """A pot's need beside ``ONION`` and ``TOMATO``: it has all its ingredients, and only has to be started."""
 
 
-class Plan(NamedTuple):
-    """A layout as a cook's kernels read it."""
+class Plan(Record):
+    """A layout as a cook's kernels read it.
 
-    tiles: np.ndarray
+    It is one record, since a tuple of arrays takes longer to pass than a few cooks take to act. Its arrays are
+    therefore sized for the largest layout, and a list of cells has its length beside it.
+    """
+
+    cell_count: int = stored(np.int64)
+    tiles: np.ndarray = stored(np.uint8, MOST_CELLS)
     """The tile of each cell."""
-    offsets: np.ndarray
+    offsets: np.ndarray = stored(np.int64, codes.DIRECTION_COUNT)
     """What each move adds to a cell's number."""
-    floor: np.ndarray
+    floor_count: int = stored(np.int64)
+    floor: np.ndarray = stored(np.uint16, MOST_CELLS)
     """The floor cells."""
-    stations: np.ndarray
+    station_count: int = stored(np.int64)
+    stations: np.ndarray = stored(np.uint16, MOST_CELLS)
     """The cells that a cook can face, other than floor."""
-    pots: np.ndarray
+    pot_count: int = stored(np.int64)
+    pots: np.ndarray = stored(np.uint16, MOST_POTS)
     """The pots among the stations."""
-    step_costs: np.ndarray
+    step_costs: np.ndarray = stored(np.uint16, len(ROUTES), MOST_CELLS, codes.DIRECTION_COUNT)
     """What a step costs, by route, cell and move."""
-    pot_allowed: np.ndarray
+    pot_allowed: np.ndarray = stored(np.uint8, len(PLACES), MOST_CELLS)
     """Whether a cell is a pot that the cook uses, by place in ``PLACES`` and cell."""
-    is_handover: np.ndarray
+    is_handover: np.ndarray = stored(np.uint8, len(PLACES), MOST_CELLS)
     """Whether a cell is a counter that the cook hands things over on, by place in ``PLACES`` and cell."""
-    needs: np.ndarray
+    needs: np.ndarray = stored(np.int64, codes.POT_SIZE + 1, codes.POT_SIZE + 1, START + 1)
     """How much a pot needs, by its onions, its tomatoes, and ``ONION``, ``TOMATO`` or ``START``."""
-    divided: bool
+    divided: bool = stored(np.bool_)
     """Whether the cooks are walled apart, and one lacks some kind of station. Neither can then keep to one job."""
-    automatic: bool
+    automatic: bool = stored(np.bool_)
     """Whether a full pot starts by itself."""
 
 
 @functools.lru_cache(maxsize=16)
-def plan_for(layout: Layout, automatic: bool) -> Plan:
-    """Return the plan of a layout under a cooking rule. It is the same for every style."""
+def plan_for(layout: Layout, automatic: bool) -> np.ndarray:
+    """Return an array of one ``Plan``, for a layout under a cooking rule. It is the same for every style."""
     first_region, second_region = (_region(layout, cell) for cell in layout.start.cells)
     first_reach = layout.borders(first_region)
     second_reach = layout.borders(second_region)
@@ -57,19 +67,25 @@ def plan_for(layout: Layout, automatic: bool) -> Plan:
         handovers = counters[first_reach[counters] & second_reach[counters]]
         divided = any(station_tiles - set(layout.tiles[reach]) for reach in (first_reach, second_reach))
 
-    return Plan(
-        tiles=layout.tiles,
-        offsets=layout.offsets,
-        floor=layout.floor,
-        stations=stations,
-        pots=pots,
-        step_costs=_step_costs(layout),
-        pot_allowed=_masks_by_place(layout, pots),
-        is_handover=_masks_by_place(layout, handovers),
-        needs=_needs(layout, station_tiles, automatic),
-        divided=divided,
-        automatic=automatic,
-    )
+    plans = np.zeros(1, Plan.dtype())
+    plan = plans[0]
+    cell_count = len(layout.tiles)
+    plan["cell_count"] = cell_count
+    plan["tiles"][:cell_count] = layout.tiles
+    plan["offsets"] = layout.offsets
+    plan["floor_count"] = len(layout.floor)
+    plan["floor"][: len(layout.floor)] = layout.floor
+    plan["station_count"] = len(stations)
+    plan["stations"][: len(stations)] = stations
+    plan["pot_count"] = len(pots)
+    plan["pots"][: len(pots)] = pots
+    plan["step_costs"][:, :cell_count] = _step_costs(layout)
+    plan["pot_allowed"] = _masks_by_place(pots)
+    plan["is_handover"] = _masks_by_place(handovers)
+    plan["needs"] = _needs(layout, station_tiles, automatic)
+    plan["divided"] = divided
+    plan["automatic"] = automatic
+    return plans
 
 
 def _region(layout: Layout, start: int) -> np.ndarray:
@@ -93,11 +109,11 @@ def _island_counters(layout: Layout, counters: np.ndarray, floor: np.ndarray) ->
     return counters[is_island] if is_island.any() else counters
 
 
-def _masks_by_place(layout: Layout, cells: np.ndarray) -> np.ndarray:
+def _masks_by_place(cells: np.ndarray) -> np.ndarray:
     """Return a mask over the layout for each of ``PLACES``: all these cells, the first, the middle and the last."""
     middle = len(cells) // 2
     selections = (cells, cells[:1], cells[middle : middle + 1], cells[-1:])
-    return np.array([np.isin(np.arange(len(layout.tiles)), selection) for selection in selections])
+    return np.array([np.isin(np.arange(MOST_CELLS), selection) for selection in selections])
 
 
 def _step_costs(layout: Layout) -> np.ndarray:

@@ -35,7 +35,7 @@ class Scene(Record):
     """By cell: the cost of walking to it if it is floor, and otherwise of coming to face it."""
     first_moves: np.ndarray = stored(np.int64, MOST_CELLS)
     """By cell: the action with which the cheapest path to it begins."""
-    queue: np.ndarray = stored(np.int64, MOST_CELLS)
+    queue: np.ndarray = stored(np.uint16, MOST_CELLS)
     """The path search's ring of cells to visit."""
     queued: np.ndarray = stored(np.uint8, MOST_CELLS)
     """By cell: whether it is in that ring."""
@@ -103,9 +103,11 @@ def _find_cooks(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
     # These stand if the observation shows no cook, so that every index stays within the layout.
     scene.cell = plan.floor[0]
     scene.facing = codes.NORTH
-    scene.other_cell = plan.floor[-1]
+    scene.other_cell = plan.floor[plan.floor_count - 1]
     scene.other_facing = codes.NORTH
-    for cell in plan.floor:
+    for cell in plan.floor[: plan.floor_count]:
+        if not _shows_a_cook(observation, cell):
+            continue
         for direction in range(DIRECTION_COUNT):
             if observation[cell, lossless.FACINGS + direction]:
                 scene.cell = cell
@@ -118,9 +120,18 @@ def _find_cooks(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
 
 
 @kernel
+def _shows_a_cook(observation: np.ndarray, cell: int) -> bool:
+    """Most cells show none, and this finds that out without a branch for each channel."""
+    flags = 0
+    for channel in range(lossless.FACINGS, lossless.FACINGS + codes.COOKS * DIRECTION_COUNT):
+        flags |= observation[cell, channel]
+    return flags != 0
+
+
+@kernel
 def _find_paths(plan: Plan, style: StyleRecord, scene: Scene) -> None:
     """Find the cheapest path to every cell, by Bellman and Ford's method with a queue."""
-    for cell in range(len(plan.tiles)):
+    for cell in range(plan.cell_count):
         scene.costs[cell] = INFINITE
     scene.costs[scene.cell] = 0
     scene.queue[0] = scene.cell
@@ -166,7 +177,7 @@ def _survey_pots(plan: Plan, style: StyleRecord, observation: np.ndarray, scene:
     scene.soonest = INFINITE
     for item in range(ONION, DISH + 1):
         scene.missing[item] = 0
-    for pot in plan.pots:
+    for pot in plan.pots[: plan.pot_count]:
         if not plan.pot_allowed[style.pot, pot]:
             continue
         if scene.costs[pot] < INFINITE:
@@ -186,7 +197,7 @@ def _survey_stations(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
     scene.reaches_ingredients = scene.reaches_pot
     scene.reaches_hatch = False
     scene.soup_waits = False
-    for cell in plan.stations:
+    for cell in plan.stations[: plan.station_count]:
         if scene.costs[cell] < INFINITE:
             tile = plan.tiles[cell]
             scene.reaches_ingredients |= codes.ONIONS <= tile <= codes.TOMATOES

@@ -21,7 +21,7 @@ _RETREAT = 0.6  # The chance that it gives way for one more step while the other
 
 
 def choose_actions(
-    plan: Plan,
+    plans: np.ndarray,
     styles: np.ndarray,
     observations: np.ndarray,
     episode_start: np.ndarray,
@@ -33,7 +33,7 @@ def choose_actions(
     """Write one action for each row. This is compiled, and Python calls it.
 
     Args:
-        plan: What the cook knows of the layout.
+        plans: One ``Plan``, which is what the cook knows of the layout.
         styles: One ``StyleRecord`` for all rows, or one for each.
         observations: Lossless encodings, as (rows, cells, channels).
         episode_start: Whether each row begins an episode.
@@ -42,9 +42,10 @@ def choose_actions(
         scratch: One ``Scene``, as working memory.
         actions: Where the actions are written.
     """
+    plan = plans[0]
     scene = scratch[0]
     for row in range(len(actions)):
-        style = styles[row % len(styles)]
+        style = styles[row if len(styles) > 1 else 0]
         last_step = last_steps[row]
         if episode_start[row]:
             last_step[_TRIED_CELL] = NOWHERE

@@ -6,8 +6,9 @@ import numpy as np
 
 from decisiongym.agents.teamwork.scripted import Scripted
 from decisiongym.core.agent import Memory
+from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.options import Probability, option
-from decisiongym.core.streams import uniforms
+from decisiongym.core.streams import draw
 from decisiongym.envs.teamwork.bit_game.task import BitGame
 
 
@@ -29,5 +30,12 @@ class Coin(Scripted[CoinSettings]):
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         streams = memory[0]
-        draws = uniforms(streams)[:, 0]
-        return (draws < self.settings.probability).astype(np.int64)
+        actions = np.empty(len(streams), np.int64)
+        _toss(self.settings.probability, streams, actions)
+        return actions
+
+
+@compiled
+def _toss(probability: float, streams: np.ndarray, actions: np.ndarray) -> None:
+    for row in range(len(actions)):
+        actions[row] = draw(streams[row]) < probability
