@@ -33,17 +33,27 @@ def form(layout: Layout) -> Form:
 @kernel
 def observe(params: KitchenParams, lane: KitchenLane, out: np.ndarray) -> None:
     """Write each seat's features."""
+    size = np.uint64(out.shape[1])  # Unsigned, so that the loops up to it compile to block fills and copies.
+    start = int64(0)
     for seat in range(COOKS):
         features = out[seat]
-        for index in range(np.uint64(len(features))):  # Unsigned, so that it compiles to a block fill.
+        for index in range(size):
             features[index] = 0
         start = _write_cook(params, lane, seat, features, int64(0))
         start = _write_cook(params, lane, 1 - seat, features, start)
         start = _write_surroundings(params, lane, seat, features, start)
-        for pot in range(len(params.pots)):
-            start = _write_pot(params, lane, pot, features, start)
-        for cell in params.counters:
-            start = _write_item(int64(lane.items[cell]), features, start)
+    # The rest is the same for both seats.
+    _write_stations(params, lane, out[0], start)
+    for index in range(np.uint64(start), size):
+        out[1, index] = out[0, index]
+
+
+@kernel
+def _write_stations(params: KitchenParams, lane: KitchenLane, features: np.ndarray, start: int) -> None:
+    for pot in range(len(params.pots)):
+        start = _write_pot(params, lane, pot, features, start)
+    for cell in params.counters:
+        start = _write_item(int64(lane.items[cell]), features, start)
 
 
 @kernel

@@ -47,18 +47,28 @@ def backdrop(layout: Layout) -> np.ndarray:
 @kernel
 def observe(params: KitchenParams, lane: KitchenLane, out: np.ndarray) -> None:
     """Write each seat's encoding. In its flat view, a cell's channels begin at cell·CHANNELS."""
+    first = out[0].flat
+    second = out[1].flat
+    size = np.uint64(len(params.backdrop))  # Unsigned, so that the loops over it compile to block copies.
+    for index in range(size):
+        first[index] = params.backdrop[index]
+    _mark_stations(params, lane, first)
+    if params.horizon - lane.steps < _URGENT_STEPS:
+        for cell in range(len(params.tiles)):
+            first[cell * CHANNELS + URGENCY] = 1
+    # The seats' encodings differ only in the order of the cooks.
+    for index in range(size):
+        second[index] = first[index]
     for seat in range(COOKS):
-        flat = out[seat].flat
-        for index in range(np.uint64(len(params.backdrop))):  # Unsigned, so that it compiles to a block copy.
-            flat[index] = params.backdrop[index]
-        _mark_cooks(lane, seat, flat)
-        for cell in params.counters:
-            _mark_item(flat, cell * CHANNELS, int64(lane.items[cell]))
-        for pot in range(len(params.pots)):
-            _mark_pot(params, lane, pot, flat)
-        if params.horizon - lane.steps < _URGENT_STEPS:
-            for cell in range(len(params.tiles)):
-                flat[cell * CHANNELS + URGENCY] = 1
+        _mark_cooks(lane, seat, out[seat].flat)
+
+
+@kernel
+def _mark_stations(params: KitchenParams, lane: KitchenLane, flat: np.flatiter) -> None:
+    for cell in params.counters:
+        _mark_item(flat, cell * CHANNELS, int64(lane.items[cell]))
+    for pot in range(len(params.pots)):
+        _mark_pot(params, lane, pot, flat)
 
 
 @kernel

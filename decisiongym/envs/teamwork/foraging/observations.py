@@ -63,10 +63,8 @@ def observe_relative(params: ForagingParams, lane: ForagingLane, out: np.ndarray
 
 
 @kernel
-def _sees_food(lane: ForagingLane, seat: int, sight: int, item: int) -> bool:
-    rows_away = abs(lane.food[item, ROW] - lane.positions[seat, ROW])
-    columns_away = abs(lane.food[item, COLUMN] - lane.positions[seat, COLUMN])
-    return lane.food[item, LEVEL] > 0 and max(rows_away, columns_away) <= sight
+def _in_sight(down: int, right: int, sight: int) -> bool:
+    return max(abs(down), abs(right)) <= sight
 
 
 @kernel
@@ -76,11 +74,11 @@ def _view_corner(lane: ForagingLane, seat: int, sight: int) -> tuple[int, int]:
 
 
 @kernel
-def _sees_player(lane: ForagingLane, seat: int, sight: int, player: int) -> bool:
-    """As in lbforaging, players are seen in a full square from the view's corner, even where the border shifts it."""
-    top, left = _view_corner(lane, seat, sight)
-    row = lane.positions[player, ROW] - top
-    column = lane.positions[player, COLUMN] - left
+def _in_view(row: int, column: int, sight: int) -> bool:
+    """Return whether a player is seen at this row and column, which are counted from the view's corner.
+
+    As in lbforaging, players are seen in a full square from that corner, even where the border has shifted it.
+    """
     return min(row, column) >= 0 and max(row, column) <= 2 * sight
 
 
@@ -95,26 +93,34 @@ def _listed_player(seat: int, order: int) -> int:
 @kernel
 def _write_list(params: ForagingParams, lane: ForagingLane, seat: int, sight: int, features: np.ndarray) -> None:
     """Rows and columns are counted from the corner of the view."""
+    own_row = lane.positions[seat, ROW]
+    own_column = lane.positions[seat, COLUMN]
     top, left = _view_corner(lane, seat, sight)
     for entry in range(params.food + params.players):
-        features[ENTRY_SIZE * entry + ROW] = -1
-        features[ENTRY_SIZE * entry + COLUMN] = -1
-        features[ENTRY_SIZE * entry + LEVEL] = 0
+        _write_entry(features, ENTRY_SIZE * entry, -1, -1, 0)
     start = 0
     for item in range(params.food):
-        if _sees_food(lane, seat, sight, item):
-            features[start + ROW] = lane.food[item, ROW] - top
-            features[start + COLUMN] = lane.food[item, COLUMN] - left
-            features[start + LEVEL] = lane.food[item, LEVEL]
+        row = lane.food[item, ROW]
+        column = lane.food[item, COLUMN]
+        level = lane.food[item, LEVEL]
+        if level > 0 and _in_sight(row - own_row, column - own_column, sight):
+            _write_entry(features, start, row - top, column - left, level)
             start += ENTRY_SIZE
     start = ENTRY_SIZE * params.food
     for order in range(params.players):
         player = _listed_player(seat, order)
-        if _sees_player(lane, seat, sight, player):
-            features[start + ROW] = lane.positions[player, ROW] - top
-            features[start + COLUMN] = lane.positions[player, COLUMN] - left
-            features[start + LEVEL] = lane.levels[player]
+        row = lane.positions[player, ROW] - top
+        column = lane.positions[player, COLUMN] - left
+        if _in_view(row, column, sight):
+            _write_entry(features, start, row, column, lane.levels[player])
             start += ENTRY_SIZE
+
+
+@kernel
+def _write_entry(features: np.ndarray, start: int, row: int, column: int, level: int) -> None:
+    features[np.uint64(start + ROW)] = row  # Unsigned, so that no lookup tests for a negative index.
+    features[np.uint64(start + COLUMN)] = column
+    features[np.uint64(start + LEVEL)] = level
 
 
 @kernel
@@ -122,10 +128,10 @@ def _write_relative_food(params: ForagingParams, lane: ForagingLane, seat: int, 
     """Each item is inserted before the farther ones, so that equally near ones stay in row-major order."""
     written = 0
     for item in range(params.food):
-        if not _sees_food(lane, seat, params.sight, item):
-            continue
         down = lane.food[item, ROW] - lane.positions[seat, ROW]
         right = lane.food[item, COLUMN] - lane.positions[seat, COLUMN]
+        if lane.food[item, LEVEL] == 0 or not _in_sight(down, right, params.sight):
+            continue
         start = _RELATIVE_SIZE * written
         while start > 0 and abs(down) + abs(right) < _entry_distance(features, start - _RELATIVE_SIZE):
             for index in range(start, start + _RELATIVE_SIZE):
@@ -137,12 +143,15 @@ def _write_relative_food(params: ForagingParams, lane: ForagingLane, seat: int, 
 
 @kernel
 def _write_relative_players(params: ForagingParams, lane: ForagingLane, seat: int, features: np.ndarray) -> None:
+    top, left = _view_corner(lane, seat, params.sight)
     start = _RELATIVE_SIZE * params.food
     for order in range(params.players):
         player = _listed_player(seat, order)
-        if _sees_player(lane, seat, params.sight, player):
-            down = lane.positions[player, ROW] - lane.positions[seat, ROW]
-            right = lane.positions[player, COLUMN] - lane.positions[seat, COLUMN]
+        row = lane.positions[player, ROW]
+        column = lane.positions[player, COLUMN]
+        if _in_view(row - top, column - left, params.sight):
+            down = row - lane.positions[seat, ROW]
+            right = column - lane.positions[seat, COLUMN]
             _write_relative_entry(features, start, down, right, lane.levels[player])
             start += _RELATIVE_SIZE
 
