@@ -15,7 +15,8 @@ def overcooked(layout: str, lanes: int) -> Callable[[], int]:
     from overcooked_ai_py.mdp.actions import Action
     from overcooked_ai_py.mdp.overcooked_mdp import OvercookedGridworld
 
-    world, generator = OvercookedGridworld.from_layout_name(layout), random.Random(0)
+    world = OvercookedGridworld.from_layout_name(layout)
+    generator = random.Random(0)
     actions = itertools.cycle([tuple(generator.choices(Action.ALL_ACTIONS, k=2)) for _ in range(997)])
 
     def episodes() -> int:
@@ -34,10 +35,13 @@ def jaxmarl(layout: str, lanes: int) -> Callable[[], int]:
     import jax
     from jaxmarl.environments.overcooked import Overcooked, overcooked_layouts
 
-    env, key = Overcooked(overcooked_layouts[layout]), jax.random.PRNGKey(0)
-    step, keys = jax.jit(jax.vmap(env.step)), jax.random.split(key, lanes)
+    env = Overcooked(overcooked_layouts[layout])
+    key = jax.random.PRNGKey(0)
+    step = jax.jit(jax.vmap(env.step))
+    keys = jax.random.split(key, lanes)
     drawn = jax.random.randint(key, (HORIZON, 2, lanes), 0, 6)
-    actions, start = [dict(zip(env.agents, pair, strict=True)) for pair in drawn], jax.vmap(env.reset)(keys)[1]
+    actions = [dict(zip(env.agents, pair, strict=True)) for pair in drawn]
+    start = jax.vmap(env.reset)(keys)[1]
 
     def episodes() -> int:
         state = start

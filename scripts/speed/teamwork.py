@@ -17,7 +17,9 @@ from harness import ROUNDS, peer_process, random_stepper, run, seconds_per_call
 
 import decisiongym as dg
 
-CHASE, FORAGING, LANES = "decisiongym/PredatorPrey-v0", "decisiongym/Foraging-v0", 1024
+CHASE = "decisiongym/PredatorPrey-v0"
+FORAGING = "decisiongym/Foraging-v0"
+LANES = 1024
 TAG = "mpe/simple_tag-v4"
 
 
@@ -41,7 +43,7 @@ def batch_stepper(env_id: str) -> Callable[[], None]:
 
 
 def show(name: str, ours: float, peer: float, target: float) -> None:
-    """From the seconds of one joint step."""
+    """Print our speed beside a peer's, given the seconds that each takes for a joint step."""
     print(f"{name}: {1 / ours:,.0f} against {1 / peer:,.0f} steps/s; ratio {peer / ours:,.1f}× (target {target}×)")
 
 
@@ -50,7 +52,7 @@ def stepping(arguments: argparse.Namespace) -> None:
     import mpe2  # noqa: F401  (It registers its ids.)
 
     peer_foraging = gymnasium.make("lbforaging:Foraging-8x8-3p-3f-v3", disable_env_checker=True).unwrapped
-    found = seconds_per_call(
+    seconds = seconds_per_call(
         {
             "chase": (batch_stepper(CHASE), 300),
             "single": (parallel_stepper(dg.parallel_env(CHASE, partners="default")), 4000),
@@ -59,20 +61,24 @@ def stepping(arguments: argparse.Namespace) -> None:
             "lbforaging": (random_stepper(peer_foraging), 1000),
         }
     )
-    show(f"PredatorPrey-v0, {LANES:,} lanes, against mpe2", found["chase"] / LANES, found["mpe2"], 500)
-    show(f"Foraging-v0, {LANES:,} lanes, against lbforaging", found["foraging"] / LANES, found["lbforaging"], 200)
-    show("One PettingZoo environment, against mpe2's", found["single"], found["mpe2"], 10)
+    show(f"PredatorPrey-v0, {LANES:,} lanes, against mpe2", seconds["chase"] / LANES, seconds["mpe2"], 500)
+    show(f"Foraging-v0, {LANES:,} lanes, against lbforaging", seconds["foraging"] / LANES, seconds["lbforaging"], 200)
+    show("One PettingZoo environment, against mpe2's", seconds["single"], seconds["mpe2"], 10)
 
 
 def jaxmarl(arguments: argparse.Namespace) -> None:
     """Against JaxMARL's tag, jitted and vectorised on the CPU."""
     if not arguments.jaxmarl:
-        return print("Skipped: give --jaxmarl, a Python that has it")
-    ours, times = batch_stepper(CHASE), []
+        print("Skipped: give --jaxmarl, a Python that has it")
+        return
+    ours = batch_stepper(CHASE)
+    our_times = []
+    peer_times = []
     with peer_process(arguments.jaxmarl, "teamwork_peers.py", LANES) as peer:
         for _ in range(ROUNDS):
-            times.append((seconds_per_call({"ours": (ours, 100)})["ours"] / LANES, peer()))
-    return show(f"PredatorPrey-v0, {LANES:,} lanes", *map(statistics.median, zip(*times, strict=True)), 3)
+            our_times.append(seconds_per_call({"ours": (ours, 100)})["ours"] / LANES)
+            peer_times.append(peer())
+    show(f"PredatorPrey-v0, {LANES:,} lanes", statistics.median(our_times), statistics.median(peer_times), 3)
 
 
 def learning(arguments: argparse.Namespace) -> None:
@@ -83,21 +89,24 @@ def learning(arguments: argparse.Namespace) -> None:
 
     torch.set_num_threads(1)
     ours = dg.make_agent("ippo", CHASE)
-    own, seats = ours.settings, ours.task.seats
+    settings = ours.settings
+    seats = ours.task.seats
     theirs = PPO(
         "MlpPolicy",
-        dg.make_sb3(CHASE, own.lanes, seats="all"),
-        n_steps=own.n_steps,
-        batch_size=own.lanes * seats * own.n_steps // own.minibatches,
-        n_epochs=own.n_epochs,
-        ent_coef=own.ent_coef,
-        policy_kwargs={"net_arch": [own.width] * 2, "activation_fn": torch.nn.ReLU},
+        dg.make_sb3(CHASE, settings.lanes, seats="all"),
+        n_steps=settings.n_steps,
+        batch_size=settings.lanes * seats * settings.n_steps // settings.minibatches,
+        n_epochs=settings.n_epochs,
+        ent_coef=settings.ent_coef,
+        policy_kwargs={"net_arch": [settings.width] * 2, "activation_fn": torch.nn.ReLU},
         device="cpu",
     )
     theirs.set_logger(Logger(None, []))
-    steps = 8 * own.lanes * own.n_steps
-    found = seconds_per_call({"ours": (lambda: ours.learn(steps), 1), "sb3": (lambda: theirs.learn(steps * seats), 1)})
-    show("Training", found["ours"] / steps, found["sb3"] / steps, 1.5)
+    steps = 8 * settings.lanes * settings.n_steps
+    seconds = seconds_per_call(
+        {"ours": (lambda: ours.learn(steps), 1), "sb3": (lambda: theirs.learn(steps * seats), 1)}
+    )
+    show("Training", seconds["ours"] / steps, seconds["sb3"] / steps, 1.5)
 
 
 if __name__ == "__main__":

@@ -7,15 +7,19 @@ import time
 STEPS = 100
 
 if __name__ == "__main__":
-    lanes, results = int(sys.argv[1]), os.fdopen(os.dup(1), "w")
+    lanes = int(sys.argv[1])
+    results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # What the peer prints must not be taken for a result.
     import jax
     import jaxmarl
 
-    env, key = jaxmarl.make("MPE_simple_tag_v3"), jax.random.PRNGKey(0)
-    step, keys = jax.jit(jax.vmap(env.step)), jax.random.split(key, lanes)
+    env = jaxmarl.make("MPE_simple_tag_v3")
+    key = jax.random.PRNGKey(0)
+    step = jax.jit(jax.vmap(env.step))
+    keys = jax.random.split(key, lanes)
     drawn = jax.random.randint(key, (STEPS, len(env.agents), lanes), 0, 5)
-    actions, state = [dict(zip(env.agents, joint, strict=True)) for joint in drawn], jax.vmap(env.reset)(keys)[1]
+    actions = [dict(zip(env.agents, joint, strict=True)) for joint in drawn]
+    state = jax.vmap(env.reset)(keys)[1]
     for _ in range(2):
         state = step(keys, state, actions[0])[1]
     for _ in sys.stdin:

@@ -28,7 +28,9 @@ FORCED = {"layout": "forced_coordination", "horizon": 60, "seat": 1, "partners":
 def trail(steps, partner="cook", layout="coordination_ring", **style):
     """The lane after each step of a cook with this style in the first seat."""
     simulator = dg.make_simulator(KITCHEN, layout=layout, partners=partner, seat=0)
-    cook, memory, observation = dg.make_agent("cook", simulator.task, **style), None, simulator.reset(seed=0)
+    cook = dg.make_agent("cook", simulator.task, **style)
+    memory = None
+    observation = simulator.reset(seed=0)
     states = []
     for _ in range(steps):
         action, memory = cook.predict(observation[:, 0], memory)
@@ -108,7 +110,8 @@ def coot():
 
 def test_coot_adapts_with_no_weight_changed_and_recovers_after_a_swap(coot, tmp_path):
     coot.save(tmp_path / "coot.zip")
-    loaded, weights = dg.load_agent(tmp_path / "coot.zip"), digest(coot.parameters())
+    loaded = dg.load_agent(tmp_path / "coot.zip")
+    weights = digest(coot.parameters())
     metrics = dg.evaluate(loaded, coot.task, episodes=120)
     assert metrics["later"] > metrics["wiped"] + 0.15
     assert metrics["swapped_episode_4"] > metrics["swapped_episode_1"] + 0.15
@@ -122,7 +125,10 @@ def test_acting_through_the_cache_equals_the_training_pass_over_the_same_episode
     agent = dg.make_agent("coot", task, context_episodes=2, tokens_per_episode=3, queries=3, width=16)
     for weights in agent.network.transformer.blocks.parameters():
         torch.nn.init.normal_(weights, std=0.5)  # So that the context matters.
-    generator, memory, rows, answers = np.random.default_rng(0), None, [], []
+    generator = np.random.default_rng(0)
+    memory = None
+    rows = []
+    answers = []
     agent.network.logits.register_forward_hook(lambda *call: answers.append(call[-1]))
     seen = generator.random((4, 7, 1, *task.observation_space.shape), np.float32)
     for episode, step in np.ndindex(4, 7):
@@ -130,7 +136,8 @@ def test_acting_through_the_cache_equals_the_training_pass_over_the_same_episode
         reward = 20 * generator.random(1)
         memory = agent.feedback(memory, reward)
         rows.append(step_rows(task, seen[episode, step], action, reward))
-    acted, steps = torch.cat(answers).view(4, 7, -1), torch.tensor(np.reshape(rows, (4, 7, -1)))
+    acted = torch.cat(answers).view(4, 7, -1)
+    steps = torch.tensor(np.reshape(rows, (4, 7, -1)))
     padded = torch.cat([torch.ones_like(steps[:2]), steps])
     queries = torch.tensor(seen[:, np.maximum(np.arange(7)[:, None] + [-2, -1, 0], 0), 0])
     filled = torch.arange(6) >= torch.tensor([[6], [3], [0], [0]])
@@ -161,7 +168,8 @@ def test_the_score_is_one_for_the_best_response_and_counts_no_added_rewards():
 
 
 def test_fcp_trains_beside_its_populations_checkpoints_within_one_budget():
-    agent, progress = dg.make_agent("fcp", KITCHEN, population=2, lanes=8, n_steps=5, population_share=0.8), []
+    agent = dg.make_agent("fcp", KITCHEN, population=2, lanes=8, n_steps=5, population_share=0.8)
+    progress = []
     pool = agent.learn(400, progress.append).training_task().pool
     assert [partner.label[-15:] for partner in pool[2:4]] == ["0, checkpoint 2", "1, checkpoint 0"]
     assert len({partner.digest for partner in pool}) == 6
@@ -182,7 +190,9 @@ def test_a_killed_learner_goes_on_from_its_checkpoint(name, settings, killed_at,
         if steps >= killed_at:
             raise KeyboardInterrupt
 
-    task, path, after = dg.make_task(KITCHEN, **FORCED | {"horizon": 10}), tmp_path / "run.checkpoint", []
+    task = dg.make_task(KITCHEN, **FORCED | {"horizon": 10})
+    path = tmp_path / "run.checkpoint"
+    after = []
     with pytest.raises(KeyboardInterrupt):
         dg.train(dg.make_agent(name, task, steps=400, **settings), callback=kill, checkpoint=path, every=0)
     dg.train(dg.make_agent(name, task, steps=400, **settings), callback=after.append, checkpoint=path)

@@ -112,7 +112,8 @@ def test_a_file_may_set_the_start_and_a_saved_agent_needs_it_no_more(write, tmp_
 
 @needs_data
 def test_all_76_games_replay_with_every_delivery_on_its_step():
-    trials, games = json.loads(HUMANS.read_text())["trials"], read_games(HUMANS)
+    trials = json.loads(HUMANS.read_text())["trials"]
+    games = read_games(HUMANS)
     assert (len(games), sum(len(game.actions) for game in games)) == (76, 91_102)
     for trial, game in zip(trials, games, strict=True):
         paid = game.replay().rewards[:, 0]
@@ -133,8 +134,12 @@ def test_the_games_of_a_split_fit_the_built_in_layout_but_not_manual_cooking():
 def scripted_game():
     """Two scripted cooks' game, as a trial of the JSON file and as rows of the published table."""
     simulator = dg.make_simulator(KITCHEN, layout="forced_coordination")
-    cooks, memory, layout = dg.make_agent("cook", simulator.task), None, simulator.task.layout
-    observation, moves, rows = simulator.reset(seed=0), [], []
+    cooks = dg.make_agent("cook", simulator.task)
+    memory = None
+    layout = simulator.task.layout
+    observation = simulator.reset(seed=0)
+    moves = []
+    rows = []
     for step in range(90):
         lane = simulator.states[0].copy()
         players = [

@@ -62,7 +62,8 @@ def test_recordings_match_in_state_reward_shaping_and_encoding(file, cooking, co
     for episode in episodes:
         path = DATA / "kitchen" / "layouts" / f"{episode['layout']}.layout"
         simulator = dg.make_simulator(KITCHEN, layout=path, cooking=cooking, shaping=True)
-        layout, operations = simulator.task.layout, np.ones(1, np.uint8)
+        layout = simulator.task.layout
+        operations = np.ones(1, np.uint8)
         simulator.reset(seed=0)
         assert recorded_form(layout, simulator.states[0]) == in_order(episode["start"])
         for step in episode["steps"]:
@@ -143,7 +144,8 @@ def test_random_play_loses_nothing_and_every_form_tells_states_apart(cooking):
         dg.make_simulator(KITCHEN, 64, layout=layout, cooking=cooking, observation=name)
         for name in ("state", "lossless", "compact")
     ]
-    generator, seen = np.random.default_rng(0), [[], [], []]
+    generator = np.random.default_rng(0)
+    seen = [[], [], []]
     for simulator in forms:
         simulator.reset(seed=0)
     for _ in range(200):
@@ -168,7 +170,8 @@ def test_random_play_loses_nothing_and_every_form_tells_states_apart(cooking):
 
 
 def test_keys_mean_moves_and_the_button_interacts():
-    task, facing_east = dg.make_task(KITCHEN), {"facing": [codes.EAST, codes.EAST]}
+    task = dg.make_task(KITCHEN)
+    facing_east = {"facing": [codes.EAST, codes.EAST]}
     presses = [Keys(0, 1, False), Keys(0, -1, False), Keys(1, 0, False), Keys(-1, 0, False), Keys(0, 0, False)]
     assert [task.action_for_keys(keys, facing_east, 0) for keys in [*presses, Keys(1, 0, True)]] == list(range(6))
     assert task.action_for_keys(Keys(1, -1, False), facing_east, 1) == codes.SOUTH
@@ -176,7 +179,8 @@ def test_keys_mean_moves_and_the_button_interacts():
 
 def test_the_view_changes_with_a_pot():
     simulator, _ = play(POT_THREE, layout=SHARED_POT)
-    cooking, view = simulator.states.copy(), simulator.task.view()
+    cooking = simulator.states.copy()
+    view = simulator.task.view()
     ready = cooking.copy()
     ready["ticks"][0, 0] = 20
     assert view.draw(cooking).shape == (400, 640, 3)

@@ -39,7 +39,8 @@ def test_the_authors_predator_prey_replays():
         )
         for recorded in episode["steps"]:
             observations, rewards, terminated, truncated, infos = step(env, recorded["actions"])
-            lane, team = env.simulator.states[0], sum(recorded["rewards"][:3])
+            lane = env.simulator.states[0]
+            team = sum(recorded["rewards"][:3])
             assert np.abs(lane["positions"] - recorded["pos"]).max() < 1e-9
             assert np.abs(lane["velocities"] - recorded["vel"]).max() < 1e-9
             assert list(rewards.values()) == pytest.approx([team, team, team, -team], abs=1e-9)
@@ -73,7 +74,9 @@ def test_the_recorded_foraging_replays():
 def test_foraging_runs_step_for_step_beside_lbforaging(name):
     with warnings.catch_warnings(action="ignore"):
         peer = gym.make(f"lbforaging:Foraging-{name}-v3", disable_env_checker=True).unwrapped
-    env, rng, loaded = foraging_like(f"Foraging-{name}"), np.random.default_rng(0), 0
+    env = foraging_like(f"Foraging-{name}")
+    rng = np.random.default_rng(0)
+    loaded = 0
     assert env.observation_space("agent_0") == peer.observation_space[0]
     forager = dg.make_agent("forager", env.task, noise=0.4, convention="first")
     for seed in range(12):
@@ -97,7 +100,9 @@ def test_foraging_places_things_by_its_rules(cooperative):
     simulator = dg.make_simulator(FORAGING, 300, players=4, food=4, cooperative=cooperative)
     simulator.reset(seed=0)
     for lane in simulator.states:
-        food, players, crew = lane["food"][:4], lane["positions"][:4], np.sort(lane["levels"][:4])[:3].sum()
+        food = lane["food"][:4]
+        players = lane["positions"][:4]
+        crew = np.sort(lane["levels"][:4])[:3].sum()
         assert len({tuple(cell) for cell in [*food[:, :2], *players]}) == 8
         assert ((food[:, :2] >= 1) & (food[:, :2] <= 6)).all()
         assert (np.abs(food[:, None, :2] - food[:, :2]).sum(2) + 9 * np.eye(4) > 2).all()
@@ -117,7 +122,8 @@ def test_the_relative_form_is_the_list_as_offsets_with_the_nearest_food_first():
 
 
 def test_the_bit_game_pays_for_exactly_one_and_ends_after_25_steps():
-    env, rng = dg.parallel_env(BITS), np.random.default_rng(0)
+    env = dg.parallel_env(BITS)
+    rng = np.random.default_rng(0)
     assert env.reset()[0]["agent_2"].tolist() == [2, -1, -1, -1]
     for number in range(1, 26):
         bits = rng.integers(2, size=3)
@@ -147,7 +153,10 @@ def test_the_prey_keeps_to_the_arena_and_is_caught_by_a_team_but_rarely_by_chanc
     caught = {}
     for name in ("random", "chaser"):
         simulator = dg.make_simulator(CHASE, 200)
-        agent, observation, rewards, places = dg.make_agent(name, simulator.task), simulator.reset(seed=0), [], []
+        agent = dg.make_agent(name, simulator.task)
+        observation = simulator.reset(seed=0)
+        rewards = []
+        places = []
         for _ in range(99):
             observation, reward, *_ = simulator.step(agent.predict(observation.reshape(600, 16))[0].reshape(200, 3))
             rewards.append(reward[:, 0])
@@ -164,7 +173,8 @@ def test_any_agent_can_be_the_prey():
         def predict(self, observation, state=None, episode_start=None, deterministic=False):
             return np.ones(len(observation), int), None
 
-    wrapped, seated = dg.parallel_env(CHASE, prey=Rightwards()), dg.parallel_env(CHASE, prey="seat")
+    wrapped = dg.parallel_env(CHASE, prey=Rightwards())
+    seated = dg.parallel_env(CHASE, prey="seat")
     wrapped.reset(seed=3)
     seated.reset(seed=3)
     for _ in range(20):
@@ -197,3 +207,14 @@ def test_a_wrong_situation_is_refused_and_changes_nothing(env_id, options, cause
     with pytest.raises(dg.InputError, match=cause):
         env.reset(seed=1, options=options)
     assert env.simulator.states.tobytes() == before
+
+
+def test_the_figures_show_each_scored_agent_by_count_and_by_partner():
+    metrics = dg.evaluate(dg.make_agent("forager", FORAGING), FORAGING, episodes=12)
+    plots = evaluation_class("teamwork").plots
+    figures = plots(None, {"failed": [], "forager": [metrics, metrics]})
+    assert figures["by-count"].axes[0].get_xticks().tolist() == [1, 2]
+    matrix = figures["cross-play"].axes[0]
+    assert [label.get_text() for label in matrix.get_yticklabels()] == ["forager"]
+    assert [label.get_text() for label in matrix.get_xticklabels()][2:4] == ["largest", "southernmost"]
+    assert plots(None, {"failed": []}) == {}
