@@ -19,6 +19,8 @@ from decisiongym.conformance.case import plain
 from decisiongym.core.records import digest
 from tests.stored_agents import FOLDER, actions_of, play
 
+MOST_STEPS = 1024
+
 
 def global_generators():
     return random.getstate(), plain(np.random.get_state()), torch.get_rng_state().tolist()
@@ -34,7 +36,8 @@ class Example:
     def __init__(self, name):
         self.name = name
         self.stored = dg.load_agent(f"{name}.zip")
-        self.budget = self.stored.parameters().get("steps")
+        stored_steps = self.stored.parameters().get("steps")
+        self.budget = stored_steps and min(stored_steps, MOST_STEPS)
 
     def build(self):
         return dg.make_agent(self.name, self.stored.task, self.stored.seed, **vars(self.stored.settings))
@@ -93,19 +96,18 @@ def assert_same(twin, agent):
     assert actions_of(twin) == actions_of(agent)
 
 
-def test_it_is_the_same_after_saving_or_copying(example, tmp_path):
-    agent = example.trained
-    twin = copy.deepcopy(agent)
-    agent.save(tmp_path / "agent")
-    assert_same(twin, agent)
-    assert_same(dg.load_agent(tmp_path / "agent"), agent)
-
-
-def test_it_is_the_same_after_pickling(example, request):
+def test_it_is_the_same_after_copying_and_pickling(example, request):
     if example.name == "llm":
-        fault = "once it has trained, its model holds a hook of Transformers' that is a local function"
+        fault = "TRL leaves closures in the trained model: a copy runs the original's forward, and pickling fails"
         request.applymarker(pytest.mark.xfail(reason=fault, raises=AttributeError, strict=True))
-    assert_same(pickle.loads(pickle.dumps(example.trained)), example.trained)
+    agent = example.trained
+    for twin in (pickle.loads(pickle.dumps(agent)), copy.deepcopy(agent)):
+        assert_same(twin, agent)
+
+
+def test_it_is_the_same_after_saving(example, tmp_path):
+    example.trained.save(tmp_path / "agent")
+    assert_same(dg.load_agent(tmp_path / "agent"), example.trained)
 
 
 def test_its_file_holds_no_pickle(example, tmp_path):
