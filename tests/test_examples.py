@@ -84,11 +84,14 @@ def test_the_citation_names_this_version():
     assert f"\nversion: {dg.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
-def test_the_docs_name_every_option_and_their_links_lead_somewhere():
+def test_the_docs_name_every_option():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     items = [item for items in catalogue().values() for item in items]
     names = {item["name"] for item in items} | {option["name"] for item in items for option in item["options"]}
     assert [name for name in sorted(names) if f"`{name}`" not in text] == []
+
+
+def test_the_links_in_the_docs_lead_somewhere():
     for page in [*PAGES, *(ROOT / "docs" / "reference").glob("*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
