@@ -11,6 +11,7 @@ from harness import ROUNDS, peer_process, run
 
 import decisiongym as dg
 from decisiongym.agents.kitchen.dataset import gather_dataset
+from decisiongym.core.task import Task
 from decisiongym.envs.kitchen import human_demonstrations
 from decisiongym.envs.kitchen.layout import CLASSICS
 from decisiongym.episodes.runner import EpisodeRunner, sample_returns
@@ -95,7 +96,7 @@ def time_decisions(recipe: str, horizon: int) -> None:
     print(f"  {recipe}, {network.context} tokens, {lanes} lanes: {1e3 * cached:.2f} ms against {1e3 * uncached:.2f} ms")
 
 
-def mean_return(agent: dg.Agent, task: dg.Task) -> float:
+def mean_return(agent: dg.Agent, task: Task) -> float:
     """Return the agent's mean return in 100 episodes of the task."""
     return sample_returns(EpisodeRunner(agent, task), 0, 100).mean()
 

@@ -59,11 +59,12 @@ def item_at(observation: np.ndarray, cell: int) -> int:
     channels = observation[cell]
     if channels[lossless.SOUP_DONE]:
         return int64(SOUP)
-    return int64(
+    item = (
         ONION * channels[lossless.LOOSE_ONION]
         + TOMATO * channels[lossless.LOOSE_TOMATO]
         + DISH * channels[lossless.LOOSE_DISH]
     )
+    return min(int64(item), DISH)  # A made-up observation may set several flags, and the item is used as an index.
 
 
 @kernel
