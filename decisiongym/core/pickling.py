@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from decisiongym.core import importing, registry
+from decisiongym.core.errors import InputError
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -52,17 +53,30 @@ def dumps_with_registrations(value: object) -> bytes:
 
 
 def _current_registrations() -> _Registrations:
-    environments = {
-        env_id: entry for env_id, entry in registry.environments.items() if entry.task.startswith("__main__:")
-    }
-    classes = {entry.task: importing.load_object(entry.task) for entry in environments.values()}
+    environments = {}
+    classes = {}
+    for env_id, entry in registry.environments.items():
+        kind = None if importing.is_importable(entry.task) else _find_class(entry.task)
+        if kind is not None:
+            environments[env_id] = entry
+            classes[entry.task] = kind
     registered = {*registry.agents[None].values(), *registry.evaluations.values()}
     classes |= {path: kind for path, kind in importing.remembered.items() if path in registered}
     return _Registrations(registry.agents[None], registry.evaluations, environments, classes)
 
 
+def _find_class(path: str) -> type | None:
+    try:
+        return importing.load_object(path)
+    except InputError:
+        return None
+
+
 def _load_with_registrations(registrations: _Registrations, pickled: bytes) -> object:
-    importing.remembered.update(registrations.classes)
+    for path, kind in registrations.classes.items():
+        # A job may run in the user's own process, where a notebook must stay free to define the class anew.
+        if _find_class(path) is not kind:
+            importing.remembered[path] = kind
     registry.environments.update(registrations.environments)
     _replace_entries(registry.agents[None], registrations.agents)
     _replace_entries(registry.evaluations, registrations.evaluations)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.importing import path_of, remember
+from decisiongym.core.importing import is_bundled, path_of, remember
 
 _ENTRY_POINTS = "decisiongym.agents"
 _AGENT_NAME = re.compile(r"\w[\w.-]*")
@@ -57,13 +57,12 @@ def register_users_agent(name: str, kind: type) -> None:
     path = path_of(kind)
     if name == _RESERVED_AGENT_NAME:
         raise InputError(f"the name {name!r} is taken: it stands for a task's own partners")
-    holder = all_agents().get(name, path)
-    if holder != path:
+    holder = all_agents().get(name)
+    if holder is not None and (holder != path or is_bundled(holder)):
         raise InputError(f"the name {name!r} is taken by {holder}")
     if name_of_agent(kind) not in (name, path):
         raise InputError(f"{path} is registered as {name_of_agent(kind)!r} already. A subclass may have another name")
-    if name_of_agent(kind) == path or name in agents[None]:  # A setting's own agent must not come to serve all.
-        agents[None][name] = remember(kind)
+    agents[None][name] = remember(kind)
 
 
 def register_users_evaluation(setting: str, kind: type) -> None:

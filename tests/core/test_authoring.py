@@ -133,6 +133,11 @@ def test_a_tasks_reference_stands_beside_each_score_in_a_report(ring, tmp_path):
     assert task.reference().how in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_an_id_whose_class_cannot_be_found_does_not_stop_other_comparisons(tmp_path, monkeypatch):
+    monkeypatch.setitem(registry.environments, "lab/Gone-v0", registry.Environment("__main__:Gone", {}))
+    assert not dg.compare({"seeds": 1, "env": {"id": "BitGame-v0", "agents": [Die]}}, tmp_path, InProcess())["failed"]
+
+
 def test_a_registered_agent_is_made_saved_and_seated_by_name(tmp_path):
     class Loaded(Die):
         pass
