@@ -5,6 +5,7 @@ _MOVED = {
     "decisiongym.agents.cloning.": "decisiongym.agents.imitation.",
     "decisiongym.agents.random_agent:": "decisiongym.agents.common.random_agent:",
     "decisiongym.agents.stage_graph.reinforced:": "decisiongym.agents.stage_graph.fine_tuning:",
+    "decisiongym.agents.team_ppo.learner:TeamPPO": "decisiongym.agents.ppo.methods:SelfPlay",
     "decisiongym.agents.team_ppo.": "decisiongym.agents.ppo.",
     "decisiongym.wrappers.gym_env:": "decisiongym.wrappers.adapters.gym_env:",
     "decisiongym.wrappers.gym_vector:": "decisiongym.wrappers.adapters.gym_vector:",

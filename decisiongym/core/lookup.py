@@ -14,7 +14,10 @@ _NAMESPACE = "decisiongym"
 
 def agents_of(task: Task | type[Task]) -> dict[str, str]:
     """The import paths of the shared agents, the task's family's and setting's, and installed ones, by name."""
-    paths = registry.agents[None] | registry.agents.get(task.family, {}) | registry.agents.get(task.setting, {})
+    paths = dict(registry.agents[None])
+    has_one_seat = task.seats == 1 and not task.family  # A team's class may leave its seats to the options.
+    for group in (None if has_one_seat else registry.SEVERAL_SEATS, task.family, task.setting):
+        paths |= registry.agents.get(group, {})
     for name, path in registry.installed_agents().items():
         paths.setdefault(name, path)
     return paths

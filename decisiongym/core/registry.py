@@ -10,6 +10,8 @@ from typing import NamedTuple
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import is_bundled, path_of, remember
 
+SEVERAL_SEATS = "several seats"
+"""The group of the agents that serve any task with more than one seat, a team's or not."""
 _ENTRY_POINTS = "decisiongym.agents"
 _AGENT_NAME = re.compile(r"\w[\w.-]*")
 _RESERVED_AGENT_NAME = "default"  # In a pool of partners it stands for the task's own.

@@ -67,6 +67,7 @@ class SeatedAgent:
         self.simulator = simulator
         self.seats = seats
         self.memory = memory
+        adapter.take_seats(memory, np.indices(simulator.controlled.shape)[1][seats])
         self.episode_start = np.ones(len(simulator.controlled[seats]), bool)
         """Whether each copy has yet to act in its episode."""
         self._deterministic = deterministic

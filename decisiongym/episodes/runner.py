@@ -14,7 +14,14 @@ from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.episodes.loop import SeatedAgent, SeatIndex, begin_episodes, play_episodes
 from decisiongym.loading.outside import AgentAdapter
-from decisiongym.wrappers.stack import Wrap, make_simulator, parse_wrap, task_and_wrap, with_opponents
+from decisiongym.wrappers.stack import (
+    Wrap,
+    has_opponents,
+    make_simulator,
+    parse_wrap,
+    task_and_wrap,
+    with_teams_opponents,
+)
 
 T = TypeVar("T")
 ResetOptions = Mapping[str, Any] | Sequence[Mapping[str, Any] | None] | None
@@ -27,8 +34,9 @@ _BYTES_PER_FEATURE = 12  # An observation is held three times over, in single pr
 class EpisodeRunner:
     """An agent, with the task in the observation form that it needs.
 
-    In a team the agent takes the controlled seats, and the pool of the task's split takes the others. In any other
-    task it takes one seat. Opponents play the opposed seats, at random unless the task or ``wrap`` names them.
+    In a team the agent takes the controlled seats, and the pool of the task's split takes the others. Opponents play
+    the seats outside the team, at random unless the task names them. In any other task the agent takes every seat,
+    or only one if ``wrap`` names opponents.
 
     Args:
         agent: Any object with ``predict``.
@@ -78,7 +86,7 @@ class EpisodeRunner:
 
     def simulator(self, lanes: int) -> Simulator:
         """Build a simulator that shows the agent what it expects."""
-        return make_simulator(self.task, lanes, wrap=with_opponents(self.task, self.wrap))
+        return make_simulator(self.task, lanes, wrap=with_teams_opponents(self.task, self.wrap))
 
     def begin(
         self, simulator: Simulator, keys: np.ndarray, options: Mapping[str, Any] | None = None
@@ -120,7 +128,7 @@ class EpisodeRunner:
     def _copies_per_lane(self, options: Mapping[str, Any] | None) -> int:
         """Return how many copies of the agent a lane needs: the most seats that it may control."""
         if not isinstance(self.task, TeamTask):
-            return 1
+            return 1 if has_opponents(self.task, self.wrap) else self.task.seats
         return int(np.max((options or {}).get("num_controlled", self.task.controlled_counts)))
 
     def _seats(self, simulator: Simulator, copies: int) -> SeatIndex:

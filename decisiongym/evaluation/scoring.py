@@ -16,6 +16,7 @@ from decisiongym.core.options import Count, adopt_type_argument, option, parse
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
+from decisiongym.core.team import TeamTask
 from decisiongym.episodes.runner import EpisodeRunner, in_batches, sample_returns
 from decisiongym.wrappers.opponents import opponent_pool, opposed_seats
 from decisiongym.wrappers.stack import Wrap, task_and_wrap
@@ -154,7 +155,9 @@ class Evaluation(Generic[TaskT, SettingsT]):
             weights = ", ".join(f"{weight:g}" for weight in self._weights)
             sentences.append(f"The reward is a vector, and the score sums its objectives with the weights {weights}.")
         seats = opposed_seats(self.task)
-        if seats:
+        if seats and not isinstance(self.task, TeamTask):
+            sentences.append("The agent plays every seat, and the return is that of the first.")
+        elif seats:
             names = ", ".join(self.task.seat_names[seat] for seat in seats)
             opponents = " or ".join(opponent.label for opponent in opponent_pool(self.task))
             sentences.append(f"The return is that of the agent's own seat, with {opponents} playing {names}.")
@@ -235,7 +238,8 @@ def evaluate(
         episodes: How many episodes to play. None: the setting's default.
         wrap: The wrappers that an outside agent, such as a plain SB3 model, was trained behind. Ours bring their own.
         split: ``"test"``, ``"validation"`` or ``"train"``. Tune on ``"validation"``.
-        opponents: Who plays the opposed seats, given as partners are. None: the task's own, or else random agents.
+        opponents: Who plays the opposed seats, given as partners are. None: in a team's task its own, or else
+            random agents; in any other, the agent itself.
         seat: The agent's seat, where the task has several. None: the first, or in a team any of the team's.
         **settings: Other settings of the task's Evaluation, such as the ``weights`` of a vector reward.
 

@@ -60,6 +60,11 @@ class AgentAdapter:
         """Return fresh memory for one copy of the agent per key, or None if the agent makes none."""
         return self.agent.initial_state(keys) if self.has_lane_memory else None
 
+    def take_seats(self, memory: Any, seats: np.ndarray) -> None:
+        """Tell the agent which seat each row of its memory plays, if it has a method for that."""
+        if hasattr(self.agent, "take_seats"):
+            self.agent.take_seats(memory, seats)
+
     def predict(
         self,
         observation: Any,

@@ -9,6 +9,7 @@ import numpy as np
 
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.agent_source import is_sb3_model
+from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.spaces import export
 from decisiongym.core.streams import new_streams
 from decisiongym.loading.outside import AgentAdapter
@@ -30,7 +31,7 @@ class SeatPolicy(Protocol):
 def seat_policy(adapter: AgentAdapter) -> SeatPolicy:
     """Return the agent in the form that a simulator runs. Most of ours are in that form already."""
     agent = adapter.agent
-    if isinstance(agent, Agent) and type(agent).predict is Agent.predict:
+    if isinstance(agent, Agent) and type(agent).predict in (Agent.predict, MaskedAgent.predict):
         return agent
     if is_sb3_model(agent):
         return _SB3Policy(adapter)

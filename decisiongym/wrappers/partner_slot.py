@@ -80,6 +80,7 @@ class PartnerSlot:
         self.lanes = np.concatenate([self.lanes, lanes])
         self._rows = np.concatenate([self._rows, lanes * self._seats_per_lane + seats])
         fresh = self.agent.initial_state(keys)
+        self._adapter.take_seats(fresh, seats)
         self.memory = tuple(np.concatenate(pair) for pair in zip(self.memory, fresh, strict=True))
 
     def leave(self, chosen: np.ndarray) -> None:

@@ -114,6 +114,11 @@ def with_opponents(task: Task, wrap: Wrap) -> Wrap:
     return wrap
 
 
+def with_teams_opponents(task: Task, wrap: Wrap) -> Wrap:
+    """Return ``with_opponents`` for a team's task. Any other task does not say whether its seats are opposed."""
+    return with_opponents(task, wrap) if isinstance(task, TeamTask) else wrap
+
+
 def make_simulator(
     env_id: str | Task, lanes: int = 1, *, wrap: Wrap = (), threads: int = 1, **options: Any
 ) -> Simulator:

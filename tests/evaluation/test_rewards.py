@@ -16,9 +16,13 @@ def test_the_score_is_the_agents_own_return_against_its_opponents(pennies):
     agent = Heads(pennies)
     assert dg.evaluate(agent, pennies, opponents=Heads) == {"score": 4, "standard_error": 0}
     assert dg.evaluate(agent, pennies, opponents=Tails) == {"score": -4, "standard_error": 0}
-    against_random = dg.evaluate(agent, pennies, episodes=2500)
+    against_random = dg.evaluate(agent, pennies, episodes=2500, opponents="random" if pennies == PLAIN else None)
     assert against_random["standard_error"] == pytest.approx(2 / 50, rel=0.05)
     assert against_random["score"] == pytest.approx(0, abs=4 * 2 / 50)
+
+
+def test_without_opponents_a_plain_task_is_scored_in_self_play():
+    assert dg.evaluate(Heads(PLAIN), PLAIN)["score"] == 4
 
 
 def test_the_second_seat_is_scored_by_its_own_reward():
@@ -76,7 +80,7 @@ def test_a_comparison_scores_opposed_seats_and_vector_rewards(tmp_path):
     experiment = {"seeds": 2, "env": [env | {"agents": ["tests.toy_tasks:Heads"]} for env in envs]}
     result = dg.compare(experiment, tmp_path, workers=1)
     assert not result["failed"]
-    assert [row["score"] for row in result["rows"]] == [pytest.approx(0, abs=0.2), -4, 7.5]
+    assert [row["score"] for row in result["rows"]] == [4, -4, 7.5]
     report = (tmp_path / "report.html").read_text()
-    for stated in ("random playing agent_1", "Tails playing agent_1", "the weights 1, 0.25", "Objective 1"):
+    for stated in ("plays every seat", "Tails playing agent_1", "the weights 1, 0.25", "Objective 1"):
         assert stated in report

@@ -29,7 +29,7 @@ class WinRate(kit.Evaluation[ScoredPennies, WinSettings]):
 def test_an_evaluation_made_of_public_names_meets_its_closed_form(monkeypatch):
     monkeypatch.setitem(registry.evaluations, ScoredPennies.setting, f"{__name__}:WinRate")
     task = ScoredPennies()
-    metrics = dg.evaluate(Heads(task), task)
+    metrics = dg.evaluate(Heads(task), task, opponents="random")
     assert metrics["score"] == pytest.approx(5 / 16, abs=4 * metrics["standard_error"])
     assert metrics["mean_return"] == pytest.approx(2 * metrics["mean_matches"] - 4)
     assert dg.evaluate(Heads(task), task, matches=0)["score"] == 1

@@ -21,7 +21,7 @@ def test_a_comparison_scores_the_own_seat_and_shows_each_objective(tmp_path):
     ]
     result = dg.compare({"seeds": 2, "env": envs}, tmp_path, InProcess())
     assert not result["failed"]
-    assert [row["score"] for row in result["rows"]] == [4, -4, pytest.approx(0, abs=0.2), 5]
+    assert [row["score"] for row in result["rows"]] == [4, -4, 4, 5]
     tables = (tmp_path / "table.tex").read_text(encoding="utf-8")
     assert "Objective 0 & Objective 1" in tables and "$10.0$ & $-10.0$" in tables
     assert f"with {HEADS} playing agent_1" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -21,7 +21,7 @@ from decisiongym.core.team import TeamTask
 from decisiongym.episodes.loop import SeatedAgent, begin_episodes, play_episodes
 from decisiongym.loading.agents import agent_of
 from decisiongym.loading.outside import AgentAdapter
-from decisiongym.wrappers.stack import make_simulator, with_opponents
+from decisiongym.wrappers.stack import make_simulator, with_teams_opponents
 
 TaskT = TypeVar("TaskT", bound=Task)
 
@@ -134,7 +134,7 @@ def _record(
     for index, demonstrator in enumerate(demonstrators):
         share = len(range(index, episodes, len(demonstrators)))
         for first in range(0, share, _MOST_LANES):
-            simulator = make_simulator(task, min(share - first, _MOST_LANES), wrap=with_opponents(task, ()))
+            simulator = make_simulator(task, min(share - first, _MOST_LANES), wrap=with_teams_opponents(task, ()))
             recorded += _record_batch(simulator, demonstrator, derive_seed(seed, f"{index} {first}"), forms, slips)
     return Demonstrations.of(task, recorded, "scripted demonstrators")
 

@@ -1,142 +1,221 @@
-"""The multi-agent PPO."""
+"""The PPO: collect a rollout, estimate its returns, and update the networks."""
 
-from collections.abc import Iterator
-from types import MappingProxyType
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from gymnasium import spaces
 
-from decisiongym.agents.common.torch_learner import TorchLearner
-from decisiongym.agents.ppo.settings import PAPER_RECIPE, TeamSettings
-from decisiongym.core.agent import Memory
-from decisiongym.core.errors import InputError
-from decisiongym.core.registry import name_of_agent
-from decisiongym.core.spaces import flatten_rows
-from decisiongym.core.streams import derive_seed, uniforms
+from decisiongym.agents.common import schedules
+from decisiongym.agents.ppo.agent import PolicyAgent, PPOSettingsT
+from decisiongym.agents.ppo.batch import Batch
+from decisiongym.agents.ppo.collector import Collector
+from decisiongym.agents.ppo.compiled.gradient import CompiledGradient
+from decisiongym.agents.ppo.divergence import DivergedError
+from decisiongym.agents.ppo.minibatches import Losses, LossWeights, row_groups, samples_of, shuffled
+from decisiongym.agents.ppo.optimiser import StepSizes
+from decisiongym.agents.ppo.returns import Targets, discounted_sums
+from decisiongym.agents.ppo.rollout import Rollout
+from decisiongym.core.errors import InputError, require_extra
+from decisiongym.core.global_generators import seeded_globals
+from decisiongym.core.jit.numerics import one_blas_thread
+from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
-from decisiongym.wrappers.stack import make_simulator
+from decisiongym.wrappers.stack import Wrap, make_simulator, with_opponents
 
 if TYPE_CHECKING:
-    from decisiongym.agents.ppo.losses import Credit
-    from decisiongym.agents.ppo.rollouts import Memories, Rollout
+    from torch import Tensor, nn
+
+Gradient = Callable[[Rollout, np.ndarray, np.ndarray, LossWeights], Losses]
+"""A back end. It writes the gradient of a minibatch's loss to its network's weights."""
 
 
-class TeamPPO(TorchLearner):
-    """All seats share one actor and one critic. The actor learns from the controlled seats, the critic from all."""
+class PPO(PolicyAgent[PPOSettingsT]):
+    """Our PPO, on a task with one seat or in one seat beside partners. It trains without torch.
 
-    Settings: ClassVar[type[Any]] = TeamSettings
-    recipes = MappingProxyType({"paper": PAPER_RECIPE})
-    with_partners: ClassVar[bool] = False
-    central_critic: ClassVar[bool] = False
-    models_teammates: ClassVar[bool] = False
-    task: TeamTask
+    A method of your own is a subclass that overrides some of these:
+
+    - ``build_trunk``, for another network;
+    - ``estimate_returns``, for another estimator of returns;
+    - ``extra_loss`` and ``build_extra_modules``, for a further term in the loss;
+    - ``training_task``, to train elsewhere, as in self-play.
+
+    A subclass keeps the settings that are tuned for ``fast-ppo`` on each task.
+    """
+
+    critic_learns_from_partners: ClassVar[bool] = False
+    """Whether the critic is fitted to the partners' seats too. The actor learns from the controlled seats alone."""
+    team_value_weight: float = 0.0
+    """β, the weight of ½(G − ΣV)², where G is the ``team_returns`` that ``estimate_returns`` gives."""
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
-        name = name_of_agent(type(self))
-        if not isinstance(self.task, TeamTask) or self.task.team_size != self.task.seats:
-            raise InputError(f"{name} needs a task whose seats are all one team's, and {self.task!r} is none")
-        if not isinstance(self.action_space, spaces.Discrete | spaces.Box):
-            raise InputError(f"{name} needs Discrete or Box actions, not {self.action_space}")
-        self.default_steps = self.settings.steps
-        self.observation = self.settings.observation or self.observation
-        self.training_task()  # Wrong options are refused now.
+        self.backend = self._choose_backend()
+        """``compiled`` or ``torch``."""
+        self._collector: Collector | None = None
+        self._resumed_episodes: dict[str, Any] | None = None
+        self._reward_weights()  # Wrong weights and options are refused now, rather than when it learns.
+        self.training_task()
 
-    def training_task(self) -> TeamTask:
-        """With the task's partners, or in self-play without any."""
+    def training_task(self) -> Task:
+        """Return the task that it trains on. It learns in every seat that no partner holds."""
         task = self.task.replace(observation=self.observation, **self.settings.train_options or {})
-        return task.with_partners() if self.with_partners else task.replace(partners=None, num_controlled=None)
+        return self.seated(task) if isinstance(task, TeamTask) else task
 
-    def credit(self) -> "Credit":
-        """How returns are made."""
-        from decisiongym.agents.ppo.losses import Credit
+    def seated(self, task: TeamTask) -> TeamTask:
+        """Return a team's task with the seats shared out for training: here one seat, beside the task's partners."""
+        return task.with_partners().replace(num_controlled=1)
 
-        return Credit(self.settings.gamma, self.settings.gae_lambda)
-
-    def build_network(self) -> Any:
-        from decisiongym.agents.ppo.networks import TeamNetwork
-
-        own, state = self.settings, spaces.flatdim(self.task.forms["state"].space) * self.central_critic
-        shape = (own.width, own.recurrent, own.embedding * self.models_teammates)
-        return TeamNetwork(spaces.flatdim(self.observation_space), state, self.action_space, self.task.seats, *shape)
+    def training_wrap(self) -> Wrap:
+        """Return the wrappers that it trains behind. Opposed seats that nobody plays get random opponents."""
+        return with_opponents(self.task, self.settings.wrap)
 
     def train(self, budget: int, done: int) -> Iterator[int]:
-        from decisiongym.agents.ppo.rollouts import Collector
-
-        own, seed = self.settings, derive_seed(self.seed, f"episodes from step {self.steps}")
-        collector = Collector(self.network, make_simulator(self.training_task(), own.lanes), seed)
+        settings = self.settings
+        policy = self.policy
+        gradients = [self._gradient_of(number) for number in range(len(policy.networks))]
+        earlier = self.steps - done
+        seed = derive_seed(self.seed, f"episodes from step {earlier}")
+        collector = self._start_collecting(seed + done)
+        self.note = f"Trained on the {self.backend} back end."
         yield done
         while done < budget:
-            remaining, memories = 1 - own.anneal * done / budget, collector.memories
-            rollout, last_values = collector.collect(own.n_steps)
-            self.statistics = {"reward_per_step": rollout.rewards.mean()}
-            self.set_rate(remaining * own.learning_rate)
-            self.improve(rollout, last_values, memories, remaining * own.ent_coef)
-            done += own.lanes * own.n_steps
+            rng = np.random.default_rng([seed, done])  # Of this update alone, so that a checkpoint need not hold it.
+            remaining = schedules.linear(done, budget) if settings.anneal else 1.0
+            rollout, mean_reward = collector.collect(rng, settings.gamma)
+            targets = self.estimate_returns(rollout)
+            losses = self._update(rollout, targets, gradients, remaining, rng)
+            policy.update_moments()
+            if not policy.is_finite():
+                raise DivergedError("a weight or an observation")
+            self.statistics = {"reward_per_step": mean_reward, **losses}
+            done += settings.lanes * settings.n_steps
             yield done
+        self._collector = None
 
-    def improve(self, rollout: "Rollout", last_values: Any, memories: "Memories", entropy_weight: float) -> None:
-        """Learn from one rollout, which began with these memories."""
-        import torch
+    def estimate_returns(self, rollout: Rollout) -> Targets:
+        """Return each row's advantage and the critic's target. These are GAE and the λ-return."""
+        gamma = self.settings.gamma
+        errors = rollout.rewards + gamma * rollout.next_values - rollout.values
+        advantages = discounted_sums(errors, rollout.ended, gamma * self.settings.gae_lambda)
+        return Targets(advantages, rollout.values + advantages)
 
-        from decisiongym.agents.ppo import losses
+    def extra_loss(self, batch: Batch, modules: "nn.ModuleDict") -> "Tensor":
+        """Return a number to add to a minibatch's loss. A class that overrides this trains on the torch back end.
 
-        own, network, credit = self.settings, self.network, self.credit()
-        if self.models_teammates:
-            for part, remembered in _minibatches(rollout, memories, own.minibatches):
-                self.gradient_step(losses.teammate_loss(network, part, remembered))
-        batch = losses.with_targets(rollout, last_values, self._reward_scale(rollout), credit)
-        if not own.recurrent:  # Each step is a sequence of its own.
-            batch = losses.Batch(*(part.flatten(0, 1)[None] for part in batch))
-            memories = type(memories)(*[torch.zeros(*batch.starts.shape[1:], 0, device=own.device)] * len(memories))
-        for _ in range(own.n_epochs):
-            for part, remembered in _minibatches(batch, memories, own.minibatches):
-                loss = losses.actor_loss(network, part, remembered, own.clip_range, entropy_weight)
-                self.gradient_step(loss + losses.critic_loss(network, part, remembered, credit.beta))
+        Args:
+            batch: The minibatch, with the partner's index and every seat's observation and action.
+            modules: What ``build_extra_modules`` gave.
+        """
+        raise NotImplementedError
 
-    def _reward_scale(self, rollout: "Rollout") -> float:
-        """One over the root mean square of the discounted rewards to a rollout's end, over all rollouts so far."""
-        from decisiongym.agents.ppo.returns import advantages
+    def _update(
+        self, rollout: Rollout, targets: Targets, gradients: list[Gradient], remaining: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        """Take the gradient steps of one rollout. Returns the last minibatch's losses."""
+        settings = self.settings
+        policy = self.policy
+        sizes = StepSizes(remaining * settings.learning_rate, remaining * settings.muon_rate, settings.weight_decay)
+        entropy_weight = remaining**settings.entropy_decay * settings.ent_coef
+        weights = LossWeights(settings.clip_range, entropy_weight, settings.vf_coef, self.team_value_weight)
+        if policy.teammates is not None:
+            lanes = row_groups(np.ones_like(rollout.controlled), whole_sequences=True, whole_lanes=True)
+            for rows in self._minibatches(lanes, rng):
+                policy.teammates.set_gradient(rollout, rows)
+                _check_finite("the teammate model's gradient", policy.teammates.optimiser.step(sizes))
+                policy.teammates.weights_changed()
 
-        rewards, ended = (part[..., 0].cpu().numpy() for part in (rollout.rewards, rollout.ended))
-        moments = self.network.returns
-        moments.update(self.network.tensor(advantages(rewards, ended, self.settings.gamma).ravel()))
-        return float((moments.variance + moments.mean**2 + 1e-8).rsqrt())
+        samples = samples_of(rollout, targets, self.critic_learns_from_partners)
+        losses = Losses(0, 0, 0)
+        for number, (network, gradient) in enumerate(zip(policy.networks, gradients, strict=True)):
+            learned = rollout.controlled | self.critic_learns_from_partners
+            if len(policy.networks) > 1:
+                learned &= np.arange(self.task.seats) == number
+            groups = row_groups(learned, network.has_memory, whole_lanes=bool(self.team_value_weight))
+            for _ in range(settings.n_epochs):
+                for rows in self._minibatches(groups, rng):
+                    losses = gradient(rollout, samples, rows, weights)
+                    _check_finite("the loss", sum(losses))
+                    _check_finite("the gradient", network.optimiser.step(sizes))
+                    network.weights_changed()
+        return losses.logged(weights)
 
-    def initial_state(self, keys: Any) -> Memory:
-        """After the streams: the actor's memory, the encoder's, and the last action."""
-        (streams,), own = super().initial_state(keys), self.settings
-        modelling = np.array([own.embedding, spaces.flatdim(self.action_space)]) * self.models_teammates
-        return streams, *(
-            np.zeros((len(streams), width), np.float32) for width in (own.width * own.recurrent, *modelling)
+    def _minibatches(self, groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        count = self.settings.minibatches or max(round(groups.size / self.settings.batch_size), 1)
+        return shuffled(groups, count, rng)
+
+    def _start_collecting(self, seed: int) -> Collector:
+        """A collector at the start of new episodes, or where the checkpoint that was opened had left them."""
+        simulator = make_simulator(self.training_task(), self.settings.lanes, wrap=self.training_wrap())
+        notes_partners_actions = self.models_teammates or self._overrides("extra_loss", PPO)
+        self._collector = Collector(
+            self.policy, simulator, self.settings.n_steps, self._reward_weights(), notes_partners_actions
         )
+        self._collector.begin(seed)
+        if self._resumed_episodes is not None:
+            self._collector.restore(self._resumed_episodes)
+            self._resumed_episodes = None
+        return self._collector
 
-    def act(
-        self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
-        import torch
+    def _reward_weights(self) -> np.ndarray | None:
+        given = self.settings.reward_weights
+        objectives = 0 if self.task.reward_space is None else self.task.reward_space.shape[0]
+        if given is None:
+            return np.full(objectives, 1 / objectives) if objectives else None
+        if len(given) != objectives:
+            rewards = f"have {objectives} objectives" if objectives else "are no vectors"
+            raise InputError(f"reward_weights has {len(given)} numbers, but the rewards of {self.task.name} {rewards}")
+        return np.array(given)
 
-        network, (streams, *kept) = self.network, memory
-        with torch.no_grad():
-            actor, encoder, previous = map(network.tensor, kept)
-            features = network.features(network.tensor(flatten_rows(self.observation_space, observation)))
-            starts = network.tensor(np.array(episode_start))[None]
-            inputs, encoder = network.inputs(features[None], previous[None], encoder, starts)
-            outputs, actor = network.actor(inputs, actor, starts)
-            draws = network.tensor(uniforms(streams, network.head.draws).astype(np.float32))
-            actions = network.head.sample(outputs[0], None if deterministic else draws)
-            previous = network.head.encode(actions) if self.models_teammates else previous
-        for array, tensor in zip(kept, (actor, encoder, previous), strict=True):
-            array[...] = tensor.cpu().numpy()
-        return network.head.to_task(actions)
+    @property
+    def _may_drop_inputs(self) -> bool:
+        return super()._may_drop_inputs and self.backend == "compiled"
+
+    def _choose_backend(self) -> str:
+        needs = {
+            "this network": self._has_torch_parts,
+            "an extra loss": self._overrides("extra_loss", PPO),
+            f"device={self.settings.device!r}": self.settings.device != "cpu",
+        }
+        reasons = [reason for reason, applies in needs.items() if applies]
+        if reasons and self.settings.backend == "compiled":
+            raise InputError(f"backend='compiled' does not cover {reasons[0]}: use 'auto' or 'torch'")
+        return "torch" if reasons or self.settings.backend == "torch" else "compiled"
+
+    def _gradient_of(self, number: int) -> Gradient:
+        network = self.policy.networks[number]
+        if self.backend == "compiled":
+            return CompiledGradient(network, self.policy.actions)
+        from decisiongym.agents.ppo.autograd.gradient import TorchGradient
+
+        module = network.in_torch(lambda: self._build_in_torch(number))
+        return TorchGradient(module, self.extra_loss if self._overrides("extra_loss", PPO) else None)
+
+    def training_context(self) -> AbstractContextManager[object]:
+        if self.backend == "torch":
+            require_extra("train", "the PPO's torch back end", "torch")
+            import torch  # noqa: F401  (It must be loaded before its generator can be seeded.)
+        context = ExitStack()
+        # Partners and modules of the user's may draw from the global generators.
+        context.enter_context(seeded_globals(derive_seed(self.seed, f"training from step {self.steps}")))
+        context.enter_context(one_blas_thread())
+        return context
+
+    def training_state(self) -> dict[str, Any]:
+        episodes = None if self._collector is None else self._collector.state()
+        return {"optimiser": self.policy.optimiser_state(), "episodes": episodes}
+
+    def resume(self, state: dict[str, Any], steps: int) -> None:
+        self.policy.load_optimiser_state(state["optimiser"])
+        self._resumed_episodes = state.get("episodes")
+        super().resume(state, steps)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_collector": None}
 
 
-def _minibatches(data: Any, memories: "Memories", count: int) -> Iterator[tuple[Any, "Memories"]]:
-    """Shuffled lanes, each with all its steps and seats."""
-    import torch
-
-    for lanes in torch.randperm(data.starts.shape[1], device=data.starts.device).chunk(count):
-        part = type(data)(*(tensor.index_select(1, lanes) for tensor in data))
-        yield part, type(memories)(*(memory[lanes] for memory in memories))
+def _check_finite(what: str, value: float) -> None:
+    if not math.isfinite(value):
+        raise DivergedError(what)

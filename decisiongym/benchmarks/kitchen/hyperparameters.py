@@ -22,11 +22,12 @@ def tuned(task: Kitchen) -> Tuned:
         "fast-ppo": {
             "observation": "compact",
             "train_options": _shaping(task),
-            "steps": 600_000,
-            "ent_coef": 0.007,
+            "steps": 4_000_000,
             "gae_lambda": 0.98,
         },
-        "fcp": {"steps": 2_400_000},
+        "fast-ppo/short": {"steps": 600_000, "ent_coef": 0.007},
+        "fcp": {"steps": 10_000_000},
+        "fcp/short": {"steps": 2_400_000},
     }
 
 

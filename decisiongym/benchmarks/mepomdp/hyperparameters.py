@@ -8,18 +8,37 @@ from decisiongym.core.hyperparameters import Tuned
 from decisiongym.envs.mepomdp.task import ModelTask
 
 _MOST_BELIEF_FEATURES = 8192
+_WIDE_BELIEF = 1024
+_BELIEF = {"name": "belief", "countdown": 16}
 _LAST_STEP = {"name": "history", "length": 1}
 
 
 def tuned(task: ModelTask) -> Tuned:
     """By agent."""
     largest_reward = float(np.abs(task.model.tables.reward).max()) or 1.0
-    learner = {"wrap": [_summary(task)], "gamma": task.discount, "reward_scale": 1 / largest_reward}
-    return {"ppo": learner, "dqn": learner, "recurrent-ppo": {"wrap": [_LAST_STEP]}}
+    summary = _summary(task)
+    sb3 = {"wrap": [summary], "gamma": task.discount, "reward_scale": 1 / largest_reward}
+    return {
+        # A safe policy that earns a little is a trap in most of these, so the entropy begins very high.
+        "fast-ppo": {
+            "wrap": ["adversary", summary],
+            "gamma": task.discount,
+            "gae_lambda": 0.8,
+            "ent_coef": 2.0,
+            "entropy_decay": 3.0,
+            "steps": 8_000_000,
+            "lanes": 1024 if np.prod(task.model.starts.shape) <= _WIDE_BELIEF else 256,
+            "n_steps": 16,
+            "batch_size": 4096,
+        },
+        "ppo": sb3,
+        "dqn": sb3,
+        "recurrent-ppo": {"wrap": [_LAST_STEP]},
+    }
 
 
 def _summary(task: ModelTask) -> Any:
     """The filter to learn from. The belief holds all that a policy may know, unless it is too wide."""
     if task.options.observation == "state":
         return _LAST_STEP
-    return "history" if np.prod(task.model.starts.shape) > _MOST_BELIEF_FEATURES else "belief"
+    return "history" if np.prod(task.model.starts.shape) > _MOST_BELIEF_FEATURES else _BELIEF

@@ -14,6 +14,7 @@ def register() -> None:
     registry.register_agents(
         {
             "random": "decisiongym.agents.common.random_agent:RandomAgent",
+            "fast-ppo": "decisiongym.agents.ppo.learner:PPO",
             "ppo": "decisiongym.agents.sb3.algorithms:PPO",
             "recurrent-ppo": "decisiongym.agents.sb3.algorithms:RecurrentPPO",
             "dqn": "decisiongym.agents.sb3.algorithms:DQN",
@@ -22,11 +23,9 @@ def register() -> None:
         }
     )
     methods = "decisiongym.agents.ppo.methods"
+    registry.register_agents({"ippo": f"{methods}:IPPO", "mappo": f"{methods}:MAPPO"}, registry.SEVERAL_SEATS)
     registry.register_agents(
         {
-            "fast-ppo": "decisiongym.agents.ppo.learner:TeamPPO",
-            "ippo": f"{methods}:IPPO",
-            "mappo": f"{methods}:MAPPO",
             "ippo-naht": f"{methods}:IPPONAHT",
             "poam": f"{methods}:POAM",
             "banzhaf-ippo": f"{methods}:BanzhafIPPO",

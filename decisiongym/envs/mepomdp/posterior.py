@@ -5,7 +5,7 @@ import numpy as np
 from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.envs.common.tabular.model import Model, Tables
 
-_LEAST_MASS = 1e-200  # What is possible must not underflow to impossible.
+LEAST_MASS = 1e-200  # What is possible must not underflow to impossible.
 
 
 def update_posteriors(
@@ -63,7 +63,7 @@ def _predict(tables: Tables, first_row: int, belief: np.ndarray, predicted: np.n
     for start in range(starts):
         for state in range(states):
             if belief[start, state] > 0:
-                mass = max(belief[start, state], _LEAST_MASS)
+                mass = max(belief[start, state], LEAST_MASS)
                 row = first_row + state
                 for entry in range(tables.transition_start[row], tables.transition_start[row + 1]):
                     predicted[start, tables.transition_state[entry]] += mass * tables.transition_probability[entry]
@@ -79,13 +79,14 @@ def _weigh_by_likelihood(
     for start in range(starts):
         for state in range(states):
             mass = predicted[start, state]
-            belief[start, state] = mass * _likelihood(tables, first_row + state, symbol) if mass else 0.0
+            belief[start, state] = mass * likelihood(tables, first_row + state, symbol) if mass else 0.0
             evidence += belief[start, state]
     return evidence
 
 
 @kernel
-def _likelihood(tables: Tables, row: int, symbol: int) -> float:
+def likelihood(tables: Tables, row: int, symbol: int) -> float:
+    """The probability of the observation in this row of the emission table."""
     for entry in range(tables.emission_start[row], tables.emission_start[row + 1]):
         if tables.emission_symbol[entry] == symbol:
             return tables.emission_probability[entry]

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from decisiongym.core.jit.kernels import compiled
+from decisiongym.core.lanes import TERMINATED
 from decisiongym.core.options import Count, NonNegative, Probability, option
 from decisiongym.core.simulator import RESET, STEP, Buffers, Simulator, Wrapper
-from decisiongym.core.streams import choose, new_streams, uniforms
+from decisiongym.core.streams import draw, new_streams
 from decisiongym.envs.mepomdp.task import require_model_task
 
 _KEY_MASK = np.uint64(0x5851F42D4C957F2D)  # Sets the adversary's key apart from the first lane's.
@@ -86,34 +88,22 @@ class Adversary(Wrapper):
             self.memory.stream[...] = new_streams(keys[0] ^ _KEY_MASK)
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
-        stepped = operations == STEP
-        reset = operations == RESET
+        resets = np.count_nonzero(operations == RESET)
         # Starts are drawn from a copy, so that a step that is refused leaves the stream as it was.
         stream = self.memory.stream.copy()
-        if reset.any() and (options or {}).get("start") is None:
+        if resets and (options or {}).get("start") is None:
             starts = np.zeros(self.lanes, np.int64)
-            starts[reset] = choose(self.weights, uniforms(stream, int(reset.sum())))
+            _draw_starts(operations, np.cumsum(self.weights), stream[0], starts)
             options = {**(options or {}), "start": starts}
         buffers = self.inner.advance(operations, options)
         self.memory.stream[...] = stream
 
-        returns = self.memory.returns
-        returns[reset] = 0
-        returns[stepped] += buffers.reward[stepped, 0] * self._discount ** (self.states["steps"][stepped] - 1)
-        ended = stepped & buffers.terminated
-        if ended.any():
-            self._record_episodes(self.states["start"][ended], returns[ended])
-        return buffers
-
-    def _record_episodes(self, starts: np.ndarray, returns: np.ndarray) -> None:
-        """Add finished episodes to the batch, and update the weights once it is full."""
-        counts, sums, squares = self.memory.moments
-        np.add.at(counts, starts, 1.0)
-        np.add.at(sums, starts, returns)
-        np.add.at(squares, starts, returns**2)
-        if counts.sum() >= self._batch_episodes:
+        moments = self.memory.moments
+        episodes = _add_rewards(operations, self.states, buffers.reward, self._discount, self.memory.returns, moments)
+        if episodes >= self._batch_episodes:
             self._update_weights()
-            self.memory.moments[...] = 0
+            moments[...] = 0
+        return buffers
 
     def _update_weights(self) -> None:
         log_weights, change = self.memory.log_weights
@@ -129,3 +119,39 @@ class Adversary(Wrapper):
             # The floor lets a start that turns into the worst one regain its weight soon.
             floor = _LOG_WEIGHT_FLOOR - np.log(len(log_weights))
             log_weights[...] = np.maximum(log_weights - log_weights.max(), floor)
+
+
+@compiled
+def _draw_starts(operations: np.ndarray, cumulative: np.ndarray, stream: np.ndarray, starts: np.ndarray) -> None:
+    for lane in range(len(operations)):
+        if operations[lane] == RESET:
+            threshold = draw(stream) * cumulative[-1]
+            for start in range(len(cumulative) - 1):
+                starts[lane] += cumulative[start] <= threshold
+
+
+@compiled
+def _add_rewards(
+    operations: np.ndarray,
+    states: np.ndarray,
+    rewards: np.ndarray,
+    discount: float,
+    returns: np.ndarray,
+    moments: np.ndarray,
+) -> float:
+    """Add a step's rewards to the returns, and finished episodes to the moments. Returns how many those hold."""
+    counts = moments[0]
+    for index in range(len(operations)):
+        lane = states[index]
+        if operations[index] == RESET:
+            returns[index] = 0
+        elif operations[index] == STEP:
+            returns[index] += rewards[index, 0] * discount ** (lane.steps - 1)
+            if lane.status == TERMINATED:
+                counts[lane.start] += 1
+                moments[1, lane.start] += returns[index]
+                moments[2, lane.start] += returns[index] ** 2
+    episodes = 0.0
+    for count in counts:
+        episodes += count
+    return episodes

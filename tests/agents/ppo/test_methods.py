@@ -5,11 +5,11 @@ import pytest
 import torch
 
 import decisiongym as dg
-from decisiongym.agents.ppo import losses, returns
-from decisiongym.agents.ppo.rollouts import Collector
+from decisiongym.agents.ppo.returns import discounted_sums
+from tests.agents.ppo.cases import TINY, collected
+from tests.stored_agents import FOLDER
 
 BITS, CHASE, FORAGING = (f"decisiongym/{name}-v0" for name in ("BitGame", "PredatorPrey", "Foraging"))
-TINY = {"lanes": 8, "n_steps": 12, "width": 16, "embedding": 8}
 GAMMA, LAMBDA = 0.9, 0.7
 
 
@@ -36,7 +36,7 @@ def trajectory(seed):
 @pytest.mark.parametrize("terms", [1, 2, 3, 7, 19, 40])
 def test_truncated_returns_equal_the_explicit_weighted_sum(terms):
     rewards, values, onward, ended = trajectory(terms)
-    ours = values + returns.advantages(rewards + GAMMA * onward - values, ended, GAMMA * LAMBDA, terms)
+    ours = values + discounted_sums(rewards + GAMMA * onward - values, ended, GAMMA * LAMBDA, terms)
     assert ours == pytest.approx([explicit_return(rewards, onward, ended, step, terms) for step in range(20)], abs=1e-6)
 
 
@@ -50,37 +50,28 @@ def test_with_many_terms_they_are_sb3s_gae(terms):
     buffer = RolloutBuffer(20, Discrete(2), Discrete(2), gae_lambda=LAMBDA, gamma=GAMMA)
     buffer.rewards[:, 0], buffer.values[:, 0], buffer.episode_starts[1:, 0] = rewards, values, ended[:-1]
     buffer.compute_returns_and_advantage(torch.tensor(onward[-1:]), ended[-1:])
-    ours = returns.advantages(rewards + GAMMA * onward - values, ended, GAMMA * LAMBDA, terms)
+    ours = discounted_sums(rewards + GAMMA * onward - values, ended, GAMMA * LAMBDA, terms)
     assert ours == pytest.approx(buffer.advantages[:, 0], abs=1e-5)
-
-
-def collected(name, env_id=FORAGING, **settings):
-    agent = dg.make_agent(name, dg.make_task(env_id, horizon=5), **TINY, **settings)
-    collector = Collector(agent.network, dg.make_simulator(agent.training_task(), 8), 0)
-    collector.collect(3)
-    memories = collector.memories
-    return agent, memories, *collector.collect(12)
 
 
 @pytest.mark.parametrize(("sign", "alpha"), [("paper", 0.3), ("code", -0.3)])
 def test_shapleys_targets_follow_its_formulas(sign, alpha):
-    agent, _, rollout, last = collected("shapley-ippo", CHASE, alpha=0.3, sign=sign, gamma=GAMMA, gae_lambda=LAMBDA)
-    batch = losses.with_targets(rollout, last, 2.0, agent.credit())
-    values, ended, team = (
-        rollout.values[:, 0].numpy(),
-        rollout.ended[:, 0, 0].numpy(),
-        2 * rollout.rewards[:, 0, 0].numpy(),
+    task = dg.make_task(CHASE, horizon=5)
+    agent, rollout = collected("shapley-ippo", task, alpha=0.3, sign=sign, gamma=GAMMA, gae_lambda=LAMBDA)
+    targets = agent.estimate_returns(rollout)
+    values, onward, ended, team = (
+        rollout.values[:, 0],
+        rollout.next_values[:, 0],
+        rollout.ended[:, 0],
+        rollout.rewards[:, 0, 0],
     )
-    onward = np.where(ended[:, None], rollout.final_values[:, 0], np.vstack([values[1:], last[0]]))
     assert ended.any() and onward[ended].all()  # A time limit is bootstrapped.
     shaped = team - alpha * sum(values[:, other] - GAMMA * onward[:, other] for other in (0, 2))
     for ours, rewards, after in (
-        (batch.returns[:, 0, 1], shaped, onward[:, 1]),
-        (batch.team_returns[:, 0], team, onward.sum(1)),
+        (targets.returns[:, 0, 1], shaped, onward[:, 1]),
+        (targets.team_returns[:, 0], team, onward.sum(1)),
     ):
-        assert ours.numpy() == pytest.approx(
-            [explicit_return(rewards, after, ended, t, 7) for t in range(12)], abs=1e-4
-        )
+        assert ours == pytest.approx([explicit_return(rewards, after, ended, t, 7) for t in range(12)], abs=1e-4)
 
 
 @pytest.mark.parametrize("base", ["ippo", "poam"])
@@ -94,40 +85,15 @@ def test_shapley_without_its_two_terms_is_banzhaf_and_that_with_many_is_its_base
     assert weights(f"shapley-{base}", alpha=0) != banzhaf != weights(f"shapley-{base}", beta=0)
 
 
-@pytest.mark.parametrize("recurrent", [False, True])
-def test_uncontrolled_seats_give_the_actor_no_gradient_and_the_critic_one(recurrent):
-    agent, memories, rollout, last = collected("poam", recurrent=recurrent)
-    batch = losses.with_targets(rollout, last, 1.0, agent.credit())
-    inputs, theirs = batch.inputs.requires_grad_(), ~batch.controlled
-    (by_actor,) = torch.autograd.grad(losses.actor_loss(agent.network, batch, memories, 0.2, 0.1), inputs)
-    (by_critic,) = torch.autograd.grad(losses.critic_loss(agent.network, batch, memories, 0), inputs)
-    assert theirs.any() and not by_actor[theirs].any() and by_actor[~theirs].any() and by_critic[theirs].any()
-
-
-def test_training_replays_the_rollout_and_only_the_teammate_model_trains_the_encoder():
-    agent, memories, rollout, last = collected("poam", recurrent=True)
-    network, (inputs, starts) = agent.network, (rollout.inputs.flatten(1, 2), rollout.starts.flatten(1, 2))
-    values = network.critic(inputs, memories.critic.flatten(0, 1), starts)[0]
-    embedding = network.embed(inputs[..., :-8], rollout.previous.flatten(1, 2), memories.encoder.flatten(0, 1), starts)[
-        0
-    ]
-    assert torch.allclose(values.view_as(rollout.values), rollout.values, atol=1e-5)
-    assert torch.allclose(embedding, inputs[..., -8:], atol=1e-5)
-    batch = losses.with_targets(rollout, last, 1.0, agent.credit())
-    (losses.actor_loss(network, batch, memories, 0.2, 0.1) + losses.critic_loss(network, batch, memories, 0)).backward()
-    assert network.encoder.first.weight.grad is None
-    losses.teammate_loss(network, rollout, memories).backward()
-    assert network.encoder.first.weight.grad.any()
-
-
 def test_recurrent_memory_is_cleared_at_episode_ends():
-    agent, memories, rollout, _ = collected("poam", recurrent=True)
-    inputs, starts = rollout.inputs.flatten(1, 2), rollout.starts.flatten(1, 2)
-    actor, first = agent.network.actor, int(starts[:, 0].nonzero()[0])
+    agent, rollout = collected("poam", dg.make_task(FORAGING, horizon=5), recurrent=True)
+    inputs, starts = rollout.inputs.reshape(12 * 24, -1), rollout.starts.reshape(12, 24)
+    actor, first = agent.policy.networks[0].actor, starts[:, 0].argmax()
     remembering, blank = (
-        actor(inputs, memory.flatten(0, 1), starts)[0] for memory in (memories.actor, 0 * memories.actor)
+        actor.forward(inputs, memory.copy(), starts.ravel()).reshape(12, 24, -1).copy()
+        for memory in (rollout.memory.actor, 0 * rollout.memory.actor)
     )
-    assert torch.equal(remembering[first:, 0], blank[first:, 0]) and not torch.equal(remembering[0, 0], blank[0, 0])
+    assert np.array_equal(remembering[first:, 0], blank[first:, 0]) and (remembering[0, 0] != blank[0, 0]).any()
     seen = dg.make_simulator(agent.training_task(), 2).reset(seed=0)[:, 0]
     _, fresh = agent.predict(seen, deterministic=True)
     _, later = agent.predict(seen, fresh, episode_start=[True, False], deterministic=True)
@@ -153,3 +119,10 @@ def test_self_play_with_a_central_critic_solves_the_bit_game():
 def test_the_papers_recipe_gives_way_to_given_settings():
     settings = dg.make_agent("poam", CHASE, recipe="paper", n_epochs=2).settings
     assert (settings.steps, settings.gamma, settings.recurrent, settings.n_epochs) == (20_000_000, 0.99, True, 2)
+
+
+def test_the_short_recipe_is_the_one_that_stored_agents_had():
+    stored = dg.load_agent(FOLDER / "ippo.zip")
+    given = {"lanes": 8, "width": 12, "embedding": 6, "learning_rate": 0.02}
+    assert dg.make_agent("ippo", stored.task, recipe="short", **given).settings == stored.settings
+    assert (stored.settings.optimiser, stored.settings.share_trunk) == ("adam", False)

@@ -1,0 +1,1 @@
+"""The torch back end, for any network, loss and device. Importing a module of it loads torch."""
