@@ -71,8 +71,10 @@ def draw(stream: np.ndarray) -> float:
 
 def new_streams(keys: ArrayLike) -> np.ndarray:
     """One row of (key, counter) for each key, for code outside kernels."""
-    key_column = np.asarray(keys).astype(np.uint64).reshape(-1)
-    return np.stack([key_column, np.zeros_like(key_column)], axis=1)
+    key_column = np.asarray(keys).reshape(-1)
+    streams = np.zeros((len(key_column), 2), np.uint64)
+    streams[:, _KEY] = key_column
+    return streams
 
 
 def uniforms(streams: np.ndarray, count: int = 1, where: np.ndarray | None = None) -> np.ndarray:

@@ -12,8 +12,12 @@ from decisiongym.core.agent_source import is_sb3_model
 from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.spaces import export
 from decisiongym.core.streams import new_streams
+from decisiongym.core.task import Task
 from decisiongym.loading.outside import AgentAdapter
 from decisiongym.loading.sb3_sampling import recur, sample
+
+SKIPPED_ROW = -1
+"""Stands for the style of a row that does not act."""
 
 
 class SeatPolicy(Protocol):
@@ -26,6 +30,43 @@ class SeatPolicy(Protocol):
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         """Return an action for each row, and update ``memory`` in place."""
+
+
+class StyledPolicy(Protocol):
+    """A scripted agent that can play each row in another style, so that a whole pool of it acts in one call."""
+
+    observation: str
+
+    @property
+    def styles(self) -> np.ndarray:
+        """Its own settings, as an array with one entry."""
+
+    def initial_state(self, keys: np.ndarray) -> Memory:
+        """Return fresh memory, with a row for each key. It does not depend on the style."""
+
+    def act_in_styles(
+        self,
+        styles: np.ndarray,
+        style_by_row: np.ndarray,
+        observation: np.ndarray,
+        memory: Memory,
+        episode_start: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        """Write to ``actions`` what each row does in the style ``styles[style_by_row[row]]``.
+
+        A row whose entry is ``SKIPPED_ROW`` keeps its action and its memory. The arrays are contiguous, and their
+        types and shapes are not checked.
+        """
+
+
+def styled_policy(adapter: AgentAdapter, task: Task) -> StyledPolicy | None:
+    """Return the agent if others of its class can play for it on this task, given its ``styles``. Otherwise None."""
+    agent = adapter.agent
+    # An inherited method does not count, since a subclass may act or remember in some other way.
+    if "act_in_styles" in vars(type(agent)) and agent.task.rules_digest == task.rules_digest:
+        return agent
+    return None
 
 
 def seat_policy(adapter: AgentAdapter) -> SeatPolicy:

@@ -13,6 +13,7 @@ from decisiongym.core.simulator import Simulator
 from decisiongym.core.streams import below, uniform
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
+from decisiongym.wrappers.pool_players import SeatDraw
 from decisiongym.wrappers.pool_wrapper import PoolWrapper
 
 
@@ -77,11 +78,11 @@ class Opponents(PoolWrapper):
         other_seats = [seat for seat in range(task.seats) if seat not in self._seats]
         self.seating.order[:] = other_seats + self._seats
         self.seating.controlled[:, self._seats] = False
+        self._held = np.zeros(self.controlled.shape, bool)
+        self._held[:, self._seats] = True
 
-    def draw_seats(self, began: np.ndarray) -> None:
+    def draw_seats(self, began: np.ndarray) -> SeatDraw:
         opponent = np.zeros(self.lanes, np.int64)
         keys = np.zeros(self.controlled.shape, np.uint64)
         _draw_opponents(began, self.draws, len(self.members), opponent, keys)
-        self.leave(began)
-        lanes = began.nonzero()[0]
-        self.join(lanes.repeat(len(self._seats)), np.tile(self._seats, len(lanes)), opponent, keys)
+        return SeatDraw(began, opponent, self._held, keys)

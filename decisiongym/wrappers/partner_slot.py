@@ -14,7 +14,7 @@ from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.loading.agents import agent_of
 from decisiongym.loading.outside import AgentAdapter
-from decisiongym.loading.seat_policies import SeatPolicy, give_feedback, seat_policy
+from decisiongym.loading.seat_policies import SeatPolicy, StyledPolicy, give_feedback, seat_policy, styled_policy
 
 SlotSnapshot = tuple[np.ndarray, np.ndarray, Memory]
 
@@ -22,6 +22,7 @@ SlotSnapshot = tuple[np.ndarray, np.ndarray, Memory]
 class _BuiltAgent(NamedTuple):
     adapter: AgentAdapter
     policy: SeatPolicy
+    styled: StyledPolicy | None
 
 
 def _build(partner: Partner, task: Task, form: str | None) -> _BuiltAgent:
@@ -29,7 +30,9 @@ def _build(partner: Partner, task: Task, form: str | None) -> _BuiltAgent:
     cache = task.seated if isinstance(task, TeamTask) else {}
     if partner not in cache:
         adapter = AgentAdapter(agent_of(partner, task.replace(observation=form or task.options.observation)))
-        cache[partner] = _BuiltAgent(adapter, seat_policy(adapter))
+        is_built_here = isinstance(partner.source, str | type)  # The user may have altered an object of their own.
+        styled = styled_policy(adapter, task) if is_built_here else None
+        cache[partner] = _BuiltAgent(adapter, seat_policy(adapter), styled)
     return cache[partner]
 
 
@@ -54,7 +57,7 @@ class PartnerSlot:
     ) -> None:
         self.who = f"the {role} {partner.label!r} in the seat of {seats}"
         try:
-            self._adapter, self.agent = _build(partner, task, form)
+            self._adapter, self.agent, self.styled = _build(partner, task, form)
         except InputError as error:
             raise type(error)(f"{self.who}: {error}") from None
         self.form = form or self._adapter.form(task)

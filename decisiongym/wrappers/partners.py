@@ -1,7 +1,7 @@
 """The ``partners`` wrapper."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from decisiongym.core.lanes import Record, Stream, stored
 from decisiongym.core.simulator import Buffers, Seating, Simulator
 from decisiongym.core.streams import below, uniform
 from decisiongym.core.team import PartnerOptions, TeamTask
+from decisiongym.wrappers.pool_players import SeatDraw
 from decisiongym.wrappers.pool_wrapper import PoolWrapper
 
 _NOT_FORCED = -1
@@ -56,7 +57,7 @@ def _shuffle_seats(draws: PartnerDraws, team_size: int, first_seat: int, order: 
 
 @kernel
 def _seat_lane(
-    params: SeatingParams, draws: PartnerDraws, forced: Forced, seating: Seating, keys: np.ndarray, lane: int
+    params: SeatingParams, draws: PartnerDraws, forced: Forced, seating: Seating, draw: SeatDraw, lane: int
 ) -> None:
     """Draw one lane's partner, its number of controlled seats, a key for each seat's memory, and who sits where."""
     # Both are drawn even if they are forced, so that forcing one leaves the later draws as they are.
@@ -67,35 +68,45 @@ def _seat_lane(
     if forced.num_controlled != _NOT_FORCED:
         count = forced.num_controlled
     seating.partner[lane] = _NO_PARTNER if count == params.team_size else partner
+    draw.member[lane] = partner
     for seat in range(params.team_size):
-        keys[lane, seat] = np.uint64(uniform(draws) * 2.0**53)
+        draw.keys[lane, seat] = np.uint64(uniform(draws) * 2.0**53)
     first_seat = params.pinned_seat if forced.seat == _NOT_FORCED else forced.seat
     order = seating.order[lane]
     _shuffle_seats(draws, params.team_size, first_seat, order)
     for place in range(params.team_size):
         seating.controlled[lane, order[place]] = place < count
+        draw.held[lane, order[place]] = place >= count
 
 
-@compiled
 def _seat_lanes(
     params: SeatingParams,
     began: np.ndarray,
     draws: np.ndarray,
     forced: np.ndarray,
     seating: Seating,
-    keys: np.ndarray,
-    redrawn: np.ndarray,
+    draw: SeatDraw,
 ) -> None:
-    """Seat anew each lane that has begun, if its partners' time is up or a choice is forced. Mark it in ``redrawn``."""
+    """Seat anew each lane that has begun, if its partners' time is up or a choice is forced. Note it in ``draw``."""
     for lane in range(len(began)):
+        draw.redrawn[lane] = False
         if not began[lane]:
             continue
         draws[lane].episodes_left -= 1
         is_forced = max(forced[lane].partner, forced[lane].num_controlled, forced[lane].seat) != _NOT_FORCED
         if is_forced or draws[lane].episodes_left <= 0:
-            redrawn[lane] = True
+            draw.redrawn[lane] = True
             draws[lane].episodes_left = params.episodes_per_partner
-            _seat_lane(params, draws[lane], forced[lane], seating, keys, lane)
+            _seat_lane(params, draws[lane], forced[lane], seating, draw, lane)
+
+
+@compiled
+def _copy_marks(redrawn: np.ndarray, controlled: np.ndarray, states: np.ndarray) -> None:
+    """Note in the state of each redrawn lane which seats are controlled, for the view."""
+    for lane in range(len(redrawn)):
+        if redrawn[lane]:
+            for seat in range(controlled.shape[1]):
+                states[lane].controlled[seat] = controlled[lane, seat]
 
 
 class Partners(PoolWrapper):
@@ -106,6 +117,7 @@ class Partners(PoolWrapper):
     role = "partner"
     Draws = PartnerDraws
     task: TeamTask
+    _compiled_seating: ClassVar[Callable[..., None] | None] = None
 
     def __init__(self, inner: Simulator, settings: PartnerOptions) -> None:
         task = inner.task
@@ -116,10 +128,16 @@ class Partners(PoolWrapper):
             pinned_seat=_NOT_FORCED if task.options.seat is None else task.options.seat,
             pool_size=len(self.members),
             episodes_per_partner=task.options.episodes_per_partner,
-            controlled_counts=np.array(task.controlled_counts),
+            controlled_counts=np.array(task.controlled_counts, np.int64),
         )
         self._nothing_forced = np.full(self.lanes, _NOT_FORCED, Forced.dtype())
         self._forced = self._nothing_forced
+        self._draw = SeatDraw(
+            redrawn=np.zeros(self.lanes, bool),
+            member=np.zeros(self.lanes, np.int64),
+            held=np.zeros(self.controlled.shape, bool),
+            keys=np.zeros(self.controlled.shape, np.uint64),
+        )
         self._lane_marks_seats = "controlled" in (self.states.dtype.names or ())
 
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
@@ -151,14 +169,14 @@ class Partners(PoolWrapper):
             forced[name] = values
         return forced
 
-    def draw_seats(self, began: np.ndarray) -> None:
-        keys = np.zeros(self.controlled.shape, np.uint64)
-        redrawn = np.zeros(self.lanes, bool)
-        _seat_lanes(self._params, began, self.draws, self._forced, self.seating, keys, redrawn)
-        self.leave(redrawn)
-        redrawn_lanes = redrawn.nonzero()[0]
-        team_seats = self.controlled.take(redrawn_lanes, axis=0)[:, : self._params.team_size]
-        rows, seats = (~team_seats).nonzero()
-        self.join(redrawn_lanes[rows], seats, self.partner, keys)
+    def draw_seats(self, began: np.ndarray) -> SeatDraw:
+        arguments = (self._params, began, self.draws, self._forced, self.seating, self._draw)
+        if Partners._compiled_seating is None:
+            from decisiongym.core.jit.compilation import specialise
+
+            # The types are the same for every task, and checking them would cost more than the seating does.
+            Partners._compiled_seating = specialise(_seat_lanes, *arguments)
+        Partners._compiled_seating(*arguments)
         if self._lane_marks_seats:
-            self.states["controlled"][redrawn, : self.task.seats] = self.controlled[redrawn]
+            _copy_marks(self._draw.redrawn, self.controlled, self.states)
+        return self._draw

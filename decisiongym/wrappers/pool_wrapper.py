@@ -10,9 +10,10 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.lanes import RUNNING, Stream
 from decisiongym.core.partner import Partner
-from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot, Wrapper
+from decisiongym.core.simulator import RESET, SKIP, Buffers, Seating, Simulator, Snapshot, Wrapper
 from decisiongym.core.streams import derive_keys
-from decisiongym.wrappers.partner_slot import ObservationCache, PartnerSlot
+from decisiongym.wrappers.partner_slot import PartnerSlot
+from decisiongym.wrappers.pool_players import SeatDraw, players_for
 
 
 @compiled
@@ -26,6 +27,16 @@ def _mark_lanes(operations: np.ndarray, states: np.ndarray, due: np.ndarray, beg
         waiting += due[lane]
         resets += began[lane]
     return waiting, resets
+
+
+@compiled
+def _copy_actions(controlled: np.ndarray, chosen: np.ndarray, actions: np.ndarray) -> None:
+    """Put the chosen actions in the seats that are not controlled. All three arrays are flat."""
+    components = len(actions) // len(controlled)
+    for component in range(components):
+        for row in range(len(controlled)):
+            index = row * components + component
+            actions[index] = actions[index] if controlled[row] else chosen[index]
 
 
 class PoolWrapper(Wrapper):
@@ -51,6 +62,7 @@ class PoolWrapper(Wrapper):
         self.labels = [member.label for member in pool]
         seat_names = " or ".join(self.task.seat_names[seat] for seat in seats)
         self.members = [PartnerSlot(member, self.task, seat_names, role=self.role) for member in pool]
+        self._players = players_for(self.members, self.task, self.lanes)
         self._plural = f"{self.role}s"
         self._salt = derive_keys(0, self._plural, 1)[0]  # It sets the draws apart from the episode's own stream.
         self.draws = np.zeros(self.lanes, self.Draws.dtype())
@@ -59,47 +71,20 @@ class PoolWrapper(Wrapper):
         self.memory = (self.draws, self._next_actions, *self.seating)
         self._due = np.zeros(self.lanes, bool)
         self._began = np.zeros(self.lanes, bool)
-        self._note_seating()
 
     @abstractmethod
-    def draw_seats(self, began: np.ndarray) -> None:
-        """Call ``leave`` and ``join`` for the lanes that ``began`` marks, which have just been reset."""
-
-    def leave(self, chosen: np.ndarray) -> None:
-        """Take all members out of the lanes that ``chosen`` marks."""
-        for member in self._present:
-            member.leave(chosen)
-
-    def join(self, lanes: np.ndarray, seats: np.ndarray, member_by_lane: np.ndarray, keys: np.ndarray) -> None:
-        """Give seat ``seats[i]`` of lane ``lanes[i]`` to that lane's member. ``keys`` is (lanes, seats)."""
-        drawn = member_by_lane[lanes]
-        for index in set(drawn.tolist()):
-            chosen = drawn == index
-            member_lanes = lanes[chosen]
-            member_seats = seats[chosen]
-            self.members[index].join(member_lanes, member_seats, keys[member_lanes, member_seats])
-
-    def _note_seating(self) -> None:
-        """Work out what every step needs to know of the seating, which changes only at resets."""
-        self._present = [member for member in self.members if len(member.lanes)]
-        action_axes = (1,) * (self.actions.ndim - 2)
-        self._not_controlled = ~self.controlled.reshape(self.controlled.shape + action_axes)
+    def draw_seats(self, began: np.ndarray) -> SeatDraw:
+        """Draw who sits where in the lanes that ``began`` marks, which have just been reset."""
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
-        np.copyto(self.actions, self._next_actions, where=self._not_controlled)
+        _copy_actions(self.controlled.ravel(), self._next_actions.ravel(), self.actions.ravel())
         after = self.inner.advance(operations, options)
         waiting, resets = _mark_lanes(operations, self.states, self._due, self._began)
-        for member in self._present:
-            if member.listens:
-                member.tell(after.reward, operations == STEP)
+        self._players.tell(after.reward, operations)
         if resets:
-            self.draw_seats(self._began)
-            self._note_seating()
+            self._players.seat(self.draw_seats(self._began))
         if waiting:
-            observations = ObservationCache(self.inner)
-            due = None if waiting == self.lanes else self._due
-            for member in self._present:
-                member.choose(observations[member.form], due, self._began, self._next_actions)
+            self._players.choose(self.inner, self._due, self._began, self._next_actions)
         return after
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
@@ -108,7 +93,7 @@ class PoolWrapper(Wrapper):
         self.draws["key"][chosen] = keys ^ self._salt
 
     def snapshot(self) -> Snapshot:
-        members = {label: member.snapshot() for label, member in zip(self.labels, self.members, strict=True)}
+        members = dict(zip(self.labels, self._players.snapshot(), strict=True))
         return super().snapshot() | {self._plural: members}
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -116,6 +101,4 @@ class PoolWrapper(Wrapper):
         if list(stored) != self.labels:
             raise InputError(f"the snapshot was taken with other {self._plural}")
         super().restore(snapshot)
-        for member, part in zip(self.members, stored.values(), strict=True):
-            member.restore(part)
-        self._note_seating()
+        self._players.restore(list(stored.values()))

@@ -10,7 +10,9 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import DQN, PPO
 
 import decisiongym as dg
+from decisiongym.agents.teamwork.coin import Coin
 from decisiongym.conformance.case import actions_for, plain, play
+from decisiongym.wrappers.pool_players import BatchedPlayers, SeparatePlayers
 
 BITS, CHASE, FORAGING = (f"decisiongym/{name}-v0" for name in ("BitGame", "PredatorPrey", "Foraging"))
 ZERO, ONE = ({"name": "coin", "probability": p, "label": label} for p, label in ((0, "zero"), (1, "one")))
@@ -85,6 +87,47 @@ def test_partners_keep_their_memory_for_episodes_per_partner():
             env.step(1)
         remembered.append(member.memory[1].tolist())
     assert remembered == [[[4, 1, 12]] * 2, [[8, 2, 24]] * 2, [[4, 1, 12]] * 2, [[4, 1, 12]] * 2]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "form"),
+    [("Kitchen-v0", "compact"), (FORAGING, "relative"), ("PredatorPrey-v0", "bodies"), (BITS, "bits")],
+)
+def test_a_scripted_pool_plays_as_one_batch_just_as_its_members_do_separately(env_id, form, monkeypatch):
+    options = {"partners": "default", "observation": form, "horizon": 20, "episodes_per_partner": 2}
+    batched = dg.make_simulator(env_id, 16, **options)
+    monkeypatch.setattr("decisiongym.wrappers.partner_slot.styled_policy", lambda adapter, task: None)
+    separate = dg.make_simulator(env_id, 16, **options)
+    assert isinstance(batched._players, BatchedPlayers) and isinstance(separate._players, SeparatePlayers)
+    rng = np.random.default_rng(0)
+    batched.reset(seed=0)
+    separate.reset(seed=0)
+    for step in range(70):
+        actions = rng.integers(batched.action_space.n, size=batched.actions.shape)
+        restarted = rng.random(16) < 0.05
+        for simulator in (batched, separate):
+            simulator.step(actions)
+            simulator.restart(restarted)
+        assert np.array_equal(batched.actions, separate.actions)
+        if step == 30:
+            batched.reset(seed=1)
+            batched.restore(separate.snapshot())
+        if step == 50:
+            separate.reset(seed=1)
+            separate.restore(batched.snapshot())
+            batched = copy.deepcopy(batched)
+
+
+class StubbornCoin(Coin):
+    def act(self, observation, memory, episode_start, deterministic):
+        return np.ones(len(observation), np.int64)
+
+
+def test_a_subclass_of_a_scripted_partner_plays_by_its_own_act():
+    simulator = dg.make_simulator(BITS, 32, partners=StubbornCoin, seat=0, num_controlled=1)
+    simulator.reset(seed=0)
+    simulator.step(np.zeros((32, 3), int))
+    assert simulator.actions.tolist() == [[0, 1, 1]] * 32
 
 
 def test_an_outside_agents_own_kind_of_state_is_kept_for_each_seat():

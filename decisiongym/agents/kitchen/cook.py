@@ -18,7 +18,7 @@ from decisiongym.core.task import Task
 from decisiongym.envs.kitchen.observations.lossless import CHANNELS
 from decisiongym.envs.kitchen.task import Kitchen
 
-# A pool calls ``act`` dozens of times in each step, and NumPy takes a dtype faster than it takes a scalar type.
+# A mixed pool calls ``act`` dozens of times in each step, and NumPy takes a dtype faster than it takes a scalar type.
 _BOOL = np.dtype(bool)
 _UINT8 = np.dtype(np.uint8)
 _INT64 = np.dtype(np.int64)
@@ -57,7 +57,7 @@ class Cook(Agent[Style]):
     ) -> np.ndarray:
         # The kernel is called without numba's check of types, which costs more than it does, so they are forced here.
         rows = len(observation)
-        observations = np.ascontiguousarray(observation, _UINT8).reshape(rows, self._cell_count, CHANNELS)
+        observations = np.ascontiguousarray(observation, _UINT8)
         streams, last_steps = memory
         streams_fit = streams.dtype == _UINT64 and streams.shape == (rows, 2)
         last_steps_fit = last_steps.dtype == _INT64 and last_steps.shape == (rows, LAST_STEP_SIZE)
@@ -65,10 +65,26 @@ class Cook(Agent[Style]):
             raise InputError("the state is not the memory of a cook")
         starts = np.ascontiguousarray(episode_start, _BOOL)
         actions = np.empty(rows, _INT64)
-        arguments = (self._plans, self.styles, observations, starts, streams, last_steps, self._scratch, actions)
+        style_by_row = np.arange(rows) if len(self.styles) > 1 else np.zeros(rows, _INT64)
+        self.act_in_styles(self.styles, style_by_row, observations, memory, starts, actions)
+        return actions
+
+    def act_in_styles(
+        self,
+        styles: np.ndarray,
+        style_by_row: np.ndarray,
+        observation: np.ndarray,
+        memory: Memory,
+        episode_start: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        """Play each row in its own style, as ``StyledPolicy`` describes. Nothing is checked."""
+        cells = observation.reshape(len(actions), self._cell_count, CHANNELS)
+        streams, last_steps = memory
+        plans = self._plans
+        arguments = (plans, styles, style_by_row, cells, episode_start, streams, last_steps, self._scratch, actions)
         if Cook._compiled_policy is None:
             from decisiongym.core.jit.compilation import specialise
 
             Cook._compiled_policy = specialise(choose_actions, *arguments)
         Cook._compiled_policy(*arguments)
-        return actions

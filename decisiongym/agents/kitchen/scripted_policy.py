@@ -10,6 +10,7 @@ from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.streams import draw
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.codes import DIRECTION_COUNT, STAY
+from decisiongym.loading.seat_policies import SKIPPED_ROW
 
 # What a cook remembers of its last step: the floor cell that it tried to enter, where it stood, and if it gave way.
 _TRIED_CELL, _LAST_CELL, _GAVE_WAY = range(3)
@@ -23,6 +24,7 @@ _RETREAT = 0.6  # The chance that it gives way for one more step while the other
 def choose_actions(
     plans: np.ndarray,
     styles: np.ndarray,
+    style_by_row: np.ndarray,
     observations: np.ndarray,
     episode_start: np.ndarray,
     streams: np.ndarray,
@@ -34,7 +36,8 @@ def choose_actions(
 
     Args:
         plans: One ``Plan``, which is what the cook knows of the layout.
-        styles: One ``StyleRecord`` for all rows, or one for each.
+        styles: An array of ``StyleRecord``.
+        style_by_row: Each row's place in ``styles``, or ``SKIPPED_ROW``.
         observations: Lossless encodings, as (rows, cells, channels).
         episode_start: Whether each row begins an episode.
         streams: Each row's random stream.
@@ -45,7 +48,9 @@ def choose_actions(
     plan = plans[0]
     scene = scratch[0]
     for row in range(len(actions)):
-        style = styles[row if len(styles) > 1 else 0]
+        if style_by_row[row] == SKIPPED_ROW:
+            continue
+        style = styles[style_by_row[row]]
         last_step = last_steps[row]
         if episode_start[row]:
             last_step[_TRIED_CELL] = NOWHERE

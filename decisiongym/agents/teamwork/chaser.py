@@ -8,6 +8,7 @@ import numpy as np
 from decisiongym.agents.teamwork.scripted import Scripted
 from decisiongym.core.agent import Memory
 from decisiongym.core.jit.kernels import compiled, kernel
+from decisiongym.core.lanes import Record, stored
 from decisiongym.core.options import NonNegative, Positive, Probability, option
 from decisiongym.core.streams import draw
 from decisiongym.envs.teamwork.predator_prey import world
@@ -21,6 +22,7 @@ from decisiongym.envs.teamwork.predator_prey.observations import (
 )
 from decisiongym.envs.teamwork.predator_prey.task import PredatorPrey
 from decisiongym.envs.teamwork.predator_prey.world import X, Y
+from decisiongym.loading.seat_policies import SKIPPED_ROW
 
 _BRAKING = 0.15  # In seconds. It steers from where its velocity would take it in this time.
 _CLEARANCE = world.OBSTACLE_RADIUS + world.PREDATOR_RADIUS + 0.1  # It skirts an obstacle whose centre is nearer.
@@ -41,6 +43,16 @@ class ChaserSettings:
     noise: Probability = option(0.05, "The chance that it takes a random action in a step.")
 
 
+class ChaserStyle(Record):
+    """``ChaserSettings`` for kernels."""
+
+    lead: float = stored(np.float64)
+    flank: float = stored(np.float64)
+    spread: float = stored(np.float64)
+    reach: float = stored(np.float64)
+    noise: float = stored(np.float64)
+
+
 class Chaser(Scripted[ChaserSettings]):
     """A scripted predator, whose settings are its convention."""
 
@@ -48,35 +60,38 @@ class Chaser(Scripted[ChaserSettings]):
     plays = PredatorPrey
     form = "bodies"
 
-    def act(
-        self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
+    @property
+    def styles(self) -> np.ndarray:
         style = self.settings
-        streams = memory[0]
-        actions = np.empty(len(observation), np.int64)
-        _chase(style.lead, style.flank, style.spread, style.reach, style.noise, observation, streams, actions)
-        return actions
+        return np.array([(style.lead, style.flank, style.spread, style.reach, style.noise)], ChaserStyle.dtype())
+
+    def act_in_styles(
+        self,
+        styles: np.ndarray,
+        style_by_row: np.ndarray,
+        observation: np.ndarray,
+        memory: Memory,
+        episode_start: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        _chase(styles, style_by_row, observation, memory[0], actions)
 
 
 @compiled
 def _chase(
-    lead: float,
-    flank: float,
-    spread: float,
-    reach: float,
-    noise: float,
-    observations: np.ndarray,
-    streams: np.ndarray,
-    actions: np.ndarray,
+    styles: np.ndarray, style_by_row: np.ndarray, observations: np.ndarray, streams: np.ndarray, actions: np.ndarray
 ) -> None:
-    """Write one action for each row of ``observations``."""
+    """Write one action for each row of ``observations`` that is not skipped."""
     for row in range(len(actions)):
+        if style_by_row[row] == SKIPPED_ROW:
+            continue
+        style = styles[style_by_row[row]]
         chance = draw(streams[row])
-        if chance < noise:
-            actions[row] = int(chance / noise * world.ACTION_COUNT)
+        if chance < style.noise:
+            actions[row] = int(chance / style.noise * world.ACTION_COUNT)
             continue
         observation = observations[row]
-        x, y = _aim(observation, lead, flank, spread, reach)
+        x, y = _aim(observation, style.lead, style.flank, style.spread, style.reach)
         x, y = _skirt_obstacles(observation, x, y)
         x -= _BRAKING * observation[OWN_VELOCITY + X]
         y -= _BRAKING * observation[OWN_VELOCITY + Y]

@@ -10,6 +10,7 @@ from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.options import Probability, option
 from decisiongym.core.streams import draw
 from decisiongym.envs.teamwork.bit_game.task import BitGame
+from decisiongym.loading.seat_policies import SKIPPED_ROW
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,24 @@ class Coin(Scripted[CoinSettings]):
     plays = BitGame
     form = "bits"
 
-    def act(
-        self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
-        streams = memory[0]
-        actions = np.empty(len(streams), np.int64)
-        _toss(self.settings.probability, streams, actions)
-        return actions
+    @property
+    def styles(self) -> np.ndarray:
+        return np.array([self.settings.probability], np.float64)
+
+    def act_in_styles(
+        self,
+        styles: np.ndarray,
+        style_by_row: np.ndarray,
+        observation: np.ndarray,
+        memory: Memory,
+        episode_start: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        _toss(styles, style_by_row, memory[0], actions)
 
 
 @compiled
-def _toss(probability: float, streams: np.ndarray, actions: np.ndarray) -> None:
+def _toss(probabilities: np.ndarray, style_by_row: np.ndarray, streams: np.ndarray, actions: np.ndarray) -> None:
     for row in range(len(actions)):
-        actions[row] = draw(streams[row]) < probability
+        if style_by_row[row] != SKIPPED_ROW:
+            actions[row] = draw(streams[row]) < probabilities[style_by_row[row]]

@@ -14,11 +14,13 @@ import numpy as np
 from decisiongym.agents.teamwork.scripted import Scripted
 from decisiongym.core.agent import Memory
 from decisiongym.core.jit.kernels import compiled, int64, kernel
+from decisiongym.core.lanes import Record, stored
 from decisiongym.core.options import Probability, option
 from decisiongym.core.streams import draw
 from decisiongym.envs.teamwork.foraging.observations import ENTRY_SIZE
 from decisiongym.envs.teamwork.foraging.rules import ACTION_COUNT, COLUMN, EAST, LEVEL, LOAD, NONE, NORTH, ROW, offset
 from decisiongym.envs.teamwork.foraging.task import Foraging
+from decisiongym.loading.seat_policies import SKIPPED_ROW
 
 Convention = Literal["nearest", "first", "last", "largest", "smallest", "central", "alone"]
 _CONVENTIONS = typing.get_args(Convention)
@@ -44,6 +46,13 @@ class ForagerSettings:
     noise: Probability = option(0.05, "The chance that it takes a random action in a step.")
 
 
+class ForagerStyle(Record):
+    """``ForagerSettings`` for kernels. The convention is its index among the choices."""
+
+    convention: int = stored(np.int64)
+    noise: float = stored(np.float64)
+
+
 class Forager(Scripted[ForagerSettings]):
     """Walks to the food that its convention picks, and loads. It wanders while it sees none."""
 
@@ -52,29 +61,44 @@ class Forager(Scripted[ForagerSettings]):
     form = "list"
     task: Foraging
 
-    def act(
-        self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
-    ) -> np.ndarray:
+    @property
+    def styles(self) -> np.ndarray:
         convention = _CONVENTIONS.index(self.settings.convention)
-        streams = memory[0]
-        actions = np.empty(len(observation), np.int64)
-        _forage(self.task.options.food, convention, self.settings.noise, observation, streams, actions)
-        return actions
+        return np.array([(convention, self.settings.noise)], ForagerStyle.dtype())
+
+    def act_in_styles(
+        self,
+        styles: np.ndarray,
+        style_by_row: np.ndarray,
+        observation: np.ndarray,
+        memory: Memory,
+        episode_start: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        _forage(self.task.options.food, styles, style_by_row, observation, memory[0], actions)
 
 
 @compiled
 def _forage(
-    food: int, convention: int, noise: float, observations: np.ndarray, streams: np.ndarray, actions: np.ndarray
+    food: int,
+    styles: np.ndarray,
+    style_by_row: np.ndarray,
+    observations: np.ndarray,
+    streams: np.ndarray,
+    actions: np.ndarray,
 ) -> None:
-    """Write one action for each row of ``observations``."""
+    """Write one action for each row of ``observations`` that is not skipped."""
     for row in range(len(actions)):
+        if style_by_row[row] == SKIPPED_ROW:
+            continue
+        style = styles[style_by_row[row]]
         observation = observations[row]
         stream = streams[row]
         chance = draw(stream)
-        if chance < noise:
-            actions[row] = int(chance / noise * ACTION_COUNT)
+        if chance < style.noise:
+            actions[row] = int(chance / style.noise * ACTION_COUNT)
             continue
-        item = _choose_item(observation, food, convention)
+        item = _choose_item(observation, food, style.convention)
         if item == _NO_ITEM:
             actions[row] = NORTH + int(_MOVE_COUNT * draw(stream))
         elif _distance(observation, item, food) == 1:

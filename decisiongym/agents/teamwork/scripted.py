@@ -2,9 +2,10 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from typing_extensions import TypeVar
 
-from decisiongym.core.agent import Agent
+from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.task import Task
 
@@ -25,3 +26,28 @@ class Scripted(Agent[SettingsT]):
             raise InputError(f"{type(self).__name__.lower()} plays {self.plays.__name__}, not {self.task.name}")
         # Set only now, so that a wrong task is refused for what it is, and not for lacking this form.
         self.observation = self.form
+
+    @property
+    def styles(self) -> np.ndarray:
+        """Its settings as its kernel reads them: an array with one entry."""
+        raise NotImplementedError
+
+    def act_in_styles(
+        self,
+        styles: np.ndarray,
+        style_by_row: np.ndarray,
+        observation: np.ndarray,
+        memory: Memory,
+        episode_start: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        """Play each row in its own style, as ``StyledPolicy`` describes."""
+        raise NotImplementedError
+
+    def act(
+        self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
+    ) -> np.ndarray:
+        actions = np.empty(len(observation), np.int64)
+        style_by_row = np.zeros(len(observation), np.int64)
+        self.act_in_styles(self.styles, style_by_row, observation, memory, episode_start, actions)
+        return actions
