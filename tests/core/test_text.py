@@ -13,7 +13,6 @@ SAVED = {
     "byte-order mark": TEXT.encode("utf-8-sig"),
     "utf-16": TEXT.encode("utf-16"),
     "utf-16, big end": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
-    "utf-16, no mark": TEXT.encode("utf-16-le"),
     "utf-32": TEXT.encode("utf-32"),
     "latin-1": TEXT.encode("latin-1"),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
@@ -39,8 +38,22 @@ def test_utf_8_with_a_few_words_in_another_script_is_not_taken_for_windows_1252(
     assert read_text(write(text), 1000) == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize(
+    "text",
+    ["±,Cœur", "→source,target\n", "XXPXX\nO  2O\n≤\na,b\n", "é,שלום\nX -> Y\n", "✓ ñ 😀", "# coding: cp1252\né\n"],
+)
+def test_unicode_that_looks_nothing_like_prose_is_read_as_it_was_written(write, text, encoding):
+    assert read_text(write(text.encode(encoding)), 1000) == text
+
+
+@pytest.mark.parametrize("text", ["é\n", "Größe,€\n", "“x” — ÉTÉ ±\n", "µ,é,é\n" + "0.5 0.5\n" * 100])
+def test_windows_1252_of_any_length_is_not_taken_for_utf_16(write, text):
+    assert read_text(write(text.encode("cp1252")), 1000) == text
+
+
 def test_a_file_that_mixes_encodings_still_opens(write):
-    mixed = "# café\n".encode("latin-1") + "# thé\nstates: a b\n".encode()
+    mixed = "# café\n".encode("latin-1") + "# “thé”\nstates: a b\n".encode()
     assert read_text(write(mixed), 1000).splitlines()[2] == "states: a b"
 
 
@@ -57,8 +70,9 @@ def test_a_very_short_file_in_utf_8_is_not_taken_for_utf_16(write, text):
         (gzip.compress(TEXT.encode())[:-9], "gzip"),
         (b"PK\x03\x04\x00\x00", "not a text file"),
         (TEXT.encode("utf-16")[:-1], "damaged text"),
+        (TEXT.encode("utf-16-le"), "without a byte-order mark"),
     ],
-    ids=["large", "large inside", "cut gzip", "binary", "cut utf-16"],
+    ids=["large", "large inside", "cut gzip", "binary", "cut utf-16", "utf-16, no mark"],
 )
 def test_an_unreadable_file_is_refused_by_name(write, content, cause):
     with pytest.raises(dg.InputError, match=rf"model\.pomdp: .*{cause}"):

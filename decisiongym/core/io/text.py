@@ -18,8 +18,8 @@ FilePath = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
-# The library prefers UTF-8 to the others only once it has tried ASCII. Without it, some UTF-8 is taken for cp1252.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# UTF-16 and UTF-32 count only after a byte-order mark. Latin-1 takes the five bytes that Windows-1252 leaves out.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _BYTE_ORDER_MARK = "\ufeff"
 _CTRL_Z = "\x1a"
 _NO_BREAK_SPACE = "\xa0"
@@ -73,7 +73,7 @@ def read_text(path: FilePath, limit_bytes: int) -> str:
         raise InputError(f"{found}: {error.strerror}") from None
     text = _decode(data)
     if text is None or "\0" in text:
-        raise InputError(f"{found}: not a text file, or damaged text")
+        raise InputError(f"{found}: not a text file, or damaged text, or UTF-16 without a byte-order mark")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace(_BYTE_ORDER_MARK, "")  # One may stand mid-file, where files were joined.
     text = text.rstrip(_CTRL_Z)  # Old editors end a file with it.
@@ -138,5 +138,9 @@ def _decode(data: bytes) -> str | None:
     """The text, or None if the bytes are in none of the encodings."""
     import charset_normalizer  # Importing the package loads this module, and should stay quick.
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    # The library judges samples by how much they look like prose, which names, symbols and grids do not. With empty
+    # samples it goes by the byte-order mark, and then by which encoding is the first that fits all the bytes.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     return None if match is None else str(match)
