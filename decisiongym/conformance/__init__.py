@@ -17,11 +17,13 @@ CHECKS: dict[str, Check] = {check.__name__: check for check in (*single.CHECKS, 
 
 
 def run_check(check: Check, case: Case) -> None:
-    """Run one check. Warnings are errors, but for those that the id's registration expects."""
+    """Run one check. Warnings are errors, but for those that the id's registration or a vector reward explains."""
     with warnings.catch_warnings(action="error"):
         entry = registry.environments.get(case.task.name)
         for pattern in entry.expected_warnings if entry else ():
             warnings.filterwarnings("ignore", f".*{pattern}")
+        if case.task.reward_space is not None:  # Gymnasium's checkers know only scalar rewards.
+            warnings.filterwarnings("ignore", r".*The reward returned by `step\(\)` must be a float")
         check(case)
 
 

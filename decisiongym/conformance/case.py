@@ -50,7 +50,9 @@ class Case:
         return task
 
     def need_sb3(self) -> None:
-        """Skip the check unless Stable-Baselines3 is installed."""
+        """Skip the check unless Stable-Baselines3 is installed, and takes the task's reward."""
+        if self.task.reward_space is not None:
+            raise NotApplicableError("Stable-Baselines3 takes no vector reward")
         if not find_spec("stable_baselines3"):
             raise NotApplicableError("Stable-Baselines3 is not installed")
 

@@ -35,10 +35,19 @@ def run_sb3(env: Any, actions: Sequence[Any]) -> list[Any]:
     return [first_observation, *steps, env.reset_infos]
 
 
+def _sync_vector_env(case: Case, mode: AutoresetMode) -> SyncVectorEnv:
+    """Gymnasium's vector of single environments, with room for a vector reward if the task has one."""
+    env = SyncVectorEnv([case.make] * _LANES, autoreset_mode=mode)
+    reward_space = case.task.reward_space
+    if reward_space is not None:
+        env._rewards = np.zeros((_LANES, *reward_space.shape))  # MO-Gymnasium's vector env does the same.
+    return env
+
+
 def our_vector_env_equals_sync_vector_env(case: Case) -> None:
     for mode in AutoresetMode:
         ours = case.make_vec(_LANES, autoreset_mode=mode)
-        theirs = SyncVectorEnv([case.make] * _LANES, autoreset_mode=mode)
+        theirs = _sync_vector_env(case, mode)
         same_spaces = ours.observation_space == theirs.observation_space and ours.action_space == theirs.action_space
         expect(same_spaces, "the spaces differ")
         actions = actions_for(ours, _STEPS)

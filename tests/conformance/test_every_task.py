@@ -9,7 +9,7 @@ from gymnasium import spaces
 import decisiongym as dg
 from decisiongym.authoring import RUNNING, Form, Rules, Task, check_conformance, kernel, lane_type
 from decisiongym.conformance.case import actions_for, plain, play
-from tests.conformance.cases import CASES, TEAM_IDS, every_id, short
+from tests.conformance.cases import CASES, TEAM_IDS, TOY, every_id, short
 
 
 @pytest.mark.parametrize(("env_id", "options"), CASES, ids=[f"{name}{options or ''}" for name, options in CASES])
@@ -19,6 +19,15 @@ def test_it_conforms(env_id, options):
     assert len(skipped) < len(outcomes)
     if env_id in TEAM_IDS and options == short(env_id):
         assert not skipped
+
+
+@pytest.mark.parametrize("wrap", [[], ["history"]])
+def test_a_task_with_a_vector_reward_passes_all_but_the_checks_of_stable_baselines3(wrap):
+    scalar = check_conformance(TOY, wrap=wrap)
+    vector = check_conformance(TOY, vector_reward=True, wrap=wrap)
+    differing = {name: outcome for name, outcome in vector.items() if outcome != scalar[name]}
+    reason = "skipped: Stable-Baselines3 takes no vector reward"
+    assert differing == {"sb3s_checker_passes": reason, "our_sb3_env_equals_dummy_vec_env": reason}
 
 
 @every_id
