@@ -40,3 +40,35 @@ class Tables(NamedTuple):
     emission_probability: np.ndarray
     reward: np.ndarray
     """The expected reward, by state and action."""
+
+    # ``Model.tables`` is public, and programs may know the fields by these names.
+
+    @property
+    def move_start(self) -> np.ndarray:
+        """Another name for ``transition_start``."""
+        return self.transition_start
+
+    @property
+    def move_state(self) -> np.ndarray:
+        """Another name for ``transition_state``."""
+        return self.transition_state
+
+    @property
+    def move_probability(self) -> np.ndarray:
+        """Another name for ``transition_probability``."""
+        return self.transition_probability
+
+    @property
+    def sight_start(self) -> np.ndarray:
+        """Another name for ``emission_start``."""
+        return self.emission_start
+
+    @property
+    def sight_symbol(self) -> np.ndarray:
+        """Another name for ``emission_symbol``."""
+        return self.emission_symbol
+
+    @property
+    def sight_probability(self) -> np.ndarray:
+        """Another name for ``emission_probability``."""
+        return self.emission_probability
