@@ -96,10 +96,7 @@ def assert_same(twin, agent):
     assert actions_of(twin) == actions_of(agent)
 
 
-def test_it_is_the_same_after_copying_and_pickling(example, request):
-    if example.name == "llm":
-        fault = "TRL leaves closures in the trained model: a copy runs the original's forward, and pickling fails"
-        request.applymarker(pytest.mark.xfail(reason=fault, raises=AttributeError, strict=True))
+def test_it_is_the_same_after_copying_and_pickling(example):
     agent = example.trained
     for twin in (pickle.loads(pickle.dumps(agent)), copy.deepcopy(agent)):
         assert_same(twin, agent)

@@ -226,6 +226,11 @@ class CausalModel:
         trainer.train()
         self.network = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
         self.network.zero_grad()
+        # The trainer leaves closures over this network in it, with which it could be neither copied nor pickled.
+        vars(self.network).pop("forward", None)
+        self.network.disable_input_require_grads()
+        # GRPO adds that hook again after each generation, and the call above removes only the latest.
+        self.network.get_input_embeddings()._forward_hooks.clear()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Save it in Hugging Face's own layout, so that the folder can be named as a model."""

@@ -1,13 +1,16 @@
 """The minimal Transformer with its four ways to train, and pretrained language models."""
 
+import copy
 import itertools
 import json
+import pickle
 
 import numpy as np
 import pytest
 import torch
 
 import decisiongym as dg
+from decisiongym.core.records import digest
 from decisiongym.agents.stage_graph import losses
 from decisiongym.agents.stage_graph.dataset import PathDataset
 from decisiongym.agents.stage_graph.network import PathNetwork, Paths
@@ -206,6 +209,16 @@ def test_a_cut_off_completion_has_no_stop_and_grpo_is_anchored_to_sft(small_mode
     agent.learn()
     anchor = trainers[0].ref_model.transformer.ln_f.bias
     assert torch.equal(anchor, agent.network.transformer.ln_f.bias) and not torch.equal(anchor, pretrained)
+
+
+def test_copies_made_after_each_phase_train_as_the_original_and_leave_it_alone(small_model):
+    agent = dg.make_agent("llm", ID, model=small_model, sft_updates=1, sft_batch=2, updates=0, groups=1, samples=2)
+    twin = copy.deepcopy(agent.learn())
+    after_sft = digest(agent.parameters())
+    twin.reinforce(twin.dataset, 2, lambda done: None)
+    assert digest(agent.parameters()) == after_sft
+    agent.reinforce(agent.dataset, 2, lambda done: None)
+    assert digest(pickle.loads(pickle.dumps(agent)).parameters()) == digest(twin.parameters()) != after_sft
 
 
 def test_a_model_that_cannot_be_loaded_is_a_clear_error(tmp_path, capsys):
