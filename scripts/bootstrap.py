@@ -25,7 +25,8 @@ COMMANDS = {
 def set_up(extras: str) -> None:
     """Install into .venv, unless it already matches the project's requirements."""
     requirements = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    wanted, stamp = hashlib.sha256(requirements + bytes(ROOT)).hexdigest(), VENV / "installed"
+    wanted = hashlib.sha256(requirements + bytes(ROOT)).hexdigest()
+    stamp = VENV / "installed"
     if stamp.is_file() and stamp.read_text() in (wanted + extras, wanted + EVERY_EXTRA):
         return
     print(f"Setting up {VENV}. This takes a few minutes, once.", file=sys.stderr)
@@ -44,7 +45,10 @@ def main(arguments: list[str]) -> int:
     if arguments and arguments[0] not in COMMANDS:
         sys.exit(__doc__)
     set_up("train" if arguments[:1] == ["tour"] else EVERY_EXTRA)
-    return subprocess.call([str(PYTHON), *COMMANDS[arguments[0]], *arguments[1:]], cwd=ROOT) if arguments else 0
+    if not arguments:
+        return 0
+    command = COMMANDS[arguments[0]]
+    return subprocess.call([str(PYTHON), *command, *arguments[1:]], cwd=ROOT)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     heading = "Undiscounted return of each episode"
     if task.reward_space is not None:
         heading += ", summed over its objectives"
-    shown = [f"{heading}: {', '.join(f'{value:.5g}' for value in returns)}"]
+    values = ", ".join(f"{value:.5g}" for value in returns)
+    shown = [f"{heading}: {values}"]
     if arguments.out:
         shown.append(f"Wrote {arguments.out}")
     return Outcome({"returns": returns, "out": arguments.out}, shown)

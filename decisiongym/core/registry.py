@@ -10,6 +10,8 @@ from typing import NamedTuple
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import is_bundled, path_of, remember
 
+ANY_TEAM = "any team"
+"""The group of the agents that serve every task for a team."""
 SEVERAL_SEATS = "several seats"
 """The group of the agents that serve any task with more than one seat, a team's or not."""
 _ENTRY_POINTS = "decisiongym.agents"

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from gymnasium import spaces
 from typing_extensions import TypeVar
 
+from decisiongym.core import registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Natural, option
 from decisiongym.core.partner import (
@@ -73,7 +74,7 @@ class TeamTask(Task[TeamOptionsT]):
     """
 
     Options: ClassVar[type[TaskOptions]] = TeamOptions
-    family = "any team"
+    family = registry.ANY_TEAM
     seat_info_fields: ClassVar[tuple[str, ...]] = ()
     """Those of ``info_fields`` whose first axis is the seat. An adapter gives each seat its own part."""
     button: ClassVar[str | None] = None

@@ -174,7 +174,7 @@ class Training:
 def note_of(agent: Predictor) -> str:
     """What a reader of the agent's score should know, or "" for an agent with no ``note``."""
     note = getattr(agent, "note", "")
-    return str(note) if isinstance(note, str) else ""
+    return note if isinstance(note, str) else ""
 
 
 def prepare_training(agent: Predictor, steps: int | None, outputs: RunOutputs) -> Training:

@@ -121,5 +121,5 @@ def memory(arguments: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--alarm", type=Path, default=Path("../shared/data/causal/alarm.bif"))
+    parser.add_argument("--alarm", type=Path, default=Path("alarm.bif"), help="the bnlearn repository has it")
     run(parser, sampling, thompson, sets, memory)

@@ -173,7 +173,7 @@ def test_one_comparison_of_agents_and_families_on_sachs(run, write, tmp_path):
     options = "--reward Akt=LOW --reward Erk=HIGH --manipulable PKC Raf Mek"
     assert len(run(f"arms {shlex.quote(str(CAUSAL / 'sachs.bif'))} {options} --json")["arms"]) == 21
     write((CAUSAL / "sachs.bif").read_bytes(), "sachs.bif")
-    write((ROOT / "scripts" / "sachs.toml").read_text().replace("../../shared/data/causal/", ""), "sachs.toml")
+    write((ROOT / "scripts" / "sachs.toml").read_text(), "sachs.toml")
     score = {row["agent"]: row["score"] for row in run("compare sachs.toml --seeds 1 --json")["rows"]}
     assert 0 > score["hull-thompson on ppomis"] > score["hull-thompson on all"] > score["random"]
     figures = {path.name for path in (tmp_path / "runs" / "sachs" / "figures").iterdir()}

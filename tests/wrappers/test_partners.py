@@ -173,8 +173,8 @@ def test_an_sb3_model_partners_repeatably_as_an_object_and_as_a_file(algorithm, 
 def test_a_model_trained_in_one_seat_is_a_partner_and_a_contestant(tmp_path):
     PPO("MlpPolicy", dg.make_sb3(BITS, 4), n_steps=16).learn(64).save(saved := str(tmp_path / "ppo.zip"))
     pools = {"train": saved, "test": [saved, {"name": "ippo", "steps": 500, "seed": 1, "label": "trained here"}]}
-    arena = {"id": BITS, "options": {"partners": pools}, "agents": [saved, {"name": "ppo", "steps": 64}]}
-    result = dg.compare({"seeds": 2, "env": arena | {"evaluation": {"episodes": 8}}}, tmp_path / "out", workers=1)
+    env = {"id": BITS, "options": {"partners": pools}, "agents": [saved, {"name": "ppo", "steps": 64}]}
+    result = dg.compare({"seeds": 2, "env": env | {"evaluation": {"episodes": 8}}}, tmp_path / "out", workers=1)
     assert not result["failed"] and [row["reference"] for row in result["rows"]] == [75, 75]
     assert len(list((tmp_path / "out" / "results").glob("*-partner-*"))) == 1
     assert "with trained here" in (tmp_path / "out" / "results.csv").read_text()

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decisiongym.agents.common.transformer import INITIAL_DEVIATION, CausalTransformer
-from decisiongym.core.simulator import STEP, Simulator
+from decisiongym.core.simulator import Buffers, Simulator
 from decisiongym.envs.stage_graph.task import StageGraph
+from decisiongym.episodes.loop import play_episodes
 
 _PROMPT_NODES = 3  # The start, the goal, and the start again.
 _INSTRUCTION_WORDS = 3  # FROM, TO and PATH, whose tokens follow STOP's.
@@ -101,21 +102,24 @@ class PathNetwork(nn.Module):
             temperature: What the logits are divided by before sampling. With 0 the likeliest action is taken.
         """
         running = np.ones(len(pairs), bool)
-        simulator.restart(running, None, {"start": pairs[:, 0], "goal": pairs[:, 1]})
+        start = simulator.restart(running, None, {"start": pairs[:, 0], "goal": pairs[:, 1]})
         cache = self.transformer.new_cache(len(pairs))
         cached_count = 0
         tokens = self.prompts(self.tensor(pairs))
         actions = []
         taken = []
         rewards = []
-        while running.any():
+
+        def act(latest: Buffers) -> None:
+            nonlocal cached_count, tokens
             outputs = self.transformer(self.embedding(tokens), cache, cached_count)
             cached_count += tokens.shape[1]
             action = _sample(self._logits(outputs[:, -1], tokens[:, -1]), temperature)
             tokens = action[:, None]
             actions.append(action.cpu().numpy())
             simulator.load_actions(actions[-1])
-            after = simulator.advance(running * np.uint8(STEP))
+
+        for after in play_episodes(simulator, start, act):
             taken.append(running)
             rewards.append(after.reward[:, 0].astype(np.float32))
             running = running & ~after.terminated

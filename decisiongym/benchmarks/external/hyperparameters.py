@@ -5,9 +5,9 @@ from decisiongym.core.task import Task
 
 
 def tuned(task: Task) -> Tuned:
-    """By agent."""
+    """Return the settings, by the name of the agent."""
     budget = {"steps": 100_000, "learning_rate": 1e-3}  # The step size is above SB3's, because it falls to 0.
     ppo = {"lanes": 8, "n_steps": 256, "batch_size": 64, "n_epochs": 10, "gae_lambda": 0.95, "ent_coef": 0.0}
     dqn = {"lanes": 4, "batch_size": 64, "learning_starts": 1000, "target_update_interval": 500}
-    ours = {"steps": 100_000, "lanes": 16, "n_steps": 32, "batch_size": 128, "ent_coef": 0.01}
-    return {"fast-ppo": ours, "ppo": budget | ppo, "dqn": budget | dqn}
+    fast_ppo = {"steps": 100_000, "lanes": 16, "n_steps": 32, "batch_size": 128, "ent_coef": 0.01}
+    return {"fast-ppo": fast_ppo, "ppo": budget | ppo, "dqn": budget | dqn}

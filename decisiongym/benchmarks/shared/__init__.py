@@ -33,5 +33,5 @@ def register() -> None:
             "shapley-ippo": f"{methods}:ShapleyIPPO",
             "shapley-poam": f"{methods}:ShapleyPOAM",
         },
-        setting="any team",
+        registry.ANY_TEAM,
     )

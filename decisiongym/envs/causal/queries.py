@@ -52,6 +52,7 @@ class QueryParams(NamedTuple):
 
 @kernel
 def reset(params: QueryParams, lane: QueryLane) -> None:
+    """Begin with the whole budget of queries, and no arm played."""
     arms = len(params.means)
     lane.arm = arms
     lane.choice = arms
@@ -63,6 +64,7 @@ def reset(params: QueryParams, lane: QueryLane) -> None:
 
 @kernel
 def step(params: QueryParams, lane: QueryLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    """Play an arm, or query for one that pays. If none pays or no query is left, a random arm is played."""
     arms = len(params.means)
     action = actions[0]
     paying_arms = _draw_payments(params, lane)
@@ -111,12 +113,14 @@ def _nth_paying_arm(lane: QueryLane, arms: int, rank: int) -> int:
 
 @kernel
 def observe_sample(params: QueryParams, lane: QueryLane, out: np.ndarray) -> None:
+    """Show the last round, and the queries that are left."""
     observe_last_round(lane, out)
     out[0].queries[0] = lane.queries
 
 
 @kernel
 def observe_state(params: QueryParams, lane: QueryLane, out: np.ndarray) -> None:
+    """Show what ``observe_sample`` does, and what every arm paid."""
     observe_sample(params, lane, out)
     for arm in range(len(params.means)):
         out[0].paid[arm] = lane.paid[arm]

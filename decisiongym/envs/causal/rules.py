@@ -56,6 +56,7 @@ class NetworkParams(NamedTuple):
 
 @kernel
 def reset(params: NetworkParams, lane: NetworkLane) -> None:
+    """Begin with no arm played, and all variables and rewards at 0."""
     arms = len(params.arm_start) - 1
     lane.arm = arms
     lane.choice = arms
@@ -107,6 +108,7 @@ def _sample_variable(params: NetworkParams, values: np.ndarray, variable: int, d
 
 @kernel
 def step_with_scalar_reward(params: NetworkParams, lane: NetworkLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    """Pull the arm, and pay the weighted sum of the rewards."""
     status = pull(params, lane, int64(actions[0]))
     for reward in range(len(params.weights)):
         rewards[0] += params.weights[reward] * lane.rewards[reward]
@@ -115,6 +117,7 @@ def step_with_scalar_reward(params: NetworkParams, lane: NetworkLane, actions: n
 
 @kernel
 def step_with_vector_reward(params: NetworkParams, lane: NetworkLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    """Pull the arm, and pay each reward on its own."""
     status = pull(params, lane, int64(actions[0]))
     for reward in range(len(params.weights)):
         rewards[0, reward] = lane.rewards[reward]
@@ -123,6 +126,7 @@ def step_with_vector_reward(params: NetworkParams, lane: NetworkLane, actions: n
 
 @kernel
 def observe_sample(params: NetworkParams, lane: NetworkLane, out: np.ndarray) -> None:
+    """Show the last round, and the observed variables."""
     observe_last_round(lane, out)
     for place in range(len(params.observed)):
         out[0].variables[place] = lane.values[params.observed[place]]
@@ -130,6 +134,7 @@ def observe_sample(params: NetworkParams, lane: NetworkLane, out: np.ndarray) ->
 
 @kernel
 def observe_state(params: NetworkParams, lane: NetworkLane, out: np.ndarray) -> None:
+    """Show the last round, and all variables, the hidden ones too."""
     observe_last_round(lane, out)
     for variable in range(len(params.order)):
         out[0].variables[variable] = lane.values[variable]

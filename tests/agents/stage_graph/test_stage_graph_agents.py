@@ -10,11 +10,11 @@ import pytest
 import torch
 
 import decisiongym as dg
-from decisiongym.core.records import digest
 from decisiongym.agents.stage_graph import losses
 from decisiongym.agents.stage_graph.dataset import PathDataset
 from decisiongym.agents.stage_graph.network import PathNetwork, Paths
 from decisiongym.cli.main import main
+from decisiongym.core.records import digest
 from decisiongym.envs.stage_graph.text import prompt
 from tests.envs.stage_graph.test_stage_graph import BRANCHING, ID, as_set
 

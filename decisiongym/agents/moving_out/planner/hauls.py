@@ -72,10 +72,10 @@ def _problem(survey: Survey, index: int, discs: np.ndarray, holders: int) -> sea
     else:
         moves = search.JOINT_MOVES
     # Before the grasp it does not matter where the partner is: it will have moved by then.
-    minds_partner = is_alone and survey.held[ME] == index
+    avoids_partner = is_alone and survey.held[ME] == index
     return search.HaulProblem(
         fields=survey.item_fields(index),
-        partner_clearance=survey.partner_clearance if minds_partner else survey.floor.no_obstacles,
+        partner_clearance=survey.partner_clearance if avoids_partner else survey.floor.no_obstacles,
         discs=discs,
         holders=holders,
         moves=moves,

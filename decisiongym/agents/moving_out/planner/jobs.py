@@ -25,7 +25,7 @@ _TRIED_PRICE = 3.0  # For spots near those of a haul that failed.
 _TRIES_ALONE = 3
 _TRIES_TOGETHER = 6
 
-_PASSING_ROOM = 0.45  # How far from the partner's way it likes to park.
+_PASSING_ROOM = 0.45  # How far from the partner's route it likes to park.
 _IN_THE_WAY_PRICE = 12.0
 _PARKING_IN_GOAL_PRICE = 1.0
 
@@ -187,8 +187,8 @@ def choose_job(survey: Survey, current: Job | None, shunned: list[int], draw: fl
     return fallback
 
 
-def _partner_way(survey: Survey) -> np.ndarray:
-    """Points (x, y) along the way that the partner is likely to take."""
+def _partner_route(survey: Survey) -> np.ndarray:
+    """Points (x, y) along the route that the partner is likely to take."""
     points = [survey.position(PARTNER)]
     target = guess_partner_target(survey)
     if target != NOTHING:
@@ -205,7 +205,7 @@ def _partner_way(survey: Survey) -> np.ndarray:
 
 
 def choose_parking(survey: Survey) -> Point:
-    """A place near by, off the way that the partner is likely to take."""
+    """A place near by, off the route that the partner is likely to take."""
     floor = survey.floor
     price = survey.walk_costs[ME] + np.where(floor.goal_room > -MOVER_RADIUS, _PARKING_IN_GOAL_PRICE, 0.0)
     reachable = np.flatnonzero(price < math.inf)
@@ -213,8 +213,8 @@ def choose_parking(survey: Survey) -> Point:
         return survey.position(ME)
     x = floor.x.flat[reachable]
     y = floor.y.flat[reachable]
-    way = _partner_way(survey)
-    squared_distances = (x - way[:, X, None]) ** 2 + (y - way[:, Y, None]) ** 2
-    from_way = np.sqrt(squared_distances.min(axis=0))
-    best = np.argmin(price.flat[reachable] + _IN_THE_WAY_PRICE * (_PASSING_ROOM - from_way).clip(0))
+    route = _partner_route(survey)
+    squared_distances = (x - route[:, X, None]) ** 2 + (y - route[:, Y, None]) ** 2
+    from_route = np.sqrt(squared_distances.min(axis=0))
+    best = np.argmin(price.flat[reachable] + _IN_THE_WAY_PRICE * (_PASSING_ROOM - from_route).clip(0))
     return x[best], y[best]
