@@ -101,32 +101,29 @@ def read_scene(plan: Plan, style: StyleRecord, observation: np.ndarray, scene: S
 
 @kernel
 def _find_cooks(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
-    # These stand if the observation shows no cook, so that every index stays within the layout.
-    scene.cell = plan.floor[0]
-    scene.facing = codes.NORTH
-    scene.other_cell = plan.floor[plan.floor_count - 1]
-    scene.other_facing = codes.NORTH
-    for cell in plan.floor[: plan.floor_count]:
-        if not _shows_a_cook(observation, cell):
-            continue
-        for direction in range(DIRECTION_COUNT):
-            if observation[cell, lossless.FACINGS + direction]:
-                scene.cell = cell
-                scene.facing = direction
-            if observation[cell, lossless.FACINGS + DIRECTION_COUNT + direction]:
-                scene.other_cell = cell
-                scene.other_facing = direction
+    # The default cells stand if the observation shows no cook, so that every index stays within the layout.
+    own_facings = int64(lossless.FACINGS)
+    other_facings = own_facings + DIRECTION_COUNT
+    scene.cell, scene.facing = _find_cook(plan, observation, own_facings, plan.floor[0])
+    last_floor = plan.floor[plan.floor_count - 1]
+    scene.other_cell, scene.other_facing = _find_cook(plan, observation, other_facings, last_floor)
     scene.held = item_at(observation, scene.cell)
     scene.other_held = item_at(observation, scene.other_cell)
 
 
 @kernel
-def _shows_a_cook(observation: np.ndarray, cell: int) -> bool:
-    """Most cells show none, and this finds that out without a branch for each channel."""
-    flags = 0
-    for channel in range(lossless.FACINGS, lossless.FACINGS + codes.COOKS * DIRECTION_COUNT):
-        flags |= observation[cell, channel]
-    return flags != 0
+def _find_cook(plan: Plan, observation: np.ndarray, first_channel: int, default_cell: int) -> tuple[int, int]:
+    """Return the cell and the direction of the cook whose four channels for facing begin at ``first_channel``."""
+    found = default_cell
+    for cell in plan.floor[: plan.floor_count]:
+        flags = 0
+        for direction in range(DIRECTION_COUNT):
+            flags |= observation[cell, first_channel + direction]
+        found = cell if flags else found
+    facing = codes.NORTH
+    for direction in range(DIRECTION_COUNT):
+        facing = direction if observation[found, first_channel + direction] else facing
+    return int64(found), facing
 
 
 @kernel
