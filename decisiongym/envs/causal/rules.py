@@ -96,12 +96,14 @@ def _intervene(params: NetworkParams, values: np.ndarray, arm: int) -> None:
 def _sample_variable(params: NetworkParams, values: np.ndarray, variable: int, draw: float) -> int:
     """The state in which a uniform draw falls, in the row of the table that the parents' values select."""
     row = 0
-    for entry in range(params.parent_start[variable], params.parent_start[variable + 1]):
+    # The entries are unsigned, so that no lookup tests for a negative one.
+    for entry in range(np.uint64(params.parent_start[variable]), np.uint64(params.parent_start[variable + 1])):
         parent = params.parent[entry]
         row = row * params.sizes[parent] + values[parent]
     row_start = params.table_start[variable] + row * params.sizes[variable]
+    last_entry = row_start + params.sizes[variable] - 1
     state = 0
-    for entry in range(row_start, row_start + params.sizes[variable] - 1):
+    for entry in range(np.uint64(row_start), np.uint64(last_entry)):
         state += params.cumulative[entry] <= draw  # Counting spares a branch that the processor could not predict.
     return state
 
