@@ -9,6 +9,8 @@ import decisiongym as dg
 from decisiongym import authoring as kit
 from tests.conformance.cases import TEAM_IDS
 
+BELIEF = {"name": "belief", "countdown": 16}
+
 
 def class_of(agent, env_id):
     return type(dg.make_agent(agent, env_id))
@@ -46,7 +48,7 @@ def test_a_subclass_of_ppo_keeps_the_belief_wrapper():
     class Mine(class_of("ppo", "Tiger-v0")):
         pass
 
-    assert list(Mine("Tiger-v0").settings.wrap) == ["belief"]
+    assert list(Mine("Tiger-v0").settings.wrap) == [BELIEF]
     assert Mine("Tiger-v0").settings == dg.make_agent("ppo", "Tiger-v0").settings
 
 
@@ -62,7 +64,7 @@ def test_a_mixin_that_is_an_agent_does_not_hide_its_siblings_settings():
 
 def test_a_bundled_task_answers_for_an_agent_with_what_it_inherits():
     task = dg.make_task("Tiger-v0")
-    assert task.agent_defaults("robust-ppo")["wrap"] == ["belief"]
+    assert task.agent_defaults("robust-ppo")["wrap"] == [BELIEF]
     assert task.agent_defaults("random") == task.agent_defaults("nobody") == {}
 
 
@@ -88,7 +90,7 @@ def test_a_hook_can_add_to_its_benchmarks_values_or_drop_them():
     bundled = dg.make_task("Tiger-v0")
     adding = with_hook("Tiger-v0", lambda self, agent: type(bundled).agent_defaults(self, agent) | {"lanes": 3})
     settings = dg.make_agent("robust-ppo", adding).settings
-    assert (list(settings.wrap), settings.lanes) == (["belief"], 3)
+    assert (list(settings.wrap), settings.lanes) == ([BELIEF], 3)
     assert not dg.make_agent("robust-ppo", with_hook("Tiger-v0", lambda self, agent: {})).settings.wrap
 
 
