@@ -38,6 +38,7 @@ nav:
   - Using it:
       - environments.md
       - agents.md
+      - ppo.md
       - partners.md
       - comparisons.md
       - demonstrations.md

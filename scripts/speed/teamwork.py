@@ -81,35 +81,7 @@ def jaxmarl(arguments: argparse.Namespace) -> None:
     show(f"PredatorPrey-v0, {LANES:,} lanes", statistics.median(our_times), statistics.median(peer_times), 3)
 
 
-def learning(arguments: argparse.Namespace) -> None:
-    """ippo against SB3's PPO, both training all three seats of PredatorPrey-v0 with the same networks and batches."""
-    import torch
-    from stable_baselines3 import PPO
-    from stable_baselines3.common.logger import Logger
-
-    torch.set_num_threads(1)
-    ours = dg.make_agent("ippo", CHASE)
-    settings = ours.settings
-    seats = ours.task.seats
-    theirs = PPO(
-        "MlpPolicy",
-        dg.make_sb3(CHASE, settings.lanes, seats="all"),
-        n_steps=settings.n_steps,
-        batch_size=settings.lanes * seats * settings.n_steps // settings.minibatches,
-        n_epochs=settings.n_epochs,
-        ent_coef=settings.ent_coef,
-        policy_kwargs={"net_arch": [settings.width] * 2, "activation_fn": torch.nn.ReLU},
-        device="cpu",
-    )
-    theirs.set_logger(Logger(None, []))
-    steps = 8 * settings.lanes * settings.n_steps
-    seconds = seconds_per_call(
-        {"ours": (lambda: ours.learn(steps), 1), "sb3": (lambda: theirs.learn(steps * seats), 1)}
-    )
-    show("Training", seconds["ours"] / steps, seconds["sb3"] / steps, 1.5)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jaxmarl", metavar="PYTHON", help="the interpreter of an environment that has JaxMARL")
-    run(parser, stepping, jaxmarl, learning)
+    run(parser, stepping, jaxmarl)

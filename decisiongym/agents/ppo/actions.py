@@ -158,13 +158,34 @@ class BoxActions:
         return _gaussian_gradient(outputs, log_deviations, actions, samples, *objective, slopes, deviation_slopes)
 
 
+class BinnedActions(DiscreteActions):
+    """A ``Box`` whose every component takes one of some evenly spaced values (Tang and Agrawal 2020).
+
+    Unlike a Gaussian, it can favour two distant values at once, and be sure in one state while it explores in another.
+    """
+
+    def __init__(self, space: spaces.Box, bins: int) -> None:
+        if not space.is_bounded():
+            raise InputError(f"action_bins needs actions with finite bounds, not {space}")
+        low, high = bounds(space)
+        super().__init__(spaces.MultiDiscrete([bins] * len(low)))
+        self._values = np.linspace(low, high, bins, axis=1).astype(space.dtype)
+        self._shape = space.shape
+
+    def to_task(self, actions: np.ndarray) -> np.ndarray:
+        return self._values.take(actions.astype(np.int64) + self._edges[:-1]).reshape(-1, *self._shape)
+
+    def from_task(self, actions: np.ndarray) -> np.ndarray:
+        return np.abs(actions.reshape(-1, self.components, 1) - self._values).argmin(axis=2)
+
+
 Actions = DiscreteActions | BoxActions
 
 
-def actions_for(space: spaces.Space) -> Actions:
+def actions_for(space: spaces.Space, bins: int | None) -> Actions:
     """The distribution that suits an action space."""
     if isinstance(space, spaces.Box):
-        return BoxActions(space)
+        return BoxActions(space) if bins is None else BinnedActions(space, bins)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return DiscreteActions(space)
     raise InputError(f"the PPO needs Discrete, MultiDiscrete or Box actions, not {space}")

@@ -72,7 +72,7 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         super().__init__(task, seed, **settings)
         self.default_steps = self.settings.steps
         self.observation = self.settings.observation or self.observation
-        self._distribution = actions_for(self.action_space)
+        self._distribution = actions_for(self.action_space, self.settings.action_bins)
         network = self.settings.network
         if network not in (*BUILT_IN, "cnn") and ":" not in network:
             raise InputError(f"{unknown_name('network', network, [*BUILT_IN, 'cnn'])}; or module:Class for your own")

@@ -13,6 +13,7 @@ _SHORT = {
     "optimiser": "adam",
     "share_trunk": False,
     "ignore_constants": False,
+    "action_bins": None,
     "steps": 1_000_000,
     "lanes": 128,
     "n_steps": 32,
@@ -67,6 +68,9 @@ class PPOSettings:
     )
     ignore_constants: bool = option(
         True, "Whether a feature counts only once it has varied in training. Leaving out the others saves arithmetic."
+    )
+    action_bins: Annotated[int, Field(ge=2, le=1024)] | None = option(
+        None, "For continuous actions: how many values each component chooses among. None: a Gaussian."
     )
     embedding: Width = option(32, "The width of POAM's encoder and of its embedding. Other methods have none.")
 

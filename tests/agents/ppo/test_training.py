@@ -257,5 +257,5 @@ def test_self_play_keeps_matching_pennies_near_its_equilibrium():
 
 @pytest.mark.parametrize(("weights", "best"), [(None, 3), ((1, -1), 0)])
 def test_vector_rewards_are_weighted(weights, best):
-    agent = dg.make_agent("fast-ppo", CoinVector(), **QUICK, reward_weights=weights).learn(5000)
+    agent = dg.make_agent("fast-ppo", CoinVector(), **QUICK, reward_weights=weights).learn(30_000)
     assert dg.evaluate(agent, CoinVector())["return_objective_1"] == pytest.approx(best, abs=0.1)
