@@ -106,14 +106,6 @@ def with_itself(agent: dg.Agent) -> float:
     return mean_return(agent, agent.task.replace(num_controlled=2))
 
 
-def self_play(arguments: argparse.Namespace) -> None:
-    """ippo with its defaults in cramped_room: the return of 400 steps without shaping"""
-    for seed in range(3):
-        agent = dg.make_agent("ippo", KITCHEN, seed)
-        took = seconds(agent.learn)
-        print(f"  seed {seed}: {with_itself(agent):.0f} after {agent.steps:,} steps, {took:.0f} s")
-
-
 def clones(arguments: argparse.Namespace) -> None:
     """Returns of 400 steps: people; each split's clone with itself; cook and the train clone beside the test clone"""
     if not arguments.games:
@@ -141,4 +133,4 @@ if __name__ == "__main__":
     parser.add_argument("--overcooked", metavar="PYTHON", help="an interpreter that has overcooked-ai and numpy 1")
     parser.add_argument("--jaxmarl", metavar="PYTHON", help="an interpreter that has jaxmarl")
     parser.add_argument("--games", metavar="FILE", help="the human games, as JSON")
-    run(parser, stepping, context, self_play, clones)
+    run(parser, stepping, context, clones)

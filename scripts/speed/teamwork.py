@@ -1,4 +1,4 @@
-"""Speed of the teamwork tasks and the multi-agent PPO, each beside its peer, on one core.
+"""Speed of the teamwork tasks, each beside its peer, on one core.
 
 python scripts/speed/teamwork.py [stepping] [jaxmarl] [learning] --jaxmarl PYTHON
 

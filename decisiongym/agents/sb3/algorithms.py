@@ -33,7 +33,8 @@ class PPOSettings(SB3Settings):
     n_epochs: Count = option(4, "How many passes are made over each rollout.")
     gae_lambda: Probability = option(0.9, "The λ of generalised advantage estimation.")
     clip_range: Positive = option(0.2, "PPO's ε: the probability ratio is clipped to 1 ± ε.")
-    ent_coef: NonNegative = option(0.1, "The first weight of the entropy bonus. It falls like the step size.")
+    ent_coef: NonNegative = option(0.1, "The first weight of the entropy bonus. It falls to 0 over a call of learn.")
+    entropy_decay: Positive = option(1.0, "The entropy's weight falls with this power of the budget that is left.")
 
 
 class PPO(SB3Learner[PPOSettings]):
@@ -61,7 +62,7 @@ class PPO(SB3Learner[PPOSettings]):
 
     def anneal(self, remaining: float) -> None:
         super().anneal(remaining)
-        self.model.ent_coef = remaining * self.settings.ent_coef
+        self.model.ent_coef = remaining**self.settings.entropy_decay * self.settings.ent_coef
 
     def decide(
         self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool
@@ -78,7 +79,7 @@ class RecurrentPPOSettings(PPOSettings):
     steps: Natural = option(300_000, "The default budget, in environment steps.")
     lanes: Count = option(128, "How many environments are stepped at once.")
     learning_rate: Positive = option(1e-2, "Adam's first step size. It falls linearly to 0 over a call of learn.")
-    ent_coef: NonNegative = option(0.2, "The first weight of the entropy bonus. It falls like the step size.")
+    ent_coef: NonNegative = option(0.2, "The first weight of the entropy bonus. It falls to 0 over a call of learn.")
     net_arch: tuple[Count, ...] = option((32,), "The widths of the hidden layers after the LSTM.")
     lstm_hidden_size: Count = option(32, "The width of the LSTM.")
 

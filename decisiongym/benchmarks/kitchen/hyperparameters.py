@@ -23,6 +23,10 @@ def tuned(task: Kitchen) -> Tuned:
             "observation": "compact",
             "train_options": _shaping(task),
             "steps": 4_000_000,
+            "lanes": 256,
+            # With less entropy, some seeds fill pots and take soups for the shaping, and never find out how to serve.
+            "ent_coef": 0.15,
+            "entropy_decay": 2.0,
             "gae_lambda": 0.98,
         },
         "fast-ppo/short": {"steps": 600_000, "ent_coef": 0.007},

@@ -10,6 +10,8 @@ from decisiongym.envs.mepomdp.task import ModelTask
 _MOST_BELIEF_FEATURES = 8192
 _WIDE_BELIEF = 1024
 _BELIEF = {"name": "belief", "countdown": 16}
+# A safe policy that earns a little is a trap in most models, so the entropy's weight begins very high.
+_EXPLORING = {"ent_coef": 2.0, "entropy_decay": 3.0, "gae_lambda": 0.8}
 _LAST_STEP = {"name": "history", "length": 1}
 
 
@@ -19,19 +21,16 @@ def tuned(task: ModelTask) -> Tuned:
     summary = _summary(task)
     sb3 = {"wrap": [summary], "gamma": task.discount, "reward_scale": 1 / largest_reward}
     return {
-        # A safe policy that earns a little is a trap in most of these, so the entropy begins very high.
         "fast-ppo": {
             "wrap": ["adversary", summary],
             "gamma": task.discount,
-            "gae_lambda": 0.8,
-            "ent_coef": 2.0,
-            "entropy_decay": 3.0,
+            **_EXPLORING,
             "steps": 8_000_000,
             "lanes": 1024 if np.prod(task.model.starts.shape) <= _WIDE_BELIEF else 256,
             "n_steps": 16,
             "batch_size": 4096,
         },
-        "ppo": sb3,
+        "ppo": sb3 | _EXPLORING | {"learning_rate": 0.01},
         "dqn": sb3,
         "recurrent-ppo": {"wrap": [_LAST_STEP]},
     }
