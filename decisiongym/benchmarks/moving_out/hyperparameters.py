@@ -3,6 +3,9 @@
 from decisiongym.core.hyperparameters import Tuned
 from decisiongym.core.task import Task
 
+# Random play almost never delivers anything, so our PPO trains on dense rewards, in shorter episodes.
+_DENSE = {"reward": "dense", "horizon": 200}
+
 
 def tuned(task: Task) -> Tuned:
     """By agent."""
@@ -11,7 +14,17 @@ def tuned(task: Task) -> Tuned:
         "diffusion": demonstrations,
         "bc": demonstrations | {"slips": 0.1, "learning_rate": 4e-3, "width": 192},
         "bc-gru": {"width": 128},
-        # Random play almost never delivers anything, so our PPO trains on shaped rewards, in shorter episodes.
-        "fast-ppo": {"train_options": {"reward": "dense", "shaping": 1.0, "horizon": 200}},
+        "fast-ppo": {
+            # Delivering an item puts the next one far off, so with shaping near 1 a delivery costs more than it earns.
+            "train_options": _DENSE | {"shaping": 0.15},
+            # A Gaussian that is wide enough to explore keeps changing course, and so hardly moves.
+            "action_bins": 17,
+            "steps": 6_000_000,
+            "lanes": 256,
+            "batch_size": 4096,
+            "ent_coef": 0.01,
+        },
+        "fast-ppo/short": {"train_options": _DENSE | {"shaping": 1.0}},
+        "fast-ppo/paper": {"train_options": _DENSE | {"shaping": 1.0}},
         "ppo": {"lanes": 64, "n_steps": 32, "batch_size": 512, "ent_coef": 0.01, "gae_lambda": 0.95},
     }
