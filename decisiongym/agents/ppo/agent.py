@@ -53,7 +53,7 @@ class ActingMemory(NamedTuple):
     """The actions that are allowed in this step. On a task without masks it has no columns."""
 
 
-_OWN_ARRAYS = len(ActingMemory._fields)
+_ACTING_ARRAYS = len(ActingMemory._fields)
 
 
 class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
@@ -201,59 +201,59 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         networks = self.policy.new_memory(rows)
         masks = np.ones((rows, self._distribution.width if self._has_masks else 0), bool)
         seats = np.zeros(rows, np.int64)
-        own = ActingMemory(streams, networks.actor, networks.encoder, networks.last_action, seats, masks)
-        return (*own, *self._filters.initial_state(rows)) if self._filters else tuple(own)
+        acting = ActingMemory(streams, networks.actor, networks.encoder, networks.last_action, seats, masks)
+        return (*acting, *self._filters.initial_state(rows)) if self._filters else tuple(acting)
 
     def take_seats(self, state: Memory, seats: np.ndarray) -> None:
         """Note in place which seat each row plays. That matters only where each seat has a network of its own."""
-        ActingMemory(*state[:_OWN_ARRAYS]).seats[...] = seats
+        ActingMemory(*state[:_ACTING_ARRAYS]).seats[...] = seats
 
     def with_masks(self, state: Memory, masks: np.ndarray) -> Memory:
         """It heeds masks only on a task that has them. There it needs them, having learned nothing of other actions."""
         if not self._has_masks:
             return state
-        own = ActingMemory(*state[:_OWN_ARRAYS])
-        if masks.size != own.masks.size:
-            raise InputError(f"action_masks must have the shape {own.masks.shape}, not {masks.shape}")
-        return *own._replace(masks=masks.reshape(own.masks.shape)), *state[_OWN_ARRAYS:]
+        acting = ActingMemory(*state[:_ACTING_ARRAYS])
+        if masks.size != acting.masks.size:
+            raise InputError(f"action_masks must have the shape {acting.masks.shape}, not {masks.shape}")
+        return *acting._replace(masks=masks.reshape(acting.masks.shape)), *state[_ACTING_ARRAYS:]
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         policy = self.policy
         distribution = self._distribution
-        own = ActingMemory(*memory[:_OWN_ARRAYS])
+        acting = ActingMemory(*memory[:_ACTING_ARRAYS])
         rows = len(observation)
         starts = np.array(episode_start)
         if self._filters:
-            observation = self._filters.observe(memory[_OWN_ARRAYS:], observation, starts)
+            observation = self._filters.observe(memory[_ACTING_ARRAYS:], observation, starts)
 
         inputs = np.empty((rows, policy.actor_inputs), np.float32)
-        encoder_inputs = np.empty((rows, policy.features + own.last_action.shape[1]), np.float32)
-        network_memory = NetworkMemory(own.actor, own.encoder, own.last_action, critic=own.actor[:, :0])
+        encoder_inputs = np.empty((rows, policy.features + acting.last_action.shape[1]), np.float32)
+        network_memory = NetworkMemory(acting.actor, acting.encoder, acting.last_action, critic=acting.actor[:, :0])
         policy.check_memory(network_memory)
         policy.encode(feature_rows(self._input_space, observation), network_memory, starts, inputs, encoder_inputs)
-        outputs = policy.outputs(inputs, own.actor, starts, own.seats)
-        apply_masks(outputs, own.masks)
-        own.masks.fill(True)
+        outputs = policy.outputs(inputs, acting.actor, starts, acting.seats)
+        apply_masks(outputs, acting.masks)
+        acting.masks.fill(True)
 
-        noise = distribution.noise_from(uniforms(own.streams, distribution.components))
+        noise = distribution.noise_from(uniforms(acting.streams, distribution.components))
         if deterministic:
             actions = distribution.mode(outputs)
         else:
             actions = np.empty((rows, distribution.components), np.float32)
-            policy.sample(outputs, noise, own.seats, actions, np.empty(rows, np.float32))
+            policy.sample(outputs, noise, acting.seats, actions, np.empty(rows, np.float32))
         if self.models_teammates:
-            own.last_action[...] = distribution.features(actions)
+            acting.last_action[...] = distribution.features(actions)
         played = distribution.to_task(actions)
         if self._filters:
-            self._filters.note_action(memory[_OWN_ARRAYS:], played)
+            self._filters.note_action(memory[_ACTING_ARRAYS:], played)
         return played
 
     def _tell_filters(self, state: Memory, reward: Any) -> Memory:
         """The memory with the last step's reward. It is the agent's ``feedback``, where there are filters."""
         assert self._filters is not None
-        return *state[:_OWN_ARRAYS], *self._filters.with_reward(state[_OWN_ARRAYS:], reward)
+        return *state[:_ACTING_ARRAYS], *self._filters.with_reward(state[_ACTING_ARRAYS:], reward)
 
     def parameters(self) -> dict[str, Any]:
         weights = {name: np.array(array, order="C") for name, array in self.policy.arrays().items()}

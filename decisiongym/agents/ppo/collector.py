@@ -196,8 +196,12 @@ class Collector:
             snapshot = to_json(self._simulator.snapshot(), _plain_array)
         except (InputError, TypeError):
             return None
-        own = {"observation": self._observation.copy(), "starts": self._starts.copy(), "memory": self._memory.copy()}
-        return own | {"simulator": snapshot}
+        progress = {
+            "observation": self._observation.copy(),
+            "starts": self._starts.copy(),
+            "memory": self._memory.copy(),
+        }
+        return progress | {"simulator": snapshot}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from what ``state`` gave."""

@@ -15,8 +15,6 @@ _SHORT = {
     "ignore_constants": False,
     "action_bins": None,
     "steps": 1_000_000,
-    "lanes": 128,
-    "n_steps": 32,
     "n_epochs": 3,
     "minibatches": 4,
     "learning_rate": 3e-3,
@@ -87,9 +85,9 @@ class PPOSettings:
     ent_coef: NonNegative = option(0.03, "The first weight of the entropy bonus.")
     anneal: bool = option(True, "Whether both step sizes and that weight fall to 0 over a call of learn.")
     entropy_decay: Positive = option(1.0, "The entropy's weight falls with this power of the budget that is left.")
-    gamma: Probability = option(0.99, "The discount.")
-    gae_lambda: Probability = option(0.95, "The λ of the returns.")
-    clip_range: Positive = option(0.2, "PPO's ε.")
+    gamma: Probability = option(0.99, "The discount factor of future rewards.")
+    gae_lambda: Probability = option(0.95, "The λ of the returns: 0 trusts the critic, and 1 the rewards alone.")
+    clip_range: Positive = option(0.2, "PPO's ε: how far an action's probability may change in an update, as a share.")
     vf_coef: NonNegative = option(1.0, "The weight of the critic's loss, ½(return − V)².")
 
 
@@ -97,7 +95,7 @@ class PPOSettings:
 class BanzhafSettings(PPOSettings):
     """The settings of the Banzhaf Machine."""
 
-    gae_lambda: Probability = option(0.85, "The λ of the returns.")
+    gae_lambda: Probability = option(0.85, "The λ of the returns: 0 trusts the critic, and 1 the rewards alone.")
     terms: Count | None = option(None, "m: the longest return, in steps. None: 2^M − 1 for M seats.")
 
 

@@ -29,7 +29,8 @@ def tuned(task: Kitchen) -> Tuned:
             "entropy_decay": 2.0,
             "gae_lambda": 0.98,
         },
-        "fast-ppo/short": {"steps": 600_000, "ent_coef": 0.007},
+        "fast-ppo/short": {"steps": 600_000, "lanes": 128, "ent_coef": 0.007},
+        "fast-ppo/paper": {"lanes": 128},
         "fcp": {"steps": 10_000_000},
         "fcp/short": {"steps": 2_400_000},
     }

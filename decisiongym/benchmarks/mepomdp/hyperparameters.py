@@ -32,7 +32,8 @@ def tuned(task: ModelTask) -> Tuned:
         },
         "ppo": sb3 | _EXPLORING | {"learning_rate": 0.01},
         "dqn": sb3,
-        "recurrent-ppo": {"wrap": [_LAST_STEP]},
+        # More entropy did not help it, so it does not take those values from ppo.
+        "recurrent-ppo": {"wrap": [_LAST_STEP], "ent_coef": 0.2, "entropy_decay": 1.0, "gae_lambda": 0.9},
     }
 
 

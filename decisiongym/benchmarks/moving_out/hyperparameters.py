@@ -24,7 +24,7 @@ def tuned(task: Task) -> Tuned:
             "batch_size": 4096,
             "ent_coef": 0.01,
         },
-        "fast-ppo/short": {"train_options": _DENSE | {"shaping": 1.0}},
-        "fast-ppo/paper": {"train_options": _DENSE | {"shaping": 1.0}},
+        "fast-ppo/short": {"train_options": _DENSE | {"shaping": 1.0}, "lanes": 128},
+        "fast-ppo/paper": {"train_options": _DENSE | {"shaping": 1.0}, "lanes": 128},
         "ppo": {"lanes": 64, "n_steps": 32, "batch_size": 512, "ent_coef": 0.01, "gae_lambda": 0.95},
     }

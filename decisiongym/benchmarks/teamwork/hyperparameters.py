@@ -10,15 +10,13 @@ from decisiongym.envs.teamwork.predator_prey import PredatorPrey
 def tuned(task: Task) -> Tuned:
     """By agent."""
     if isinstance(task, BitGame):
-        return _by_recipe({"lanes": 64, "gamma": 0.5}, fast={"steps": 500_000}, short_steps=200_000)
+        return {"fast-ppo": {"steps": 300_000, "lanes": 64, "gamma": 0.5}, "fast-ppo/short": {"steps": 200_000}}
     if isinstance(task, PredatorPrey):
-        return _by_recipe({"gamma": 0.95}, fast={"steps": 2_000_000}, short_steps=500_000)
+        return {
+            "fast-ppo": {"steps": 2_000_000, "gamma": 0.95, "muon_rate": 0.03},
+            "fast-ppo/short": {"steps": 500_000},
+        }
     if isinstance(task, Foraging):
-        return _by_recipe({"gamma": 0.95, "observation": "relative"}, fast={"steps": 1_000_000}, short_steps=300_000)
+        fast = {"steps": 600_000, "gamma": 0.95, "observation": "relative", "muon_rate": 0.1}
+        return {"fast-ppo": fast, "fast-ppo/short": {"steps": 300_000}}
     return {}
-
-
-def _by_recipe(shared: dict[str, object], fast: dict[str, object], short_steps: int) -> Tuned:
-    """The recipes ``short`` and ``paper`` get ``shared`` alone, with a budget of their own for the first."""
-    lanes = {"lanes": shared.get("lanes", 128)}
-    return {"fast-ppo": shared | fast, "fast-ppo/short": shared | {"steps": short_steps}, "fast-ppo/paper": lanes}
