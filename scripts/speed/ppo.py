@@ -21,6 +21,15 @@ from decisiongym.agents.ppo.methods import IPPO
 ROUNDS = 3
 SEEDS = 5
 ROCKS = {"rocks": [[1, 1], [2, 2], [0, 2]]}
+# Each goal, with the settings that reach it soonest. The defaults are tuned for the final score instead.
+QUICKEST = (
+    (
+        200,
+        "Kitchen-v0",
+        {"steps": 300_000, "lanes": 128, "muon_rate": 0.1, "ent_coef": 0.03, "entropy_decay": 1, "gae_lambda": 0.9},
+    ),
+    (0.95, "Foraging-v0", {"steps": 200_000, "n_steps": 16, "gamma": 0.9, "gae_lambda": 0.8, "learning_rate": 0.03}),
+)
 
 Measure = Callable[[], float]
 
@@ -103,12 +112,15 @@ def release(arguments: argparse.Namespace) -> None:
 
 def score(arguments: argparse.Namespace) -> None:
     """CPU time until ippo's self-play reaches a score, against an earlier release: medians of five seeds."""
-    for goal, env_id in ((200, "Kitchen-v0"), (0.95, "Foraging-v0")) if arguments.release else ():
-        case = ("until", goal, "ippo", env_id, {}, {})
-        with in_release(None, *case) as ours, in_release(arguments.release, *case) as peer:
-            times = np.array([[ours(), peer()] for _ in range(SEEDS)])
-        now, before = np.median(times, axis=0)
-        print(f"  {goal} on {env_id}: {now:.2f} s against {before:.2f} s, {before / now:.1f}×")
+    for goal, env_id, quick in QUICKEST if arguments.release else ():
+        case = ("until", goal, "ippo", env_id, {})
+        with ExitStack() as stack:
+            runs = ((None, {}), (None, quick), (arguments.release, {}))
+            measures = [stack.enter_context(in_release(source, *case, settings)) for source, settings in runs]
+            times = np.array([[measure() for measure in measures] for _ in range(SEEDS)])
+        *ours, before = np.median(times, axis=0)
+        for title, now in zip(("the defaults", quick), ours, strict=True):
+            print(f"  {goal} on {env_id}, with {title}: {now:.2f} s against {before:.2f} s, {before / now:.1f}×")
         print(f"    by seed: {times.T.round(2).tolist()}", flush=True)
 
 

@@ -45,10 +45,10 @@ def until(goal: str, agent: str, env_id: str, options: str, settings: str) -> Me
     import decisiongym as dg
 
     task = dg.make_task(env_id, **json.loads(options))
-    seeds = itertools.count(-1)  # The first call only compiles.
+    seeds = itertools.chain([1000], itertools.count())  # The first call only compiles.
 
     def measure() -> float:
-        learner = dg.make_agent(agent, task, abs(next(seeds)), **json.loads(settings))
+        learner = dg.make_agent(agent, task, next(seeds), **json.loads(settings))
         learning = 0.0
         checks = 0
         began = time.process_time()
