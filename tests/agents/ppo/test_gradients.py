@@ -47,6 +47,7 @@ def assert_close(weights, expected):
         ("fast-ppo", {"actions": "several"}, {}),
         ("fast-ppo", {"actions": "box"}, {}),
         ("fast-ppo", {"actions": "box"}, {"share_trunk": False}),
+        ("fast-ppo", {"actions": "box"}, {"action_bins": 5}),
         ("fast-ppo", FORAGING, {}),
         ("mappo", FORAGING, {}),
         ("shapley-poam", FORAGING, {"beta": 0.4}),

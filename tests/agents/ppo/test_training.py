@@ -259,3 +259,12 @@ def test_self_play_keeps_matching_pennies_near_its_equilibrium():
 def test_vector_rewards_are_weighted(weights, best):
     agent = dg.make_agent("fast-ppo", CoinVector(), **QUICK, reward_weights=weights).learn(30_000)
     assert dg.evaluate(agent, CoinVector())["return_objective_1"] == pytest.approx(best, abs=0.1)
+
+
+def test_binned_actions_are_evenly_spaced_and_can_be_exact():
+    task = Echo(actions="box")
+    agent = dg.make_agent("fast-ppo", task, **QUICK, action_bins=6)
+    actions, _ = agent.predict(np.zeros((200, 4)))
+    assert set(actions.ravel()) == {-1, 0, 1, 2, 3, 4}
+    assert np.array_equal(agent.policy.actions.from_task(actions + 0.3), actions + 1)
+    assert dg.evaluate(agent.learn(50_000), task)["score"] > 4.9
