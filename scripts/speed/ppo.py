@@ -154,6 +154,7 @@ class TimedPPO(IPPO):
 
     update_seconds = 0.0
     update_flops = 0
+    muon_flops = 0
     collection_flops = 0
 
     def _update(self, rollout, *arguments):
@@ -163,7 +164,10 @@ class TimedPPO(IPPO):
         forward = 2 * width * (inputs + width + outputs)
         backward = 2 * forward - 2 * width * inputs
         self.collection_flops += rollout.values.size * forward
-        self.update_flops += rollout.values.size * (forward + backward)  # Muon's products are not counted.
+        self.update_flops += rollout.values.size * (forward + backward)
+        # Five iterations on each of two matrices, with two products of rows × width × width and one of width³.
+        muon_step = sum(5 * 2 * width**2 * (2 * rows + width) for rows in (inputs, width))
+        self.muon_flops += muon_step * rollout.values.size // self.settings.batch_size
         began = time.process_time()
         losses = super()._update(rollout, *arguments)
         self.update_seconds += time.process_time() - began
@@ -171,7 +175,7 @@ class TimedPPO(IPPO):
 
 
 def sgemm(arguments: argparse.Namespace) -> None:
-    """The networks' arithmetic in the kitchen, as a share of this core's rate on 1,024 × 1,024 matrices."""
+    """The learner's matrix products in the kitchen, as a share of this core's rate on 1,024 × 1,024 matrices."""
     matrix = np.random.default_rng(0).random((1024, 1024), np.float32)
     dg.make_agent(TimedPPO, "Kitchen-v0").learn(20_000)
     rates = []
@@ -182,11 +186,20 @@ def sgemm(arguments: argparse.Namespace) -> None:
         peak = 20 * 2 * 1024**3 / (time.process_time() - began)
         began = time.process_time()
         agent = dg.make_agent(TimedPPO, "Kitchen-v0").learn(1_000_000)
-        whole = (agent.update_flops + agent.collection_flops) / (time.process_time() - began)
-        rates.append((peak, agent.update_flops / agent.update_seconds, whole))
-    peak, update, whole = np.median(rates, axis=0) / 1e9
+        seconds = time.process_time() - began
+        updates = agent.update_flops + agent.muon_flops
+        rates.append(
+            (
+                peak,
+                updates / agent.update_seconds,
+                agent.update_flops / agent.update_seconds,
+                (updates + agent.collection_flops) / seconds,
+            )
+        )
+    peak, *ours = np.median(rates, axis=0) / 1e9
     print(f"  sgemm: {peak:.0f} GFLOP/s")
-    print(f"  the updates: {update:.0f}, {update / peak:.0%}; the whole run: {whole:.0f}, {whole / peak:.0%}")
+    for title, rate in zip(("the updates", "the updates, not counting Muon's", "the whole run"), ours, strict=True):
+        print(f"  {title}: {rate:.0f} GFLOP/s, {rate / peak:.0%}")
 
 
 def memory(arguments: argparse.Namespace) -> None:

@@ -26,6 +26,15 @@ def test_belief_is_bayes_rule_then_the_time_left(seed):
         assert seen[-1] == 0
 
 
+@pytest.mark.parametrize(("countdown", "flags"), [(2, 2), (9, 4)])
+def test_the_countdown_flags_the_last_steps(countdown, flags):
+    plain, counting = (dg.make("Tiger-v0", horizon=4, wrap={"name": "belief", "countdown": n}) for n in (0, countdown))
+    pairs = [(plain.reset(seed=0)[0], counting.reset(seed=0)[0])]
+    pairs += [(plain.step(0)[0], counting.step(0)[0]) for _ in range(4)]
+    for steps, (features, flagged) in enumerate(pairs):
+        assert flagged.tolist() == [*features, *(4 - steps == left for left in range(1, flags + 1))]
+
+
 def test_history_holds_observations_and_actions_but_no_reward_where_rewards_are_hidden():
     env = dg.make("decisiongym/Tiger-v0", horizon=4, wrap=[{"name": "history", "length": 2}])
     raw = dg.make("decisiongym/Tiger-v0", horizon=4)

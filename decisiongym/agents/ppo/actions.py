@@ -97,7 +97,8 @@ class DiscreteActions:
     ) -> tuple[float, float]:
         """Write the gradient in the outputs to ``slopes``. Returns the rows' shares of the loss and of the entropy."""
         logits, odds = self._softmax(outputs)
-        return _discrete_gradient(logits, odds, self._edges, actions, samples, *objective, slopes)
+        log_probs = np.empty(len(outputs), np.float32)
+        return _discrete_gradient(logits, odds, self._edges, actions, samples, *objective, log_probs, slopes)
 
     def _softmax(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits = self._logit_room(len(outputs))
@@ -299,21 +300,19 @@ def _discrete_gradient(
     clip_range: float,
     entropy_weight: float,
     share: float,
+    log_probs: np.ndarray,
     slopes: np.ndarray,
 ) -> tuple[float, float]:
     """In logit j, log p(a) has the slope [j = a] − pⱼ, and the entropy H has −pⱼ(log pⱼ + H)."""
-    total_loss = 0.0
+    # Each pass over the rows is short, so that the processor can work on several rows' logarithms at once.
+    rows, width = odds.shape
     total_entropy = 0.0
-    bonus = np.float32(share * entropy_weight)
-    for row in range(len(samples)):
-        if not samples[row].trains_actor:
-            for column in range(odds.shape[1]):
-                slopes[row, column] = 0
-            continue
-        log_prob = np.float32(0)
-        for component in range(len(edges) - 1):
-            first = np.uint64(edges[component])
-            last = np.uint64(edges[component + 1])
+    for row in range(rows):
+        log_probs[row] = 0
+    for component in range(len(edges) - 1):
+        first = np.uint64(edges[component])
+        last = np.uint64(edges[component + 1])
+        for row in range(rows):
             total = _row_total(odds, row, first, last)
             scale = np.float32(1) / total
             mean_logit = np.float32(0)
@@ -321,14 +320,22 @@ def _discrete_gradient(
                 odds[row, column] *= scale
                 mean_logit += odds[row, column] * logits[row, column]
             log_total = np.log(total)
-            log_prob += logits[row, first + np.uint64(actions[row, component])] - log_total
-            total_entropy += log_total - mean_logit
+            log_probs[row] += logits[row, first + np.uint64(actions[row, component])] - log_total
+            total_entropy += (log_total - mean_logit) * samples[row].trains_actor
             for column in range(first, last):
                 logits[row, column] -= mean_logit  # Which is log pⱼ + H.
-        loss, slope = _clipped_loss(samples[row], log_prob, clip_range)
-        total_loss += float(loss)
-        slope *= np.float32(share)
-        for column in range(odds.shape[1]):
+
+    total_loss = 0.0
+    log_prob_slopes = log_probs
+    for row in range(rows):
+        loss, slope = _clipped_loss(samples[row], log_probs[row], clip_range)
+        total_loss += float(loss) * samples[row].trains_actor
+        log_prob_slopes[row] = slope * np.float32(share) if samples[row].trains_actor else np.float32(0)
+
+    for row in range(rows):
+        slope = log_prob_slopes[row]
+        bonus = np.float32(share * entropy_weight) if samples[row].trains_actor else np.float32(0)
+        for column in range(width):
             slopes[row, column] = odds[row, column] * (bonus * logits[row, column] - slope)
         for component in range(len(edges) - 1):
             slopes[row, edges[component] + int(actions[row, component])] += slope

@@ -155,7 +155,10 @@ class PPO(PolicyAgent[PPOSettingsT]):
         )
         self._collector.begin(seed)
         if self._resumed_episodes is not None:
-            self._collector.restore(self._resumed_episodes)
+            try:
+                self._collector.restore(self._resumed_episodes)
+            except InputError:  # Another release's simulator stored them. Only the episodes under way are lost.
+                self._collector.begin(seed)
             self._resumed_episodes = None
         return self._collector
 

@@ -22,6 +22,7 @@ class CompiledGradient:
         self._actions = actions
         self._input_room = Scratch(1)
         self._actor_slope_room = Scratch(network.architecture.actor_outputs(actions))
+        self._action_room = Scratch(actions.components)
         self._critic_slope_room = Scratch(1)
 
     def __call__(self, rollout: Rollout, samples: np.ndarray, rows: np.ndarray, weights: LossWeights) -> Losses:
@@ -34,17 +35,18 @@ class CompiledGradient:
         width = rollout.inputs.shape[-1]
         value_weights = (weights.value / critic_rows, weights.team_value * seats / rows.size, seats)
         policy_loss = entropy = squared_error = 0.0
+        columns = (by_row(rollout.inputs), by_row(rollout.actions), by_row(rollout.starts), samples)
         for chunk, first_rows in chunks_of(rows):
             inputs = self._input_room(len(chunk) * width).reshape(-1, width)
-            _gather(by_row(rollout.inputs), chunk, inputs)
-            starts = by_row(rollout.starts).take(chunk)
-            known = samples.take(chunk)
+            taken = self._action_room(len(chunk))
+            starts = np.empty(len(chunk), bool)
+            known = np.empty(len(chunk), samples.dtype)
+            _gather(chunk, *columns, inputs, taken, starts, known)
 
             outputs = self._actor.forward(inputs, _memory_of(rollout.memory.actor, first_rows), starts)
             if rollout.masks.size:
                 apply_masks(outputs, by_row(rollout.masks).take(chunk, axis=0))
             slopes = self._actor_slope_room(len(chunk))
-            taken = by_row(rollout.actions).take(chunk, axis=0)
             loss_share, entropy_share = self._actions.add_gradient(
                 outputs, network.log_deviations, taken, known, objective, slopes, network.deviation_slopes
             )
@@ -80,11 +82,25 @@ def _count_learners(samples: np.ndarray, rows: np.ndarray) -> tuple[int, int]:
 
 
 @compiled
-def _gather(source: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+def _gather(
+    rows: np.ndarray,
+    all_inputs: np.ndarray,
+    all_actions: np.ndarray,
+    all_starts: np.ndarray,
+    all_samples: np.ndarray,
+    inputs: np.ndarray,
+    actions: np.ndarray,
+    starts: np.ndarray,
+    samples: np.ndarray,
+) -> None:
     for place in range(len(rows)):
-        row = source[rows[place]]
-        for column in range(len(row)):
-            out[place, column] = row[column]
+        row = np.uint64(rows[place])
+        for column in range(inputs.shape[1]):
+            inputs[place, column] = all_inputs[row, column]
+        for column in range(actions.shape[1]):
+            actions[place, column] = all_actions[row, column]
+        starts[place] = all_starts[row]
+        samples[place] = all_samples[row]
 
 
 @compiled

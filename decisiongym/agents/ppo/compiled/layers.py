@@ -30,12 +30,14 @@ class Scratch:
 
     def __init__(self, width: int) -> None:
         self._width = width
-        self._rows = np.zeros((0, width), np.float32)
+        self._room = self._latest = np.zeros((0, width), np.float32)
 
     def __call__(self, rows: int) -> np.ndarray:
-        if rows > len(self._rows):
-            self._rows = aligned_zeros(rows, self._width)
-        return self._rows[:rows]
+        if rows != len(self._latest):
+            if rows > len(self._room):
+                self._room = aligned_zeros(rows, self._width)
+            self._latest = self._room[:rows]
+        return self._latest
 
 
 def dense_weights(name: str, inputs: int, outputs: int, gain: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
