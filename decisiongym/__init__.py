@@ -3,10 +3,7 @@
 Importing the package registers its ids with Gymnasium. Everything else loads on first use.
 """
 
-import ast
-import functools
 import importlib
-import inspect
 from typing import TYPE_CHECKING
 
 from decisiongym import benchmarks as _benchmarks
@@ -14,7 +11,6 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.registry import list_environments
 from decisiongym.core.version import __version__
 
-# These imports are the one list of the lazy names: `__getattr__` reads each name's module from them.
 if TYPE_CHECKING:
     from decisiongym.core.agent import Agent
     from decisiongym.core.demonstrations import read_demonstrations
@@ -51,23 +47,35 @@ __all__ = [
     "train",
 ]
 
+_LAZY_MODULES = {
+    "Agent": "core.agent",
+    "aec_env": "wrappers.adapters.constructors",
+    "compare": "experiments.comparison",
+    "cross_play": "evaluation.cross_play",
+    "evaluate": "evaluation.scoring",
+    "list_agents": "core.lookup",
+    "load_agent": "loading.agents",
+    "make": "wrappers.adapters.constructors",
+    "make_agent": "loading.agents",
+    "make_sb3": "wrappers.adapters.constructors",
+    "make_simulator": "wrappers.stack",
+    "make_task": "core.lookup",
+    "make_vec": "wrappers.adapters.constructors",
+    "parallel_env": "wrappers.adapters.constructors",
+    "read_demonstrations": "core.demonstrations",
+    "rollout": "evaluation.rollouts",
+    "train": "experiments.training",
+}
+"""The module of each name that is imported on first use."""
+
 _benchmarks.register()
-
-
-@functools.cache
-def _modules_by_name() -> dict[str, str]:
-    """The module that this file's import statements give for each name."""
-    source = inspect.getsource(importlib.import_module(__name__))
-    imports = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom)]
-    return {alias.name: str(statement.module) for statement in imports for alias in statement.names}
-
 
 if not TYPE_CHECKING:  # Hidden from mypy, which would otherwise accept any misspelt name.
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name not in _LAZY_MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_modules_by_name()[name]), name)
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
