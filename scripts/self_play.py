@@ -18,17 +18,17 @@ MAPS = ("hatch", "pillar")
 EPISODES = 100
 
 
-def soup_return(layout, seed):
+def soup_return(layout, seed, steps):
     """What ippo earns in an episode of the kitchen, without shaping."""
     task = dg.make_task("decisiongym/Kitchen-v0", layout=layout)
-    agent = dg.make_agent("ippo", task, seed).learn()
+    agent = dg.make_agent("ippo", task, seed).learn(steps)
     return dg.cross_play([agent], task, episodes=EPISODES)[0, 0]
 
 
-def completion(name, seed):
+def completion(name, seed, steps):
     """The share of a Moving Out map's items that mappo delivers with both movers."""
     task = dg.make_task("decisiongym/MovingOut-v0", map=name, num_controlled=2)
-    agent = dg.make_agent("mappo", task, seed).learn()
+    agent = dg.make_agent("mappo", task, seed).learn(steps)
     return dg.evaluate(agent, task, episodes=EPISODES)["score"]
 
 
@@ -36,10 +36,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=LAYOUTS + MAPS, help="kitchen layouts and Moving Out maps")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--steps", type=int, help="default: the agent's own budget")
     arguments = parser.parse_args()
     for name in arguments.names:
         measure = soup_return if name in LAYOUTS else completion
         began = time.process_time()
-        scores = np.array([measure(name, seed) for seed in range(arguments.seeds)])
+        scores = np.array([measure(name, seed, arguments.steps) for seed in range(arguments.seeds)])
         seconds = (time.process_time() - began) / arguments.seeds
         print(f"{name:26} mean {scores.mean():.3g}, by seed {scores.round(2)}, {seconds:.0f} s a run", flush=True)

@@ -58,7 +58,7 @@ def test_list_shows_everything_with_its_options(run):
     assert [agent["name"] for agent in listed["agents"]] == dg.list_agents()
     assert all(option["doc"] for items in listed.values() for item in items for option in item["options"])
     assert all(word in run("list") for word in ("rock_seed=0", "robust-ppo", "adversary", "tour"))
-    assert "How many rocks are good" in run("list rocksample-v0")
+    assert "How many of the rocks are good" in run("list rocksample-v0")
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_memory_carries_over_between_episodes_and_their_starts_are_marked():
     assert calls == [(step, step % 4 == 0) for step in range(8)]
 
 
-@pytest.mark.parametrize(("answer", "cause"), [(np.zeros(3, int), "must return"), (([0], None), "batch of 3")])
+@pytest.mark.parametrize(("answer", "cause"), [(np.zeros(3, int), "must return"), (([0], None), "batch of 6")])
 def test_a_malformed_answer_is_refused(answer, cause):
     class Malformed:
         def predict(self, observation, state=None, episode_start=None, deterministic=False):

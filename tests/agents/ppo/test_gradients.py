@@ -71,7 +71,7 @@ def test_the_compiled_gradient_is_autograds(name, case, settings, network):
 
 @pytest.mark.parametrize("case", [FORAGING, MOVING])
 def test_the_teammate_models_gradient_is_autograds(case):
-    agent, rollout = collected("poam", task_for(case))
+    agent, rollout = collected("poam", task_for(case), action_bins=None)
     model, (steps, lanes, seats, width) = agent.policy.teammates, rollout.encoder_inputs.shape
     features = rollout.features
     twin = torch.nn.ModuleDict({"encoder": BuiltInTower("gru", width, 8, 8)})
