@@ -10,5 +10,5 @@ def tuned(task: Task) -> Tuned:
     ppo = {"lanes": 8, "n_steps": 256, "batch_size": 64, "n_epochs": 10, "gae_lambda": 0.95, "ent_coef": 0.0}
     dqn = {"lanes": 4, "batch_size": 64, "learning_starts": 1000, "target_update_interval": 500}
     fast_ppo = {"steps": 100_000, "lanes": 16, "n_steps": 32, "batch_size": 128, "ent_coef": 0.01}
-    ours |= {"n_epochs": 4, "muon_rate": 0.01, "learning_rate": 0.003}  # Steps are dear here, so each is used more.
+    fast_ppo |= {"n_epochs": 4, "muon_rate": 0.01, "learning_rate": 0.003}  # A step is dear, so it is used more.
     return {"fast-ppo": fast_ppo, "ppo": budget | ppo, "dqn": budget | dqn}
