@@ -1,14 +1,16 @@
 """The agents' settings in Moving Out."""
 
 from decisiongym.core.hyperparameters import Tuned
-from decisiongym.core.task import Task
+from decisiongym.envs.moving_out.task import MovingOut
 
 # Random play almost never delivers anything, so our PPO trains on dense rewards, in shorter episodes.
 _DENSE = {"reward": "dense", "horizon": 200}
 
 
-def tuned(task: Task) -> Tuned:
+def tuned(task: MovingOut) -> Tuned:
     """By agent."""
+    # It takes long for both movers to happen to grasp one item and pull the same way.
+    needs_both_movers = any(item.size == "large" for item in task.map.items)
     demonstrations = {"episodes": 72, "seats": "all", "steps": 400_000}
     return {
         "diffusion": demonstrations,
@@ -19,7 +21,7 @@ def tuned(task: Task) -> Tuned:
             "train_options": _DENSE | {"shaping": 0.15},
             # A Gaussian that is wide enough to explore keeps changing course, and so hardly moves.
             "action_bins": 17,
-            "steps": 6_000_000,
+            "steps": 20_000_000 if needs_both_movers else 6_000_000,
             "lanes": 256,
             "batch_size": 4096,
             "ent_coef": 0.01,
