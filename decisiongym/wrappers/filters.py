@@ -121,6 +121,8 @@ class FilterChain:
             self._filters.append((summary, part))
             self.arrays = part.stop
             space = summary.space
+        self.space = space
+        """The space of the last filter's features, or without filters the task's own."""
 
     def initial_state(self, lanes: int) -> Memory:
         """Return whether each lane has acted, its last action and reward, and then each filter's memory."""

@@ -81,10 +81,9 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
 
         observed_task = self.task.replace(observation=self.observation)
         filters = [(layer.kind, layer.settings) for layer in parse_wrap(self.settings.wrap) if layer.is_filter]
-        self._filters = FilterChain(observed_task, filters) if filters else None
-        self._input_space = observed_task.observation_space
-        for kind, filter_settings in filters:
-            self._input_space = kind(observed_task, self._input_space, filter_settings).space
+        chain = FilterChain(observed_task, filters)
+        self._filters = chain if filters else None
+        self._input_space = chain.space
         if filters:
             self.feedback = self._tell_filters
         self._has_masks = self.task.action_masks(np.zeros(1, self.task.rules.lane)) is not None
