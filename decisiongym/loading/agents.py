@@ -6,11 +6,12 @@ Agents are typed as ``Any`` here, since an outside agent need only have ``predic
 import inspect
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from decisiongym.core import lookup
 from decisiongym.core.agent import CHECKPOINT_FORMAT, CHECKPOINT_VERSION, FORMAT, FORMAT_VERSION, Agent, Callback
 from decisiongym.core.agent_source import AgentSource, is_saved_agent, read_saved_agent
+from decisiongym.core.devices import check_device, is_missing_device
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
 from decisiongym.core.io import archive
@@ -19,6 +20,9 @@ from decisiongym.core.partner import Partner
 from decisiongym.core.records import check_format
 from decisiongym.core.task import Task
 from decisiongym.loading.sb3_archive import load_sb3_archive
+
+if TYPE_CHECKING:
+    import torch
 
 
 def build_agent(
@@ -120,21 +124,27 @@ def train(agent: object, steps: int | None, callback: Callback) -> None:
         learn(steps, **keywords)
 
 
-def load_agent(path: FilePath) -> Any:
+def load_agent(path: FilePath, device: "str | torch.device | None" = None) -> Any:
     """Open a saved agent, the agent in a checkpoint, or a Stable-Baselines3 archive.
 
     Our files hold no pickle. Opening an archive of SB3's runs pickle, as SB3 does, so open only those that you trust.
 
     Args:
         path: The file. Its ``.zip`` may be left off.
+        device: The PyTorch device for its network, if it has one, such as ``cpu`` or ``cuda:1``. By default one of ours
+            opens on the device that it was saved from, or on the CPU if this machine lacks that. SB3's open on the CPU.
 
     Returns:
         The agent, ready to ``predict``. One of ours has the task that it was made for as its ``task``.
 
     Raises:
-        InputError: The file is missing, damaged, of another kind, or from a later release.
+        InputError: The file is missing, damaged, of another kind, or from a later release; or this machine lacks
+            ``device``.
     """
-    return agent_from_bytes(read_saved_agent(os.fspath(path)), path)
+    if device is not None:
+        device = str(device)
+        check_device(device)
+    return agent_from_bytes(read_saved_agent(os.fspath(path)), path, device)
 
 
 def load_if_saved(name: str) -> Any:
@@ -142,28 +152,37 @@ def load_if_saved(name: str) -> Any:
     return load_agent(name) if is_saved_agent(name) else None
 
 
-def agent_from_bytes(data: bytes, source: object) -> Any:
+def agent_from_bytes(data: bytes, source: object, device: str | None = None) -> Any:
     """Do what ``load_agent`` does, with a file's content. ``source`` names the file in errors."""
     record = archive.unpack(data, source)
     if record is None:
-        return load_sb3_archive(data, source)
+        return load_sb3_archive(data, source, device or "cpu")
     if isinstance(record, dict) and record.get("format") == CHECKPOINT_FORMAT:
         check_format(record, CHECKPOINT_FORMAT, CHECKPOINT_VERSION, source)
         record = record.get("agent")
     check_format(record, FORMAT, FORMAT_VERSION, source)
     try:
-        return _agent_from_record(record)
+        return _agent_from_record(record, device)
     except InputError as error:
         raise type(error)(f"{source}: {error}") from None
     except (KeyError, TypeError) as error:
         raise InputError(f"{source}: damaged ({error!r})") from None
 
 
-def _agent_from_record(record: Mapping[str, Any]) -> Agent:
+def _agent_from_record(record: Mapping[str, Any], device: str | None) -> Agent:
     task = lookup.make_task(record["task"]["id"], **record["task"]["options"])
     kind = agent_class(record["agent"], task)
     if not (isinstance(kind, type) and issubclass(kind, Agent)):
         raise InputError(f"{record['agent']} is not a decisiongym Agent")
-    agent = kind(task, record["seed"], **record["settings"])
+    agent = kind(task, record["seed"], **_on_device(record["settings"], device))
     agent.set_parameters(record["parameters"])
     return agent
+
+
+def _on_device(settings: Mapping[str, Any], device: str | None) -> Mapping[str, Any]:
+    """A saved agent's settings, with the device that was asked for, or else with one that this machine has."""
+    if "device" not in settings:
+        return settings
+    if device is None:
+        device = "cpu" if is_missing_device(settings["device"]) else settings["device"]
+    return {**settings, "device": device}

@@ -20,8 +20,8 @@ _ALGORITHM_BY_ATTRIBUTE = {
 }
 
 
-def load_sb3_archive(data: bytes, source: object) -> Any:
-    """Return the model in an archive, on the CPU. This runs pickle. ``source`` names the file in errors."""
+def load_sb3_archive(data: bytes, source: object, device: str = "cpu") -> Any:
+    """Return the model in an archive, on ``device``. This runs pickle. ``source`` names the file in errors."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             attributes = json.loads(archive.read("data"))
@@ -30,5 +30,5 @@ def load_sb3_archive(data: bytes, source: object) -> Any:
         raise InputError(f"{source}: neither a decisiongym agent nor a Stable-Baselines3 model") from None
     require_extra("train", f"{source}, a Stable-Baselines3 model,")
     kind = load_object(algorithm)
-    with seeded_globals(0):
-        return kind.load(io.BytesIO(data), device="cpu")
+    with seeded_globals(0, start_gpus=True):
+        return kind.load(io.BytesIO(data), device=device)

@@ -10,7 +10,8 @@ from typing_extensions import TypeVar
 from decisiongym.agents.common.learner import Learner
 from decisiongym.agents.common.optimiser_state import load_optimiser_arrays, optimiser_arrays
 from decisiongym.agents.common.weights import load_weight_arrays, weight_arrays
-from decisiongym.core.errors import InputError, require_extra
+from decisiongym.core.devices import check_device
+from decisiongym.core.errors import require_extra
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.options import option
 from decisiongym.core.registry import name_of_agent
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 class TorchSettings:
     """The settings of every agent that has a PyTorch network."""
 
-    device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu` or `cuda`.")
+    device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu`, `cuda:1` or `mps`.")
 
 
 TorchSettingsT = TypeVar("TorchSettingsT", bound=TorchSettings, default=Any, covariant=True)
@@ -52,12 +53,9 @@ class TorchLearner(Learner[TorchSettingsT]):
     @functools.cached_property
     def network(self) -> Any:
         """What ``build_network`` gives, seeded and on the device. A subclass annotates it with its own class."""
-        import torch
+        import torch  # noqa: F401  (It must be loaded before its generator can be seeded.)
 
-        try:
-            torch.zeros(1, device=self.settings.device)
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"device = {self.settings.device!r}: {error}") from None
+        check_device(self.settings.device)
         with seeded_globals(derive_seed(self.seed, "weights")):
             return self.build_network().to(self.settings.device)
 
@@ -83,7 +81,7 @@ class TorchLearner(Learner[TorchSettingsT]):
         self.optimiser.zero_grad()
         loss.backward()
         if clip is not None:
-            torch.nn.utils.clip_grad_norm_(self.optimiser.param_groups[0]["params"], clip, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self.optimiser.param_groups[0]["params"], clip)
         self.optimiser.step()
 
     def training_context(self) -> AbstractContextManager[object]:

@@ -17,6 +17,7 @@ from decisiongym.agents.ppo.minibatches import Losses, LossWeights, row_groups, 
 from decisiongym.agents.ppo.optimiser import StepSizes
 from decisiongym.agents.ppo.returns import Targets, discounted_sums
 from decisiongym.agents.ppo.rollout import Rollout
+from decisiongym.core.devices import check_device
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.jit.numerics import one_blas_thread
@@ -200,6 +201,8 @@ class PPO(PolicyAgent[PPOSettingsT]):
         if self.backend == "torch":
             require_extra("train", "the PPO's torch back end", "torch")
             import torch  # noqa: F401  (It must be loaded before its generator can be seeded.)
+
+            check_device(self.settings.device)  # This starts a GPU, whose generator is then seeded too.
         context = ExitStack()
         # Partners and modules of the user's may draw from the global generators.
         context.enter_context(seeded_globals(derive_seed(self.seed, f"training from step {self.steps}")))

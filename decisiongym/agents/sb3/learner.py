@@ -15,6 +15,7 @@ from decisiongym.agents.common.optimiser_state import load_optimiser_arrays, opt
 from decisiongym.agents.common.schedules import linear
 from decisiongym.agents.common.weights import load_weight_arrays, weight_arrays
 from decisiongym.core.agent import Callback, Memory
+from decisiongym.core.devices import check_device
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.options import Count, Natural, Positive, Probability, option
@@ -41,7 +42,7 @@ class SB3Settings:
     reward_scale: Positive = option(1.0, "A factor by which the rewards are multiplied in training.")
     learning_rate: Positive = option(3e-3, "Adam's first step size. It falls linearly to 0 over a call of learn.")
     net_arch: tuple[Count, ...] = option((64, 64), "The widths of the hidden layers.")
-    device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu` or `cuda`.")
+    device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu`, `cuda:1` or `mps`.")
 
 
 SB3SettingsT = TypeVar("SB3SettingsT", bound=SB3Settings, default=SB3Settings, covariant=True)
@@ -108,8 +109,10 @@ class SB3Learner(Learner[SB3SettingsT]):
         from decisiongym.agents.sb3.training import training_env
 
         settings = self.settings
+        if settings.device != "auto":  # SB3 has that name too. It would take the CPU for a missing GPU in silence.
+            check_device(settings.device)
         env = training_env(self.task, settings.lanes, self.training_wrap(), settings.reward_scale)
-        with seeded_globals(0):  # SB3 reseeds the global generators, and this puts them back.
+        with seeded_globals(0, start_gpus=True):  # SB3 reseeds the global generators, and this puts them back.
             model = self.build(
                 "MultiInput" if isinstance(env.observation_space, spaces.Dict) else "Mlp",
                 env,

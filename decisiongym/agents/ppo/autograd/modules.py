@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from decisiongym.agents.common.heads import Categorical, Gaussian
 from decisiongym.agents.ppo.actions import Actions, DiscreteActions
 from decisiongym.agents.ppo.weights import Weights
+from decisiongym.core.devices import check_device
 from decisiongym.core.errors import InputError
 
 _CHANNELS = 32
@@ -157,10 +158,8 @@ class TorchNetwork(nn.Module):
         self.actor = actor
         self.critic = critic
         self.extra = nn.ModuleDict(extra)
-        try:
-            self.device = torch.zeros(1, device=device).device
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"device = {device!r}: {error}") from None
+        check_device(device)
+        self.device = torch.device(device)
         self.to(self.device).eval()
 
     def _learned(self) -> dict[str, nn.Parameter]:
