@@ -6,7 +6,9 @@ from decisiongym.cli.train import train_new_agent
 from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
 from decisiongym.console.output import Outcome
 from decisiongym.core.errors import InputError
+from decisiongym.core.limits import FrameRate, KeptEpisodes
 from decisiongym.core.lookup import make_task
+from decisiongym.core.options import checked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +39,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     task = make_task(env, **parse_assignments(arguments.set))
     reset_options = parse_assignments(arguments.reset)
     check_destination(arguments.out)
+    checked(KeptEpisodes, arguments.episodes, "--episodes")  # Before an agent trains in vain.
+    checked(FrameRate | None, arguments.fps, "--fps")
     if agent is None:
         agent = train_new_agent(arguments.agent, task, arguments.seed, arguments.steps).agent
     with progress_bar("Rendering", None):

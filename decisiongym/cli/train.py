@@ -9,8 +9,9 @@ from decisiongym.console.arguments import add_assignments, add_env_options, pars
 from decisiongym.console.output import Outcome, finite
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import check_writable
+from decisiongym.core.limits import Steps
 from decisiongym.core.lookup import make_task
-from decisiongym.core.options import Natural, checked
+from decisiongym.core.options import checked
 from decisiongym.core.task import Task
 from decisiongym.experiments.file_names import slug
 
@@ -68,7 +69,7 @@ def train_new_agent(
     from decisiongym.loading.agents import agent_class, make_agent
 
     kind = agent_class(name, task)
-    steps = checked(Natural | None, steps, "--steps")
+    steps = checked(Steps | None, steps, "--steps")
     if outputs is not None and not hasattr(kind, "save"):
         raise InputError(f"{name} has no save method, so its training would be lost")
     with seeded_globals(train_globals_seed(seed)):

@@ -3,10 +3,10 @@
 import argparse
 import json
 import tomllib
-from contextlib import suppress
 from typing import Any
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.names import table_of
 
 _PYTHON_CONSTANTS = {"True": True, "False": False, "None": None}
 
@@ -38,14 +38,25 @@ def parse_assignments(pairs: list[str]) -> dict[str, Any]:
 
 
 def parse_value(text: str) -> Any:
-    """The value that the text stands for in JSON or TOML, or as a constant of Python's; or else the text itself."""
+    """The value that the text stands for in JSON or TOML, or as a constant of Python's; or else the text itself.
+
+    Raises:
+        InputError: A table in it has a key twice.
+    """
     if text in _PYTHON_CONSTANTS:
         return _PYTHON_CONSTANTS[text]
-    with suppress(ValueError):
-        return json.loads(text)
+    try:
+        return json.loads(text, object_pairs_hook=table_of)
+    except InputError:
+        raise
+    except (ValueError, RecursionError):
+        pass
     if text.startswith(("[", "{")) or text.replace("_", "").isdigit():
-        with suppress(tomllib.TOMLDecodeError):
+        try:
             return tomllib.loads(f"value = {text}")["value"]
+        except (ValueError, RecursionError) as error:
+            if str(error).startswith("Duplicate"):
+                raise InputError(f"{text:.80}: {error}") from None
     if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:  # A shell has removed the quotes.
         return [parse_value(item.strip()) for item in text[1:-1].split(",")]
     return text

@@ -12,7 +12,8 @@ from gymnasium.error import ResetNeeded
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED, UNSTARTED
-from decisiongym.core.options import Count, checked
+from decisiongym.core.limits import Lanes, Workers, check_memory
+from decisiongym.core.options import checked
 from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, bounds, shape_of
 from decisiongym.core.task import Task
@@ -123,8 +124,10 @@ class Engine(Simulator):
 
     def __init__(self, task: Task, lanes: int = 1, threads: int = 1) -> None:
         self.task = task
-        self.lanes = checked(Count, lanes, "the number of lanes")
-        self.threads = min(checked(Count, threads, "threads"), self.lanes)
+        self.lanes = checked(Lanes, lanes, "the number of lanes")
+        self.threads = min(checked(Workers, threads, "threads"), self.lanes)
+        lane_bytes = task.rules.lane.itemsize + allocate(task.observation_space, 1, task.seats).nbytes
+        check_memory(self.lanes * lane_bytes, f"{self.lanes:,} lanes of {task.name}")
         self.states = np.zeros(self.lanes, task.rules.lane)
         self.states["key"] = np.random.SeedSequence().generate_state(self.lanes, np.uint64)
         self._allocate()

@@ -1,14 +1,19 @@
-"""Looking up the names in a user's model."""
+"""Users' names: looking them up, refusing repeats, and showing them."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import cast
+from typing import TypeVar, cast
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import is_integer
 
+K = TypeVar("K")
+V = TypeVar("V")
+
 _MOST_INDEX_DIGITS = 18
+_UNPRINTABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Names:
@@ -71,3 +76,32 @@ def names_for(kind: str, names: Iterable[str] | None, count: int) -> tuple[str, 
     if found.count != count:
         raise InputError(f"{found.count} {kind} names were given, but there are {count}")
     return found.all()
+
+
+def table_of(pairs: Iterable[tuple[K, V]], kind: str = "key") -> dict[K, V]:
+    """The pairs as a table, in which no value is lost.
+
+    Raises:
+        InputError: A key stands twice with different values. The message calls it a ``kind``.
+    """
+    table: dict[K, V] = {}
+    for key, value in pairs:
+        if key in table and not _are_equal(table[key], value):
+            raise InputError(f"the {kind} {key!r} is given twice: as {table[key]!r:.60}, and as {value!r:.60}")
+        table[key] = value
+    return table
+
+
+def _are_equal(first: object, second: object) -> bool:
+    try:
+        return bool(first == second)
+    except ValueError:  # They hold arrays, which are compared entry by entry.
+        return False
+
+
+def printable(text: str) -> str:
+    """The text with a backslash escape for each character that no font or encoding takes.
+
+    Those are NUL and the surrogates, by which Python stands for undecodable bytes in a file's name or an argument.
+    """
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -11,11 +11,13 @@ import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.limits import MOST_COUNT
 
 T = TypeVar("T")
 
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, le=MOST_COUNT)]
 Natural = Annotated[int, Field(ge=0)]
+"""A seed or an index. A size takes ``Count``, or a narrower type from ``limits``."""
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Probability = Annotated[float, Field(ge=0, le=1)]

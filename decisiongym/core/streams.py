@@ -111,7 +111,7 @@ def check_seed(seed: Any) -> int:
 
 def derive_keys(seed: int, purpose: str, count: int) -> np.ndarray:
     """Stream keys that no other seed or purpose shares. A larger count extends a smaller one."""
-    label = int.from_bytes(hashlib.sha256(purpose.encode()).digest()[:8])
+    label = int.from_bytes(hashlib.sha256(purpose.encode(errors="surrogatepass")).digest()[:8])
     return np.random.SeedSequence(check_seed(seed), spawn_key=(label,)).generate_state(count, np.uint64)
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from decisiongym.core.agent import Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
+from decisiongym.core.limits import Episodes
+from decisiongym.core.options import checked
 from decisiongym.core.simulator import Buffers, Simulator
 from decisiongym.core.streams import derive_keys, derive_seed
 from decisiongym.core.task import Task
@@ -140,6 +142,7 @@ class EpisodeRunner:
 
 def episode_keys(seed: int, purpose: str, episodes: int) -> np.ndarray:
     """Return the ``keys`` of ``EpisodeRunner.play``, which no other seed or purpose shares."""
+    checked(Episodes, episodes, "the number of episodes in all")
     return derive_keys(seed, purpose, 2 * episodes).reshape(episodes, 2)
 
 

@@ -8,8 +8,9 @@ from decisiongym.core.agent import Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.io.text import FilePath
+from decisiongym.core.limits import FrameRate, KeptEpisodes
 from decisiongym.core.lookup import make_task
-from decisiongym.core.options import Count, Positive, checked
+from decisiongym.core.options import checked
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.episodes.runner import EpisodeRunner, episode_keys, own_rewards
@@ -97,9 +98,9 @@ def rollout(
     check_destination(out)
     task = make_task(task)
     runner = EpisodeRunner(agent, task, wrap, evaluation_class(task.setting).greedy)
-    rate = runner.task.frames_per_second if fps is None else checked(Positive, fps, "fps")
+    rate = runner.task.frames_per_second if fps is None else checked(FrameRate, fps, "fps")
     returns: list[float] = []
-    frames = frames_of(runner, seed, checked(Count, episodes, "episodes"), rate, options, returns)
+    frames = frames_of(runner, seed, checked(KeptEpisodes, episodes, "episodes"), rate, options, returns)
     if out is None:
         show_video(frames, runner.task.name, rate)
     else:

@@ -12,7 +12,8 @@ from decisiongym.core import registry
 from decisiongym.core.agent import Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import load_object
-from decisiongym.core.options import Count, adopt_type_argument, option, parse
+from decisiongym.core.limits import Episodes
+from decisiongym.core.options import adopt_type_argument, option, parse
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
@@ -34,7 +35,7 @@ _DEFAULT_EPISODES = 1000
 class EvaluationSettings:
     """The settings of every bundled Evaluation."""
 
-    episodes: Count | None = option(None, "The number of episodes behind a score. None: the setting's default.")
+    episodes: Episodes | None = option(None, "The number of episodes behind a score. None: the setting's default.")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from decisiongym.console.progress import progress_bar
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.io.text import FilePath
-from decisiongym.core.options import Count, NonNegative, checked
+from decisiongym.core.limits import Workers
+from decisiongym.core.options import NonNegative, checked
 from decisiongym.experiments.config.experiment import load_experiment
 from decisiongym.experiments.config.file_bundles import bundle_users_modules
 from decisiongym.experiments.execution.cluster import dask_executor
@@ -54,7 +55,7 @@ class Execution(NamedTuple):
     def jobs_at_a_time(self) -> int:
         """How many jobs the executor is handed at once."""
         if self.workers is not None:
-            return checked(Count | None, self.workers, "workers")
+            return checked(Workers | None, self.workers, "workers")
         return available_cores() if self.is_local else _JOBS_WITH_AN_OUTSIDE_EXECUTOR
 
 

@@ -10,7 +10,8 @@ from decisiongym.core.agent import Agent, Callback, Predictor
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.io.files import check_writable
 from decisiongym.core.io.text import FilePath
-from decisiongym.core.options import Natural, NonNegative, checked
+from decisiongym.core.limits import Steps
+from decisiongym.core.options import NonNegative, checked
 from decisiongym.evaluation.scoring import Evaluation, evaluation_class
 from decisiongym.experiments.checkpoints import Checkpoint, Progress
 from decisiongym.experiments.seeds import curve_seed
@@ -183,7 +184,7 @@ def prepare_training(agent: Predictor, steps: int | None, outputs: RunOutputs) -
     evaluation = None
     if outputs.tensorboard is not None and task:
         evaluation = evaluation_class(task.setting)(task, "validation")
-    training = Training(agent, checked(Natural | None, steps, "steps"), evaluation)
+    training = Training(agent, checked(Steps | None, steps, "steps"), evaluation)
     if outputs.checkpoint is not None:
         check_writable(outputs.checkpoint)
         every = checked(NonNegative, outputs.checkpoint_every, "the seconds between checkpoints")

@@ -9,6 +9,8 @@ from typing import Literal
 
 import numpy as np
 
+from decisiongym.core.names import printable
+
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # It would land in ``--json`` output.
 import pygame
 
@@ -111,7 +113,9 @@ class Canvas:
         if (size, bold) not in self._fonts:
             self._fonts[size, bold] = pygame.font.Font(_font_file(bold), size * _SUPERSAMPLING)
         font = self._fonts[size, bold]
-        shown = words if width is None else _shortened(words, font, width)
+        shown = printable(words)
+        if width is not None:
+            shown = _shortened(shown, font, width)
         image = font.render(shown, True, colour)
         self._surface.blit(image, image.get_rect(**{anchor: _scaled(at)}))
 
@@ -141,7 +145,7 @@ class Window:
     """Shows frames on the screen at a steady rate."""
 
     def __init__(self, title: str, frames_per_second: float) -> None:
-        self._title = title
+        self._title = printable(title)
         self._frames_per_second = frames_per_second
         self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import write_file
 from decisiongym.core.io.text import FilePath
+from decisiongym.core.names import printable
 
 INK = "#21252e"
 MUTED = "#6c7380"
@@ -64,7 +65,7 @@ def series_style(index: int) -> dict[str, Any]:
 
 def literal(name: str) -> str:
     """A user's name, kept from being read as a formula."""
-    return name.replace("$", r"\$")
+    return printable(name).replace("$", r"\$")
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:

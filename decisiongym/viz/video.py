@@ -11,6 +11,7 @@ import numpy as np
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import check_writable, replacing, write_file
 from decisiongym.core.io.text import FilePath
+from decisiongym.core.limits import check_memory
 
 _GIF_COLOURS = 128
 _SHORTEST_GIF_FRAME_MS = 20  # Browsers slow down anything shorter.
@@ -48,6 +49,7 @@ def gif_bytes(frames: Iterable[Frame]) -> bytes:
     milliseconds = []
     for frame in frames:
         images.append(Image.fromarray(frame.pixels).quantize(_GIF_COLOURS, Image.Quantize.MEDIANCUT))
+        check_memory(len(images) * images[0].width * images[0].height, f"a GIF of {len(images):,} frames")
         milliseconds.append(max(round(1000 * frame.seconds), _SHORTEST_GIF_FRAME_MS))
     buffer = io.BytesIO()
     images[0].save(buffer, "GIF", save_all=True, append_images=images[1:], duration=milliseconds, loop=0)

@@ -13,6 +13,8 @@ SAVED = {
     "byte-order mark": TEXT.encode("utf-8-sig"),
     "utf-16": TEXT.encode("utf-16"),
     "utf-16, big end": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "utf-16, no mark": TEXT.encode("utf-16-le"),
+    "utf-16, big end, no mark": TEXT.encode("utf-16-be"),
     "utf-32": TEXT.encode("utf-32"),
     "latin-1": TEXT.encode("latin-1"),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
@@ -70,9 +72,9 @@ def test_a_very_short_file_in_utf_8_is_not_taken_for_utf_16(write, text):
         (gzip.compress(TEXT.encode())[:-9], "gzip"),
         (b"PK\x03\x04\x00\x00", "not a text file"),
         (TEXT.encode("utf-16")[:-1], "damaged text"),
-        (TEXT.encode("utf-16-le"), "without a byte-order mark"),
+        (b"states: a\0 b\n", "damaged text"),
     ],
-    ids=["large", "large inside", "cut gzip", "binary", "cut utf-16", "utf-16, no mark"],
+    ids=["large", "large inside", "cut gzip", "binary", "cut utf-16", "a stray NUL"],
 )
 def test_an_unreadable_file_is_refused_by_name(write, content, cause):
     with pytest.raises(dg.InputError, match=rf"model\.pomdp: .*{cause}"):

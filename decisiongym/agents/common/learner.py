@@ -5,7 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from decisiongym.core.agent import Agent, Callback, SettingsT
-from decisiongym.core.options import Natural, checked
+from decisiongym.core.limits import Steps
+from decisiongym.core.options import checked
 from decisiongym.core.task import Task
 
 
@@ -35,9 +36,9 @@ class Learner(Agent[SettingsT]):
             The agent itself.
 
         Raises:
-            InputError: ``steps`` is not a whole number from 0 up.
+            InputError: ``steps`` is not a whole number from 0 to its limit.
         """
-        budget = self.default_steps if steps is None else checked(Natural, steps, "steps")
+        budget = checked(Steps, self.default_steps if steps is None else steps, "steps")
         done = self._resume_at
         self._resume_at = 0
         if done >= budget:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from decisiongym.core.limits import check_weights
+
 _SMALLEST_SCALE = 1e-6  # A feature that varies less is taken to be constant.
 
 
@@ -19,6 +21,7 @@ def perceptron(
         activation: Makes the function that follows each hidden layer.
         activate_output: Whether that function follows the last layer too.
     """
+    check_weights(sum(inputs * outputs for inputs, outputs in itertools.pairwise(sizes)))
     layers: list[nn.Module] = []
     for inputs, outputs in itertools.pairwise(sizes):
         layers.append(nn.Linear(inputs, outputs))

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from decisiongym.agents.common.networks import perceptron
 from decisiongym.core.errors import InputError
+from decisiongym.core.limits import check_weights
 
 INITIAL_DEVIATION = 0.02
 """The standard deviation of the initial weights, as in GPT-2."""
@@ -50,13 +51,14 @@ class CausalTransformer(nn.Module):
         length: The most tokens in a sequence.
 
     Raises:
-        InputError: The width is not a multiple of the number of heads.
+        InputError: The width is not a multiple of the number of heads, or the network is too large.
     """
 
     def __init__(self, width: int, layers: int, heads: int, length: int) -> None:
         super().__init__()
         if width % heads:
             raise InputError(f"the width {width} is not a multiple of the {heads} heads")
+        check_weights(length * width + layers * 12 * width**2)  # A block has 4 width² in attention, and 8 after it.
         self.positions = nn.Parameter(INITIAL_DEVIATION * torch.randn(length, width))
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
         self.norm = nn.LayerNorm(width)

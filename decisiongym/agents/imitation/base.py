@@ -16,7 +16,8 @@ from decisiongym.core.demonstrations import Demonstrations, files_in, read_demon
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.archive import read_archive
 from decisiongym.core.io.text import locate
-from decisiongym.core.options import Count, Probability, checked, option
+from decisiongym.core.limits import KeptEpisodes, PositiveSteps
+from decisiongym.core.options import Probability, checked, option
 from decisiongym.core.records import digest
 from decisiongym.core.spaces import flatten_rows
 from decisiongym.core.streams import derive_seed
@@ -33,13 +34,13 @@ class ImitationSettings(TorchSettings):
     demonstrators: Any = option(
         None, "The agents that play if no demonstrations are given, named like partners. None: the training partners."
     )
-    episodes: Count = option(200, "How many episodes the demonstrators play.")
+    episodes: KeptEpisodes = option(200, "How many episodes the demonstrators play.")
     slips: Probability = option(0.0, "The chance that a demonstrator's action is noted but a random one is played.")
     seats: Literal["demonstrated", "all"] = option(
         "demonstrated", "Which seats it learns from: the `demonstrated` ones, or `all`, the partners' included."
     )
     observation: str | None = option(None, "The observation form that it sees. None: the task's.")
-    steps: Count = option(500_000, "Its default budget: demonstrated steps to train on, repeats included.")
+    steps: PositiveSteps = option(500_000, "Its default budget: demonstrated steps to train on, repeats included.")
 
 
 ImitationSettingsT = TypeVar("ImitationSettingsT", bound=ImitationSettings, default=ImitationSettings, covariant=True)

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from decisiongym.agents.common.schedules import cosine
 from decisiongym.agents.imitation.base import ImitationAgent, ImitationSettings
 from decisiongym.core.agent import Memory
-from decisiongym.core.options import Count, NonNegative, Positive, option
+from decisiongym.core.limits import BatchSize, Layers, SmallCount, Width
+from decisiongym.core.options import NonNegative, Positive, option
 from decisiongym.core.spaces import flatten_rows
 from decisiongym.core.streams import uniforms
 
@@ -25,10 +26,12 @@ if TYPE_CHECKING:
 class CloningSettings(ImitationSettings):
     """The settings of ``bc``."""
 
-    width: Count = option(128, "How many units each hidden layer has.")
-    layers: Count = option(2, "How many hidden layers the perceptron has.")
-    modes: Count = option(5, "How many Gaussians are mixed over Box actions. With 1 it minimises the squared error.")
-    batch_size: Count = option(256, "How many demonstrated steps each update trains on.")
+    width: Width = option(128, "How many units each hidden layer has.")
+    layers: Layers = option(2, "How many hidden layers the perceptron has.")
+    modes: SmallCount = option(
+        5, "How many Gaussians are mixed over Box actions. With 1 it minimises the squared error."
+    )
+    batch_size: BatchSize = option(256, "How many demonstrated steps each update trains on.")
     learning_rate: Positive = option(2e-3, "Adam's step size at the start. It falls to 0 along a cosine.")
     weight_decay: NonNegative = option(0.01, "The strength of AdamW's decoupled weight decay.")
 
@@ -37,7 +40,9 @@ class CloningSettings(ImitationSettings):
 class RecurrentCloningSettings(CloningSettings):
     """The settings of ``bc-gru``."""
 
-    window: Count = option(16, "How many steps a gradient goes back through. The memory itself is carried further.")
+    window: SmallCount = option(
+        16, "How many steps a gradient goes back through. The memory itself is carried further."
+    )
 
 
 class Batch(NamedTuple):

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from decisiongym.core.options import Count, checked
+from decisiongym.core.limits import PositiveSteps
+from decisiongym.core.options import checked
 from decisiongym.core.streams import check_seed
 
 # A bias takes one value from each of these: four event rewards, and the weight of the task's own reward.
@@ -37,7 +38,7 @@ def event_reward_partners(count: int, seed: int = 0, steps: int = 500_000) -> li
     """
     biases = [dict(zip(_WEIGHTS, values, strict=True)) for values in itertools.product(*_WEIGHTS.values())]
     count = checked(Annotated[int, Field(ge=1, le=len(biases))], count, "count")
-    steps = checked(Count, steps, "steps")
+    steps = checked(PositiveSteps, steps, "steps")
     drawn = np.random.default_rng(check_seed(seed)).permutation(len(biases))[:count]
     entries = []
     for index in drawn.tolist():

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from decisiongym.agents.common.torch_learner import TorchSettings
-from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
+from decisiongym.core.limits import KeptEpisodes, Layers, PositiveSteps, SmallCount, Width
+from decisiongym.core.options import NonNegative, Positive, Probability, option
 
 PAPER_RECIPE: dict[str, Any] = {
     "observation": "lossless",
@@ -31,22 +32,22 @@ class CootSettings(TorchSettings):
         "small", "The set of defaults: `small` trains on a CPU, and `paper` has the paper's sizes."
     )
     observation: str = option("compact", "The observation form that it sees.")
-    layers: Count = option(2, "The number of the Transformer's layers.")
-    width: Count = option(64, "The number of features in a token. It must be a multiple of `heads`.")
-    heads: Count = option(2, "The number of attention heads in each layer.")
-    context_episodes: Count = option(3, "The number of recent episodes in the context.")
-    tokens_per_episode: Count = option(
+    layers: Layers = option(2, "The number of the Transformer's layers.")
+    width: Width = option(64, "The number of features in a token. It must be a multiple of `heads`.")
+    heads: SmallCount = option(2, "The number of attention heads in each layer.")
+    context_episodes: SmallCount = option(3, "The number of recent episodes in the context.")
+    tokens_per_episode: SmallCount = option(
         5,
         "The most tokens that an episode takes in the context. "
         "If it has more steps, a token is the mean embedding of consecutive ones.",
     )
-    queries: Count = option(2, "The number of query states: the present observation, and those just before it.")
-    chunks: Count = option(5, "Training cuts each episode of a context into this many chunks, and shuffles them.")
-    episodes: Count = option(40, "The number of training episodes with each partner, in each seat.")
+    queries: SmallCount = option(2, "The number of query states: the present observation, and those just before it.")
+    chunks: SmallCount = option(5, "Training cuts each episode of a context into this many chunks, and shuffles them.")
+    episodes: KeptEpisodes = option(40, "The number of training episodes with each partner, in each seat.")
     detours: Probability = option(0.5, "The share of the training episodes that another partner's best response plays.")
     slips: Probability = option(0.1, "The share of the actions in the training episodes that are random.")
-    batch_size: Count = option(16, "The number of contexts in an update.")
-    groups: Count = option(16, "The number of groups of query states that share a context in training.")
+    batch_size: SmallCount = option(16, "The number of contexts in an update.")
+    groups: SmallCount = option(16, "The number of groups of query states that share a context in training.")
     learning_rate: Positive = option(3e-3, "Adam's largest step size. After a warm-up it falls to 0 along a cosine.")
     weight_decay: NonNegative = option(0.01, "The strength of AdamW's decoupled weight decay.")
-    steps: Count = option(1_000_000, "Its default budget: labelled query states to train on, repeats included.")
+    steps: PositiveSteps = option(1_000_000, "Its default budget: labelled query states to train on, repeats included.")

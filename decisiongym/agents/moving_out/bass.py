@@ -11,7 +11,8 @@ from decisiongym.agents.moving_out.diffusion import Diffusion, DiffusionSettings
 from decisiongym.agents.moving_out.fitting import Generators, Objective
 from decisiongym.agents.moving_out.futures import distances_at, play_out, restore
 from decisiongym.core.engine import Engine
-from decisiongym.core.options import Count, NonNegative, Probability, option
+from decisiongym.core.limits import SmallCount
+from decisiongym.core.options import NonNegative, Probability, option
 from decisiongym.core.task import Task
 from decisiongym.envs.moving_out import columns
 from decisiongym.envs.moving_out.state import FIRST_ITEM
@@ -41,8 +42,10 @@ class BassSettings(DiffusionSettings):
     simulate: bool = option(
         True, "Whether it selects by looking ahead. If not, it selects the candidate nearest to the others."
     )
-    candidates: Count = option(4, "How many chunks it samples to select from. 1 turns selection off.")
-    partner_chunks: Count = option(1, "How many chunks it samples for the partner. Each candidate is tried with all.")
+    candidates: SmallCount = option(4, "How many chunks it samples to select from. 1 turns selection off.")
+    partner_chunks: SmallCount = option(
+        1, "How many chunks it samples for the partner. Each candidate is tried with all."
+    )
     margin: NonNegative = option(0.05, "How much nearer to the goals a candidate must end to replace the first.")
 
 

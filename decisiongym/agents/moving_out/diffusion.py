@@ -13,7 +13,8 @@ from decisiongym.agents.moving_out.chunks import CODE_WIDTH, Windows, decode, wi
 from decisiongym.agents.moving_out.fitting import Fit, Generators, Objective, batch_end
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
-from decisiongym.core.options import Count, Positive, option
+from decisiongym.core.limits import BatchSize, SmallCount, Width
+from decisiongym.core.options import Positive, option
 from decisiongym.core.streams import derive_seed, new_streams, uniforms
 from decisiongym.core.task import Task
 from decisiongym.envs.moving_out import columns
@@ -33,11 +34,11 @@ ObservationSource = Callable[[np.ndarray, np.random.RandomState], np.ndarray]
 class DiffusionSettings(ImitationSettings):
     """The settings of ``diffusion``."""
 
-    predicted: Count = option(8, "How many actions a chunk has.")
-    executed: Count = option(2, "How many actions of a chunk it runs before it predicts another.")
-    denoising_steps: Count = option(4, "How many steps of DDIM turn noise into a chunk.")
-    width: Count = option(192, "How many units each hidden layer of the policy has.")
-    batch_size: Count = option(256, "How many demonstrated chunks each update trains on.")
+    predicted: SmallCount = option(8, "How many actions a chunk has.")
+    executed: SmallCount = option(2, "How many actions of a chunk it runs before it predicts another.")
+    denoising_steps: SmallCount = option(4, "How many steps of DDIM turn noise into a chunk.")
+    width: Width = option(192, "How many units each hidden layer of the policy has.")
+    batch_size: BatchSize = option(256, "How many demonstrated chunks each update trains on.")
     learning_rate: Positive = option(4e-3, "Adam's greatest step size. It falls to 0 along a cosine.")
 
 

@@ -10,7 +10,8 @@ from pydantic import Field
 from decisiongym.agents.sb3.learner import SB3Learner, SB3Settings
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
-from decisiongym.core.options import Count, Natural, NonNegative, Positive, Probability, option
+from decisiongym.core.limits import MOST_COUNT, BatchSize, Lanes, Steps, Width, Widths
+from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
 from decisiongym.core.task import Task
 from decisiongym.loading.sb3_sampling import recur, sample
 
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
     from stable_baselines3.common.type_aliases import PyTorchObs
     from stable_baselines3.common.vec_env import VecEnv
 
-AtLeastTwo = Annotated[int, Field(ge=2)]
+AtLeastTwo = Annotated[int, Field(ge=2, le=MOST_COUNT)]
+
+_BYTES_BESIDE_AN_OBSERVATION = 20  # The least that a buffer keeps of a step's action, reward and ending.
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,9 @@ class PPO(SB3Learner[PPOSettings]):
         network = {"net_arch": list(self.settings.net_arch)}
         return stable_baselines3.PPO(f"{policy}Policy", env, policy_kwargs=network, **self._ppo_arguments(), **common)
 
+    def buffer_bytes(self, observation_bytes: int) -> int:
+        return self.settings.lanes * self.settings.n_steps * (observation_bytes + _BYTES_BESIDE_AN_OBSERVATION)
+
     def anneal(self, remaining: float) -> None:
         super().anneal(remaining)
         self.model.ent_coef = remaining**self.settings.entropy_decay * self.settings.ent_coef
@@ -76,12 +82,12 @@ class PPO(SB3Learner[PPOSettings]):
 class RecurrentPPOSettings(PPOSettings):
     """The settings of ``recurrent-ppo``."""
 
-    steps: Natural = option(300_000, "The default budget, in environment steps.")
-    lanes: Count = option(128, "How many environments are stepped at once.")
+    steps: Steps = option(300_000, "The default budget, in environment steps.")
+    lanes: Lanes = option(128, "How many environments are stepped at once.")
     learning_rate: Positive = option(1e-2, "Adam's first step size. It falls linearly to 0 over a call of learn.")
     ent_coef: NonNegative = option(0.2, "The first weight of the entropy bonus. It falls to 0 over a call of learn.")
-    net_arch: tuple[Count, ...] = option((32,), "The widths of the hidden layers after the LSTM.")
-    lstm_hidden_size: Count = option(32, "The width of the LSTM.")
+    net_arch: Widths = option((32,), "The widths of the hidden layers after the LSTM.")
+    lstm_hidden_size: Width = option(32, "The width of the LSTM.")
 
 
 class RecurrentPPO(PPO):
@@ -117,8 +123,8 @@ class DQNSettings(SB3Settings):
     """The settings of ``dqn``."""
 
     buffer_size: Count = option(100_000, "How many steps the replay buffer holds.")
-    learning_starts: Natural = option(4096, "How many random steps are taken before the first update.")
-    batch_size: Count = option(512, "How many steps a minibatch has.")
+    learning_starts: Steps = option(4096, "How many random steps are taken before the first update.")
+    batch_size: BatchSize = option(512, "How many steps a minibatch has.")
     gradient_steps: Count = option(1, "How many updates follow each step of all the lanes.")
     target_update_interval: Count = option(4096, "How many steps pass between copies to the target network.")
     exploration_fraction: Annotated[float, Field(gt=0, le=1)] = option(
@@ -160,6 +166,9 @@ class DQN(SB3Learner[DQNSettings]):
             exploration_final_eps=settings.exploration_final_eps,
             **common,
         )
+
+    def buffer_bytes(self, observation_bytes: int) -> int:
+        return self.settings.buffer_size * (2 * observation_bytes + _BYTES_BESIDE_AN_OBSERVATION)
 
     def decide(
         self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool

@@ -1,6 +1,7 @@
 """What the SB3 agents share: training on our simulator, filters inside ``predict``, and weights as arrays."""
 
 import functools
+import itertools
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -18,8 +19,10 @@ from decisiongym.core.agent import Callback, Memory
 from decisiongym.core.devices import check_device
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
-from decisiongym.core.options import Count, Natural, Positive, Probability, option
+from decisiongym.core.limits import Lanes, Steps, Widths, check_memory, check_weights
+from decisiongym.core.options import Positive, Probability, option
 from decisiongym.core.registry import name_of_agent
+from decisiongym.core.spaces import allocate
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.wrappers.filters import FilterChain
@@ -35,13 +38,13 @@ if TYPE_CHECKING:
 class SB3Settings:
     """The settings of every Stable-Baselines3 agent."""
 
-    steps: Natural = option(500_000, "The default budget, in environment steps.")
+    steps: Steps = option(500_000, "The default budget, in environment steps.")
     wrap: Any = option((), "The wrappers to train with. The agent applies the filters among them when it acts.")
-    lanes: Count = option(256, "How many environments are stepped at once.")
+    lanes: Lanes = option(256, "How many environments are stepped at once.")
     gamma: Probability = option(0.99, "The discount of future rewards.")
     reward_scale: Positive = option(1.0, "A factor by which the rewards are multiplied in training.")
     learning_rate: Positive = option(3e-3, "Adam's first step size. It falls linearly to 0 over a call of learn.")
-    net_arch: tuple[Count, ...] = option((64, 64), "The widths of the hidden layers.")
+    net_arch: Widths = option((64, 64), "The widths of the hidden layers.")
     device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu`, `cuda:1` or `mps`.")
 
 
@@ -99,6 +102,10 @@ class SB3Learner(Learner[SB3SettingsT]):
 
         self.model.lr_schedule = ConstantSchedule(remaining * self.settings.learning_rate)
 
+    def buffer_bytes(self, observation_bytes: int) -> int:
+        """Estimate the size of the rollout or replay buffer, given that of one observation."""
+        return 0
+
     def network_state(self, lanes: int) -> Memory:
         """Make the fresh state of a recurrent network, with a row for each lane."""
         return ()
@@ -112,6 +119,7 @@ class SB3Learner(Learner[SB3SettingsT]):
         if settings.device != "auto":  # SB3 has that name too. It would take the CPU for a missing GPU in silence.
             check_device(settings.device)
         env = training_env(self.task, settings.lanes, self.training_wrap(), settings.reward_scale)
+        self._check_sizes(env.observation_space)
         with seeded_globals(0, start_gpus=True):  # SB3 reseeds the global generators, and this puts them back.
             model = self.build(
                 "MultiInput" if isinstance(env.observation_space, spaces.Dict) else "Mlp",
@@ -125,6 +133,12 @@ class SB3Learner(Learner[SB3SettingsT]):
             load_weight_arrays(model.policy, self._stored["weights"])
             model.num_timesteps = self._stored["steps"]
         return model
+
+    def _check_sizes(self, observed: spaces.Space) -> None:
+        """Refuse a network or a buffer that is too large, before SB3 allocates it."""
+        widths = (spaces.flatdim(observed), *self.settings.net_arch)
+        check_weights(sum(inputs * outputs for inputs, outputs in itertools.pairwise(widths)))
+        check_memory(self.buffer_bytes(allocate(observed, 1).nbytes), "the buffer of steps")
 
     def _training_seed(self) -> int:
         return derive_seed(self.seed, f"training from step {self.model.num_timesteps}")

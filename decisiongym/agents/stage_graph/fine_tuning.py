@@ -11,7 +11,8 @@ from pydantic import Field
 from decisiongym.agents.common.schedules import linear
 from decisiongym.agents.stage_graph.supervised import Supervised, SupervisedSettings
 from decisiongym.core.agent import Callback
-from decisiongym.core.options import Count, Natural, NonNegative, Positive, option
+from decisiongym.core.limits import MOST_SMALL_COUNT, MOST_STEPS, SmallCount, Updates
+from decisiongym.core.options import Count, NonNegative, Positive, option
 from decisiongym.core.task import Task
 from decisiongym.envs.stage_graph.rules import WRONG_STOP_REWARD
 from decisiongym.envs.stage_graph.task import Shaping, StageGraph, Stop
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from decisiongym.agents.stage_graph.network import PathNetwork, Paths
 
 _TYPICAL_PATH_STEPS = 3.5
-_UNLIMITED_STEPS = 2**62
 
 # The descriptions of settings whose defaults differ among the methods.
 _UPDATES_DOC = "The default budget, in batches of rollouts."
@@ -40,9 +40,9 @@ _TEMPERATURE_DOC = "The temperature at which rollouts are sampled. With 0 they a
 class FineTuningSettings(SupervisedSettings):
     """The settings of ``grpo``, which the other methods extend."""
 
-    updates: Natural = option(300, _UPDATES_DOC)
-    groups: Count = option(8, _GROUPS_DOC)
-    samples: Annotated[int, Field(ge=2)] = option(8, _SAMPLES_DOC)
+    updates: Updates = option(300, _UPDATES_DOC)
+    groups: SmallCount = option(8, _GROUPS_DOC)
+    samples: Annotated[int, Field(ge=2, le=MOST_SMALL_COUNT)] = option(8, _SAMPLES_DOC)
     learning_rate: Positive = option(1e-3, "Adam's step size in reinforcement learning.")
     kl: NonNegative = option(0.05, _KL_DOC)
     prompts: Literal["all", "adjacent"] = option("all", _PROMPTS_DOC)
@@ -85,7 +85,7 @@ class RLFineTuner(Supervised):
         if not self._resume_at:
             self._until_update = self.updates + self.settings.updates
         try:
-            return super().learn(_UNLIMITED_STEPS, callback)
+            return super().learn(MOST_STEPS, callback)
         finally:
             self._until_update = None
 
@@ -158,7 +158,7 @@ class NFPOSettings(FineTuningSettings):
 
     kl: NonNegative = option(0.0, _KL_DOC)
     epochs: Count = option(4, "How many updates are made on each batch. In the first, every probability ratio is 1.")
-    trace_length: Count = option(8, "N: an action's trace is the product of the next N − 1 probability ratios.")
+    trace_length: SmallCount = option(8, "N: an action's trace is the product of the next N − 1 probability ratios.")
     ratio_clip: Annotated[float, Field(ge=1)] | None = option(
         3.0, "c: each ratio in a trace is clipped to [1/c, c]. None: it is not clipped."
     )
@@ -204,14 +204,14 @@ class NFPO(RLFineTuner):
 class QLearningSettings(FineTuningSettings):
     """The settings of ``q-learning``. Its prompts, STOP, shaping and greedy rollouts are the authors'."""
 
-    updates: Natural = option(3000, _UPDATES_DOC)
-    groups: Count = option(32, _GROUPS_DOC)
-    samples: Count = option(1, _SAMPLES_DOC)
+    updates: Updates = option(3000, _UPDATES_DOC)
+    groups: SmallCount = option(32, _GROUPS_DOC)
+    samples: SmallCount = option(1, _SAMPLES_DOC)
     prompts: Literal["all", "adjacent"] = option("adjacent", _PROMPTS_DOC)
     stop: Stop = option("forced", _STOP_DOC)
     shaping: Shaping = option(True, _SHAPING_DOC)
     temperature: NonNegative = option(0.0, _TEMPERATURE_DOC)
-    kl_fades: Natural = option(0, "Over how many updates the KL divergence's weight falls to 0. With 0 it stays.")
+    kl_fades: Updates = option(0, "Over how many updates the KL divergence's weight falls to 0. With 0 it stays.")
 
 
 class QLearning(RLFineTuner):

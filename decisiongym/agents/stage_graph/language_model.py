@@ -14,7 +14,8 @@ from decisiongym.agents.stage_graph.dataset import PathDataset, TextDataset
 from decisiongym.agents.stage_graph.walkers import require_stage_graph
 from decisiongym.core.agent import Callback, Memory
 from decisiongym.core.global_generators import seeded_globals
-from decisiongym.core.options import Count, Natural, NonNegative, Positive, checked, option
+from decisiongym.core.limits import MOST_SMALL_COUNT, BatchSize, SmallCount, Steps, Updates
+from decisiongym.core.options import NonNegative, Positive, checked, option
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.envs.stage_graph import text
@@ -35,12 +36,14 @@ class LanguageModelSettings(TorchSettings):
     style: text.Style = option(
         "bare", "How the prompt is worded: `bare` is start, goal, start, and `sentence` asks in words."
     )
-    sft_updates: Natural = option(300, "How many supervised updates are made on the demonstrations.")
-    sft_batch: Count = option(16, "How many demonstrations each supervised update trains on.")
+    sft_updates: Updates = option(300, "How many supervised updates are made on the demonstrations.")
+    sft_batch: BatchSize = option(16, "How many demonstrations each supervised update trains on.")
     sft_rate: Positive = option(3e-4, "Adam's largest step size in the supervised updates. It falls linearly to 0.")
-    updates: Natural = option(40, "How many updates GRPO makes.")
-    groups: Count = option(4, "How many prompts each update of GRPO has.")
-    samples: Annotated[int, Field(ge=2)] = option(8, "How many completions are sampled for each prompt.")
+    updates: Updates = option(40, "How many updates GRPO makes.")
+    groups: SmallCount = option(4, "How many prompts each update of GRPO has.")
+    samples: Annotated[int, Field(ge=2, le=MOST_SMALL_COUNT)] = option(
+        8, "How many completions are sampled for each prompt."
+    )
     learning_rate: Positive = option(3e-5, "Adam's largest step size in GRPO. It falls linearly to 0.")
     kl: NonNegative = option(0.05, "The weight of the KL divergence that anchors GRPO to the supervised model.")
 
@@ -102,7 +105,7 @@ class LanguageModel(TorchLearner[LanguageModelSettings]):
     def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
         """Run SFT and then GRPO, which share ``steps`` in the proportion in which they share the default budget."""
         settings = self.settings
-        scale = 1 if steps is None else checked(Natural, steps, "steps") / max(self.default_steps, 1)
+        scale = 1 if steps is None else checked(Steps, steps, "steps") / max(self.default_steps, 1)
         sft_updates = round(scale * settings.sft_updates)
         grpo_updates = round(scale * settings.updates)
 

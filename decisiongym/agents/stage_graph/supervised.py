@@ -13,7 +13,8 @@ from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
 from decisiongym.agents.stage_graph.walkers import require_stage_graph
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
-from decisiongym.core.options import Count, Natural, NonNegative, Positive, Probability, option
+from decisiongym.core.limits import BatchSize, Layers, SmallCount, Updates, Width
+from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
 from decisiongym.core.streams import choose, uniforms
 from decisiongym.core.task import Task
 from decisiongym.envs.stage_graph.rules import CURRENT_COLUMN, GOAL_COLUMN, START_COLUMN
@@ -27,16 +28,16 @@ if TYPE_CHECKING:
 class SupervisedSettings(TorchSettings):
     """The settings of ``sft``, and of the supervised phase with which the other Transformer agents begin."""
 
-    width: Count = option(32, "How many features each token has in the Transformer.")
-    layers: Count = option(1, "How many blocks the Transformer has.")
-    heads: Count = option(1, "How many attention heads each block has. The width must be a multiple of it.")
+    width: Width = option(32, "How many features each token has in the Transformer.")
+    layers: Layers = option(1, "How many blocks the Transformer has.")
+    heads: SmallCount = option(1, "How many attention heads each block has. The width must be a multiple of it.")
     tokens: Literal["bare", "instruction"] = option(
         "bare", "The prompt for a start s and a goal g: `bare` is `s g s`, and `instruction` is `FROM s TO g PATH s`."
     )
-    sft_updates: Natural = option(600, "How many supervised updates are made on the demonstrations.")
-    sft_batch: Count = option(64, "How many demonstrations each supervised update trains on.")
+    sft_updates: Updates = option(600, "How many supervised updates are made on the demonstrations.")
+    sft_batch: BatchSize = option(64, "How many demonstrations each supervised update trains on.")
     sft_rate: Positive = option(5e-3, "Adam's step size in the supervised updates.")
-    sft_warmup: Natural = option(0, "Over how many supervised updates the step size rises from 0.")
+    sft_warmup: Updates = option(0, "Over how many supervised updates the step size rises from 0.")
     sft_decay: NonNegative = option(0.0, "The strength of the decoupled weight decay in the supervised updates.")
     sft_loss: Literal["completion", "sequence"] = option(
         "completion", "What the supervised loss covers: the `completion`, or the whole `sequence` with its prompt."

@@ -12,7 +12,8 @@ import numpy as np
 from decisiongym.agents.kitchen.responses import best_responses, mean_returns, seats_of
 from decisiongym.benchmarks.kitchen.metrics import BY_EPISODE, SWAPPED, WIPED
 from decisiongym.core.errors import InputError
-from decisiongym.core.options import Count, Natural, option, values_of
+from decisiongym.core.limits import Episodes, SmallCount, SmallNatural
+from decisiongym.core.options import checked, option, values_of
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import derive_seed
 from decisiongym.envs.kitchen.task import Kitchen
@@ -31,10 +32,10 @@ _REFERENCE_EPISODES = 128  # For each partner and seat.
 class AdaptationSettings:
     """The settings of the kitchen's Evaluation."""
 
-    episodes: Count | None = option(
+    episodes: Episodes | None = option(
         None, f"The number of episodes behind a score, rounded up to whole runs. None: {_DEFAULT_EPISODES:,}."
     )
-    after_swap: Natural = option(
+    after_swap: SmallNatural = option(
         4, "The number of episodes that follow each run with another partner, for the recovery plot."
     )
 
@@ -88,7 +89,7 @@ class Adaptation(Evaluation[Kitchen, AdaptationSettings]):
         return np.full_like(self._best_returns, soup_value)
 
     def score(self, runner: EpisodeRunner, seed: int, episodes: int) -> Metrics:
-        length = self._run_length
+        length = checked(SmallCount, self._run_length, "episodes_per_partner")
         partners = np.flatnonzero(self._denominators > 0)  # With the others no ratio is defined.
         runs = math.ceil(episodes / (length * len(partners) * len(seats_of(self.task))))
         is_full_score = episodes >= self.episodes  # A point on a learning curve needs the score alone.

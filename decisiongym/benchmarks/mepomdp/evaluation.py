@@ -13,7 +13,8 @@ from decisiongym.agents.mepomdp.solution import solve
 from decisiongym.agents.mepomdp.solvers.methods import STOPS
 from decisiongym.benchmarks.mepomdp.metrics import start_metric, start_metrics
 from decisiongym.core.agent import Predictor
-from decisiongym.core.options import Count, option
+from decisiongym.core.limits import Episodes
+from decisiongym.core.options import checked, option
 from decisiongym.core.reference import Reference
 from decisiongym.envs.mepomdp.task import ModelTask
 from decisiongym.episodes.runner import EpisodeRunner, sample_returns
@@ -30,7 +31,7 @@ _FEWEST_EPISODES_PER_START = 1_000
 class WorstStartSettings(Limits):
     """The settings of ``WorstStart``. The limits are those of the solver that finds the reference."""
 
-    episodes: Count | None = option(
+    episodes: Episodes | None = option(
         None, "The number of episodes from each start. None: 40,000 in all, and 1,000 or more each."
     )
 
@@ -75,6 +76,7 @@ class WorstStart(Evaluation[ModelTask, WorstStartSettings]):
     def _returns_by_start(self, runner: EpisodeRunner, seed: int, episodes: int) -> np.ndarray:
         """The discounted returns of this many episodes from each start, as (episodes, starts)."""
         start_count = len(self.task.model.start_names)
+        checked(Episodes, episodes * start_count, f"episodes from all {start_count:,} starts")
         starts = np.tile(np.arange(start_count), episodes)
         returns = sample_returns(runner, seed, len(starts), self.task.discount, {"start": starts})
         return returns.reshape(episodes, start_count)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decisiongym.agents.moving_out.planner.agent import Planner
-from decisiongym.core.options import Count, option
+from decisiongym.core.limits import Episodes
+from decisiongym.core.options import option
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import derive_seed
 from decisiongym.envs.moving_out.state import FIRST_ITEM
@@ -39,7 +40,7 @@ _TEAMWORK_HEADINGS = {
 class CompletionSettings:
     """The settings of Moving Out's Evaluation."""
 
-    episodes: Count | None = option(
+    episodes: Episodes | None = option(
         None, "The number of episodes behind a score, shared out among the partners. None: 96."
     )
     seen: bool = option(

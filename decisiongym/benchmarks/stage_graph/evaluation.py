@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from decisiongym.core.options import Count, option
+from decisiongym.core.limits import Episodes
+from decisiongym.core.options import option
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import derive_keys
 from decisiongym.envs.stage_graph.chain import Attempt, events_of, rates, share
@@ -25,7 +26,7 @@ _MOST_HORIZON_COLUMNS = 4
 class HeldOutSettings:
     """The settings of the evaluation on stage graphs."""
 
-    episodes: Count | None = option(None, "The most pairs that are scored. None: 5,000.")
+    episodes: Episodes | None = option(None, "The most pairs that are scored. None: 5,000.")
     decompose: bool = option(
         False, "Whether each node of a middle stage on a solved pair's path is then made the goal of the same start."
     )

@@ -3,13 +3,13 @@
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.names import table_of
 from decisiongym.core.records import to_json
 
 _INDEX = "record.json"
@@ -39,6 +39,8 @@ def pack(record: object) -> bytes:
 def read_archive(path: Path) -> bytes:
     """The bytes of an archive on disk."""
     try:
+        if path.stat().st_size > _LIMIT_BYTES:
+            raise InputError(f"{path}: larger than an archive's limit of {_LIMIT_BYTES >> 30} GiB")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -53,11 +55,12 @@ def unpack(data: bytes, source: object) -> Any:
             if sum(member.file_size for member in archive.filelist) > _LIMIT_BYTES:
                 raise ValueError(f"it unpacks to more than {_LIMIT_BYTES >> 30} GiB")
 
-            def with_arrays(item: dict[str, Any]) -> Any:
+            def with_arrays(pairs: list[tuple[str, Any]]) -> Any:
+                item = table_of(pairs)
                 if item.keys() != {_ARRAY_TAG}:
                     return item
                 return np.load(io.BytesIO(archive.read(item[_ARRAY_TAG])), allow_pickle=False)
 
-            return json.loads(archive.read(_INDEX), object_hook=with_arrays)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, NotImplementedError) as error:
+            return json.loads(archive.read(_INDEX), object_pairs_hook=with_arrays)
+    except Exception as error:  # Between them, zipfile, json and NumPy raise a dozen kinds for damaged bytes.
         raise InputError(f"{source}: damaged, or not an archive ({error})") from None

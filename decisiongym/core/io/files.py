@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.io.text import FilePath
+from decisiongym.core.io.text import FilePath, checked_path
+from decisiongym.core.names import printable
 
 PARTIAL_PREFIX = ".partial-"
 
@@ -16,7 +17,7 @@ PARTIAL_PREFIX = ".partial-"
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a scratch path with the same extension, and move it onto ``path`` if the block succeeds."""
-    target = Path(path).expanduser()
+    target = Path(os.path.expanduser(checked_path(path)))
     partial = target.parent / f"{PARTIAL_PREFIX}{secrets.token_hex(6)}{target.suffix}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -34,12 +35,12 @@ def replacing(path: FilePath) -> Iterator[Path]:
 def write_file(path: FilePath, content: str | bytes) -> None:
     """Write text (as UTF-8) or bytes atomically."""
     with replacing(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.write_bytes(printable(content).encode() if isinstance(content, str) else content)
 
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
     """Write a text file atomically, compressed if its name ends in ``.gz``."""
-    data = "".join(f"{line}\n" for line in lines).encode()
+    data = printable("".join(f"{line}\n" for line in lines)).encode()
     if os.fspath(path).lower().endswith(".gz"):
         data = gzip.compress(data, mtime=0)
     write_file(path, data)
@@ -47,7 +48,7 @@ def write_lines(path: FilePath, lines: Iterable[str]) -> None:
 
 def check_writable(path: FilePath) -> None:
     """Refuse an output path now, rather than after the long work that would fill it."""
-    target = Path(path).expanduser().absolute()
+    target = Path(os.path.expanduser(checked_path(path))).absolute()
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     nearest = next(folder for folder in target.parents if folder.exists())

@@ -7,19 +7,22 @@ import math
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.names import table_of
 
 FilePath = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
-# UTF-16 and UTF-32 count only after a byte-order mark. Latin-1 takes the five bytes that Windows-1252 leaves out.
+# These UTF-16 and UTF-32 need a byte-order mark. Latin-1 takes the five bytes that Windows-1252 leaves out.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+# UTF-16 without a mark fits nearly any bytes, so it is a candidate only where half of the first character is zero.
+_ENCODINGS_BY_LEADING_ZEROS = {(False, True): ["utf_16_le"], (True, False): ["utf_16_be"]}
 _BYTE_ORDER_MARK = "\ufeff"
 _CTRL_Z = "\x1a"
 _NO_BREAK_SPACE = "\xa0"
@@ -49,11 +52,19 @@ def reading_from(folder: Path) -> Iterator[dict[str, str]]:
         _reading.reset(token)
 
 
+def checked_path(path: FilePath) -> FilePath:
+    """The path, unless it has a character that the system could not even look up."""
+    with suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(path):
+            return path
+    raise InputError(f"{os.fspath(path)!r} cannot be the name of a file")
+
+
 def locate(path: FilePath) -> Path:
     """Where ``read_text`` looks for ``path``."""
     reading = _reading.get()
     folder = reading.folder if reading else Path()
-    return folder / os.path.expanduser(path)
+    return folder / os.path.expanduser(checked_path(path))
 
 
 def read_text(path: FilePath, limit_bytes: int) -> str:
@@ -73,7 +84,7 @@ def read_text(path: FilePath, limit_bytes: int) -> str:
         raise InputError(f"{found}: {error.strerror}") from None
     text = _decode(data)
     if text is None or "\0" in text:
-        raise InputError(f"{found}: not a text file, or damaged text, or UTF-16 without a byte-order mark")
+        raise InputError(f"{found}: not a text file, or damaged text")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace(_BYTE_ORDER_MARK, "")  # One may stand mid-file, where files were joined.
     text = text.rstrip(_CTRL_Z)  # Old editors end a file with it.
@@ -84,12 +95,16 @@ def read_text(path: FilePath, limit_bytes: int) -> str:
 
 
 def parse_json(text: str, path: FilePath, first_line: int = 1) -> Any:
-    """The JSON value in ``text``, which begins at this line of the file."""
+    """The JSON value in ``text``, which begins at this line of the file. No key may have two values."""
     try:
         try:
-            return json.loads(text)
+            return json.loads(text, object_pairs_hook=table_of)
         except json.JSONDecodeError:
-            return json.loads(text.replace(_NO_BREAK_SPACE, " "))  # Text pasted from a web page has them.
+            spaced = text.replace(_NO_BREAK_SPACE, " ")  # Text pasted from a web page has them.
+            return json.loads(spaced, object_pairs_hook=table_of)
+    except InputError as error:
+        place = path if "\n" in text.strip() else f"{path}:{first_line}"
+        raise InputError(f"{place}: {error}") from None
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{first_line + error.lineno - 1}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError) as error:
@@ -140,7 +155,8 @@ def _decode(data: bytes) -> str | None:
 
     # The library judges samples by how much they look like prose, which names, symbols and grids do not. With empty
     # samples it goes by the byte-order mark, and then by which encoding is the first that fits all the bytes.
+    candidates = _ENCODINGS_BY_LEADING_ZEROS.get((data[:1] == b"\0", data[1:2] == b"\0"), _ENCODINGS)
     match = charset_normalizer.from_bytes(
-        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        data, steps=1, chunk_size=0, cp_isolation=candidates, preemptive_behaviour=False
     ).best()
     return None if match is None else str(match)

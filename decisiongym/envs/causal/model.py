@@ -6,13 +6,13 @@ import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.names import Names
+from decisiongym.core.names import Names, table_of
 from decisiongym.core.options import is_integer
 from decisiongym.core.probabilities import row_scales
 from decisiongym.envs.causal.elimination import eliminate
@@ -22,6 +22,7 @@ MOST_VARIABLES = 4096
 MOST_PARENTS = 40
 MOST_ENTRIES = 20_000_000
 
+T = TypeVar("T")
 State = str | int
 Distribution = Mapping[Any, float] | State | float
 """Probabilities by state, one certain state, or a binary variable's probability of 1."""
@@ -83,14 +84,14 @@ class Model:
         self._state_names = {name: state_names(name, self.states[name]) for name in self.variables}
 
         self.parents: dict[str, tuple[str, ...]] = dict.fromkeys(self.variables, ())
-        for name, given_parents in parents.items():
+        for name, given_parents in self._by_variable(parents).items():
             distinct = self._full_graph.find(given_parents)
             if len(distinct) < len(given_parents):
                 raise InputError(f"{name} has the same parent twice")
-            self.parents[self.variable(name)] = tuple(distinct)
+            self.parents[name] = tuple(distinct)
         check_size(self.states, self.parents)
 
-        given_tables = {self.variable(name): table for name, table in tables.items()}
+        given_tables = self._by_variable(tables)
         self.tables: dict[str, np.ndarray] = {
             name: self._checked_table(name, given_tables.get(name)) for name in self.variables
         }
@@ -143,6 +144,10 @@ class Model:
             names = state_names(name, states_of[name])
             tables[name] = _tabulate(mechanism, parent_states, names, binary=name not in declared)
         return cls(states_of, parents, tables, hidden)
+
+    def _by_variable(self, given: Mapping[str, T]) -> dict[str, T]:
+        """The table with its keys spelled as the model spells its variables."""
+        return table_of([(self.variable(name), value) for name, value in given.items()], "variable")
 
     def _checked_table(self, name: str, given: ArrayLike | None) -> np.ndarray:
         if not self.states[name]:
@@ -208,10 +213,7 @@ class Model:
             InputError: A variable or state is unknown, or the computation needs too large a table.
         """
         target = self.variable(variable)
-        fixed = {}
-        for given_name, set_state in (do or {}).items():
-            name = self.variable(given_name)
-            fixed[name] = self.state_index(name, set_state)
+        fixed = {name: self.state_index(name, set_state) for name, set_state in self._by_variable(do or {}).items()}
         index = self.state_index(target, state)
         if target in fixed:
             return float(fixed[target] == index)

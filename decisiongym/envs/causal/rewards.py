@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.names import Names
+from decisiongym.core.names import Names, table_of
 from decisiongym.core.options import NonNegative, checked
 from decisiongym.envs.causal.model import Model, State
 from decisiongym.envs.common.bandit import MOST_REWARDS
@@ -46,7 +46,8 @@ def _payoff_by_state(model: Model, name: str, paying: Paying) -> np.ndarray:
         raise InputError(f"the reward {name} has no state that pays")
 
     payoff = np.zeros(len(model.states[name]))
-    for state, value in by_state.items():
+    declared = [(model.states[name][model.state_index(name, state)], value) for state, value in by_state.items()]
+    for state, value in table_of(declared, f"state of {name}").items():
         payoff[model.state_index(name, state)] = checked(float, value, f"the reward for {name}={state}")
     return payoff
 
@@ -78,6 +79,7 @@ def _numbers_by_reward(
         raise InputError(f"{option_name} is a table of numbers by reward, not {given!r:.60}")
     names = Names("reward", reward_names, numbered=False)
     numbers = np.full(len(reward_names), default)
-    for name, value in given.items():
+    declared = [(reward_names[names.index(name)], value) for name, value in given.items()]
+    for name, value in table_of(declared, f"reward in {option_name}").items():
         numbers[names.index(name)] = checked(number_type, value, f"{option_name}: {name}")
     return numbers

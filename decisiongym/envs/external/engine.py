@@ -10,7 +10,8 @@ import numpy as np
 from decisiongym.core.engine import NotRunningError
 from decisiongym.core.errors import InputError
 from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED
-from decisiongym.core.options import Count, checked
+from decisiongym.core.limits import SmallCount
+from decisiongym.core.options import checked
 from decisiongym.core.simulator import RESET, STEP, Buffers, Seating, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, bounds, export
 from decisiongym.core.task import Task
@@ -31,7 +32,7 @@ class GymnasiumEngine(Simulator):
 
     def __init__(self, task: Task, lanes: int, make_env: Callable[..., gymnasium.Env]) -> None:
         self.task = task
-        self.lanes = checked(Count, lanes, "the number of lanes")
+        self.lanes = checked(SmallCount, lanes, "the number of lanes")
         self.observation_space = task.observation_space
         self.action_space = task.action_space
         self.states = np.zeros(lanes, task.rules.lane)

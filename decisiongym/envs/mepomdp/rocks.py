@@ -25,7 +25,7 @@ class RockOptions(ModelOptions):
     horizon: Horizon = option(7, HORIZON_DOC)
     size: Annotated[int, Field(ge=2, le=1000)] = option(3, "The number of cells along each side of the grid.")
     rocks: Count | list[tuple[int, int]] = option(2, "The (row, column) of each rock, or how many rocks to place.")
-    good: Natural = option(1, "How many of the rocks are good at the start.")
+    good: Annotated[int, Field(ge=0, le=_MOST_ROCKS)] = option(1, "How many of the rocks are good at the start.")
     rock_seed: Natural = option(0, "The seed that places the rocks, where only their number is given.")
 
 

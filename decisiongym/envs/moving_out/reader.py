@@ -9,6 +9,7 @@ from typing import Any
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.text import FilePath, locate, read_json, to_number
+from decisiongym.core.names import table_of
 from decisiongym.envs.moving_out.maps import USUAL_ARENA, Box, Item, Map, Pose
 from decisiongym.envs.moving_out.overlaps import overlap, solid_of, solid_of_wall
 from decisiongym.envs.moving_out.presets import PRESETS
@@ -94,7 +95,8 @@ def _parse_table(value: object, name: str, known: set[str], needed: Sequence[str
     """
     if not isinstance(value, Mapping):
         raise InputError(f"{name} must be a JSON object, not {value!r:.40}")
-    table = {str(key).strip().lower(): entry for key, entry in value.items() if entry is not None}
+    pairs = [(str(key).strip().lower(), entry) for key, entry in value.items() if entry is not None]
+    table = table_of(pairs, f"key of {name}")
     for key in sorted(table.keys() - known):
         similar = difflib.get_close_matches(key, known - table.keys(), n=1, cutoff=0.8)
         if similar:
@@ -146,12 +148,8 @@ def _parse_items(entries: object) -> dict[str, Item]:
         entries = dict(enumerate(entries))
     if not isinstance(entries, Mapping):
         raise InputError(f"items must be a JSON object, not {entries!r:.40}")
-    items = {}
-    for key in sorted(entries, key=_numeric_order):
-        if entries[key] is not None:
-            name = f"item {key}"
-            items[name] = _parse_item(entries[key], name)
-    return items
+    by_key = table_of([(str(key), entry) for key, entry in entries.items() if entry is not None], "item")
+    return {f"item {key}": _parse_item(by_key[key], f"item {key}") for key in sorted(by_key, key=_numeric_order)}
 
 
 def _parse_item(entry: object, name: str) -> Item:

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from decisiongym.core.errors import InputError, listed
+from decisiongym.core.limits import MOST_COUNT, check_memory
 from decisiongym.core.options import Count, Natural, Probability, checked, option
 from decisiongym.core.streams import derive_keys, new_streams, uniforms
 from decisiongym.core.task import Form, Rules, Task, TaskOptions, View
@@ -26,6 +27,7 @@ Stop = Literal["own", "forced"]
 
 _SIZE_OPTIONS = ("stages", "nodes_per_stage", "edge_probability")
 _DEFAULT_HELD_OUT = 0.15
+_BYTES_PER_WALK = 128  # A list of a few nodes.
 _SHAPING_CODES = {False: rules.UNSHAPED, True: rules.PROCESS, "potential": rules.POTENTIAL}
 
 
@@ -41,7 +43,9 @@ class StageGraphOptions(TaskOptions):
         "small",
         "The random graph's size: `small`, `paper` or `llm`. The next three options each override a part of it.",
     )
-    stages: Annotated[int, Field(ge=2)] | None = option(None, "How many stages the graph has. None: the preset's.")
+    stages: Annotated[int, Field(ge=2, le=MOST_COUNT)] | None = option(
+        None, "How many stages the graph has. None: the preset's."
+    )
     nodes_per_stage: Count | None = option(None, "How many nodes each stage has. None: the preset's.")
     edge_probability: Probability | None = option(
         None, "The chance that each possible edge exists. None: the preset's."
@@ -184,7 +188,10 @@ class StageGraph(Task[StageGraphOptions]):
         Raises:
             InputError: An argument is out of its range.
         """
-        pairs = np.repeat(self.pairs("train", horizon), checked(Count, walks, "walks"), axis=0)
+        distinct_pairs = self.pairs("train", horizon)
+        walks = checked(Count, walks, "walks")
+        check_memory(len(distinct_pairs) * walks * _BYTES_PER_WALK, f"{walks:,} walks for each pair")
+        pairs = np.repeat(distinct_pairs, walks, axis=0)
         paths = self.table.walks(pairs, f"demonstrations at horizon {horizon}")
         streams = new_streams(derive_keys(self.options.graph_seed, "cuts", len(paths)))
         cut_draws, end_draws = uniforms(streams, 2).T

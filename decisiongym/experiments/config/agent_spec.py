@@ -14,7 +14,8 @@ from decisiongym.core.agent_source import agent_source, default_label
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import is_bundled, path_of
 from decisiongym.core.io.text import locate
-from decisiongym.core.options import Natural, checked, values_of
+from decisiongym.core.limits import Steps
+from decisiongym.core.options import checked, values_of
 from decisiongym.core.records import digest
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
@@ -98,7 +99,7 @@ def parse_agent_spec(entry: object, task: Task) -> AgentSpec:
     given = keys["name"]
     if not isinstance(given, str | os.PathLike | type):
         raise InputError(f"an agent is given by its name, import path, class or file, not {given!r:.60}")
-    steps = checked(Natural | None, keys.get("steps"), "steps")
+    steps = checked(Steps | None, keys.get("steps"), "steps")
     is_registered = isinstance(given, str) and given.lower() in lookup.agents_of(task)
     shown_name = default_label(given).lower() if is_registered else default_label(given)
     label = checked(str, keys.get("label", shown_name), "an agent's name or label")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -80,12 +81,20 @@ def suites() -> dict[str, Path]:
 def read_toml(path: FilePath) -> dict[str, Any]:
     """The tables of an experiment file, unchecked."""
     text = read_text(path, _MOST_FILE_BYTES)
-    with suppress(tomllib.TOMLDecodeError, RecursionError):
+    with suppress(ValueError, RecursionError):
         return tomllib.loads(text)
     try:
         return tomllib.loads(text.replace("\xa0", " "))  # Text pasted from a web page has no-break spaces.
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}{_blamed_line(text, str(error))}") from None
+
+
+def _blamed_line(text: str, message: str) -> str:
+    """The line that a message of ``tomllib`` is about, as an ending for it. Its own words name no repeated key."""
+    place = re.search(r"at line (\d+)", message)
+    lines = text.split("\n")
+    line = lines[int(place[1]) - 1] if place else lines[-1]
+    return f": {line.strip():.80}" if line.strip() else ""
 
 
 def load_experiment(source: FilePath | Mapping[str, Any], seeds: int | Sequence[int] | None = None) -> Experiment:

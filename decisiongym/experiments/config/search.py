@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from decisiongym.core.errors import InputError, require_extra
-from decisiongym.core.options import Count, checked, is_integer, parse
+from decisiongym.core.limits import SmallCount
+from decisiongym.core.options import checked, is_integer, parse
 
 if TYPE_CHECKING:
     import optuna
@@ -98,7 +99,7 @@ def parse_search(space: object, trials: object) -> Search:
             f"search is a table of settings, each a list of choices or {{low, high, log}}, not {space!r:.60}"
         )
     domains = {name: _parse_domain(name, value) for name, value in space.items()}
-    return Search(domains, checked(Count, DEFAULT_TRIALS if trials is None else trials, "trials"))
+    return Search(domains, checked(SmallCount, DEFAULT_TRIALS if trials is None else trials, "trials"))
 
 
 def _parse_domain(name: str, value: object) -> Domain:

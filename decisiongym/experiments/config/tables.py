@@ -24,9 +24,8 @@ def as_table(value: object, name: str, known_keys: Sequence[str] | None = None) 
     """
     if not isinstance(value, Mapping):
         raise InputError(f"{name} must be a table, not {value!r:.60}")
+    refuse_repeats([str(key).lower() for key in value], f" among the keys of {name}, in different letter case")
     table = {str(key).lower(): item for key, item in value.items()}
-    if len(table) < len(value):
-        raise InputError(f"{name} has the same key twice, in different letter case")
     for key in table:
         if known_keys is not None and key not in known_keys:
             raise InputError(unknown_name("key", key, known_keys))

@@ -8,7 +8,8 @@ import numpy as np
 
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.lanes import TERMINATED
-from decisiongym.core.options import Count, NonNegative, Probability, option
+from decisiongym.core.limits import Episodes
+from decisiongym.core.options import NonNegative, Probability, option
 from decisiongym.core.simulator import RESET, STEP, Buffers, Simulator, Wrapper
 from decisiongym.core.streams import draw, new_streams
 from decisiongym.envs.mepomdp.task import require_model_task
@@ -26,7 +27,7 @@ class AdversarySettings:
 
     rate: NonNegative = option(0.1, "The step size of an update, for returns measured in their standard deviation.")
     optimism: NonNegative = option(30, "How many more times the latest update counts. It damps the cycling.")
-    episodes: Count | None = option(
+    episodes: Episodes | None = option(
         None, "The number of episodes between updates. None: 32 for each start, and 256 or more."
     )
     exploration: Probability = option(0.1, "The share of episodes whose start is drawn uniformly.")

@@ -1,15 +1,17 @@
 """The ``belief`` filter."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from pydantic import Field
 
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import compiled, int64, kernel
-from decisiongym.core.options import Natural, option
+from decisiongym.core.limits import MOST_COUNT
+from decisiongym.core.options import option
 from decisiongym.core.simulator import RESET, STEP
 from decisiongym.core.task import Task
 from decisiongym.envs.common.tabular.tables import Tables
@@ -22,7 +24,7 @@ from decisiongym.wrappers.filters import Filter
 class BeliefSettings:
     """The settings of the ``belief`` filter."""
 
-    countdown: Natural = option(
+    countdown: Annotated[int, Field(ge=0, le=MOST_COUNT)] = option(
         0, "Adds a flag for each of so many last steps. The best action near the horizon can change with every step."
     )
 
