@@ -24,6 +24,9 @@ DataFrame = Any
 """A pandas table. The package does not depend on pandas, so it cannot name the class."""
 
 _MOST_FILE_BYTES = 256 * 2**20
+_MOST_GAMES = 10_000
+_MOST_STEPS = 10_000_000  # In all the games of a source.
+_MOST_REPLAYED_CELLS = 20_000_000  # Steps times cells. The lossless observations of so many take 1 GB.
 _ORIGIN = "People, in the study of Carroll et al. 2019 (arXiv 1910.05789), as published with Overcooked-AI"
 _COLUMNS = ("cur_gameloop", "layout_name", "layout", "state", "joint_action", "reward")
 _NAMES_IN_2019 = {"random0": "forced_coordination", "random3": "counter_circuit_o_1order"}
@@ -55,8 +58,9 @@ class Game(NamedTuple):
         """Play the game's actions, and return the episode in every observation form.
 
         Raises:
-            InputError: A delivery does not fall on its recorded step.
+            InputError: A delivery does not fall on its recorded step, or the game is over the limit.
         """
+        _check_replay_size([self])
         task = self.task()
         engine = Engine(task)
         engine.reset(seed=0)
@@ -93,7 +97,7 @@ def read_games(source: FilePath | DataFrame) -> list[Game]:
         The games, in the order of the source.
 
     Raises:
-        InputError: The source is neither, or one of its games is malformed.
+        InputError: The source is neither, is over a limit, or has a malformed game.
     """
     if isinstance(source, str | os.PathLike):
         return _games_in_file(source)
@@ -112,7 +116,8 @@ def human_demonstrations(source: FilePath | DataFrame, layout: str, split: str |
         One episode for each game, with both seats.
 
     Raises:
-        InputError: No game has this layout or split, a game does not replay, or the games' floor plans differ.
+        InputError: No game has this layout or split, a game does not replay, the games' floor plans differ, or
+            they are over a limit.
     """
     games = dict(enumerate(read_games(source), 1))
     _check_present("layout", layout, [game.layout.name for game in games.values()])
@@ -120,6 +125,7 @@ def human_demonstrations(source: FilePath | DataFrame, layout: str, split: str |
     if split is not None:
         _check_present("split", split, [game.split for game in games.values()])
         games = {number: game for number, game in games.items() if game.split == split}
+    _check_replay_size(games.values())
 
     episodes = []
     for number, game in games.items():
@@ -130,6 +136,16 @@ def human_demonstrations(source: FilePath | DataFrame, layout: str, split: str |
     for number, game in games.items():
         demonstrations.check(game.task(), source=f"the games on {layout} differ, as game {number} shows")
     return demonstrations
+
+
+def _check_limit(count: int, limit: int, unit: str) -> None:
+    if count > limit:
+        raise InputError(f"there are {count:,} {unit}, and the limit is {limit:,}")
+
+
+def _check_replay_size(games: Iterable[Game]) -> None:
+    cells = sum(len(game.actions) * len(game.layout.tiles) for game in games)
+    _check_limit(cells, _MOST_REPLAYED_CELLS, "steps times cells to replay")
 
 
 def _check_present(kind: str, wanted: str, names: Iterable[str | None]) -> None:
@@ -147,28 +163,39 @@ def _errors_named(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
     except KeyError as error:
         raise InputError(f"{name}: {error} is missing or unknown") from None
-    except (TypeError, ValueError, IndexError, AttributeError, SyntaxError) as error:
+    except (TypeError, ValueError, IndexError, AttributeError, SyntaxError, OverflowError, RecursionError) as error:
         raise InputError(f"{name}: not a game ({error})") from None
 
 
 def _games_in_file(path: FilePath) -> list[Game]:
     content = read_json(path, _MOST_FILE_BYTES)
-    trials = _lower_keys(content).get("trials") if isinstance(content, dict) else None
-    if not isinstance(trials, list):
-        raise InputError(f"{path}: a file of games is a JSON object with a list 'trials'")
+    with _errors_named(os.fspath(path)):
+        trials = _lower_keys(content).get("trials") if isinstance(content, dict) else None
+        if not isinstance(trials, list):
+            raise InputError("a file of games is a JSON object with a list 'trials'")
+        _check_limit(len(trials), _MOST_GAMES, "games")
     games = []
+    steps = 0
     for number, trial in enumerate(trials, 1):
         with _errors_named(f"{path}: game {number}"):
-            games.append(_game_from_json(_lower_keys(trial)))
+            game = _game_from_json(_lower_keys(trial), steps)
+        games.append(game)
+        steps += len(game.actions)
     return games
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {key.lower(): value for key, value in table.items()}
+    lowered = {}
+    for key, value in table.items():
+        if key.lower() in lowered:
+            raise InputError(f"the key {key!r:.60} occurs twice")
+        lowered[key.lower()] = value
+    return lowered
 
 
-def _game_from_json(trial: dict[str, Any]) -> Game:
+def _game_from_json(trial: dict[str, Any], earlier_steps: int) -> Game:
     first, second = checked(tuple[str, str], trial["actions"], "actions")
+    _check_limit(earlier_steps + len(first), _MOST_STEPS, "steps in the games up to this one")
     if not first or len(first) != len(second) or not set(first + second) <= set("012345"):
         raise InputError("actions must be two equally long strings of the digits 0 to 5")
     actions = np.array([list(first), list(second)], np.int64).T
@@ -177,6 +204,7 @@ def _game_from_json(trial: dict[str, Any]) -> Game:
     for step, soups in checked(list[tuple[Natural, Count]], trial["deliveries"], "deliveries"):
         if step >= len(actions):
             raise InputError(f"a delivery is at step {step}, but the game has {len(actions)} steps")
+        _check_limit(int(deliveries[step]) + soups, codes.COOKS, f"soups served at step {step}")
         deliveries[step] += soups
 
     name = checked(str, trial["layout"], "layout").strip().lower()
@@ -194,8 +222,11 @@ def _games_in_frame(frame: DataFrame) -> list[Game]:
     missing = [column for column in (trial_column, *_COLUMNS) if column not in columns]
     if missing:
         raise InputError(f"games are a JSON file or a DataFrame of trials; this lacks the columns {listed(missing)}")
+    _check_limit(len(frame), _MOST_STEPS, "steps in the games")
+    trials = frame.groupby([trial_column, "layout_name"], sort=False, dropna=False)
+    _check_limit(trials.ngroups, _MOST_GAMES, "games")
     games = []
-    for (number, name), rows in frame.groupby([trial_column, "layout_name"], sort=False, dropna=False):
+    for (number, name), rows in trials:
         with _errors_named(f"trial {number} on {name}"):
             games.append(_game_from_rows(rows.sort_values("cur_gameloop", kind="stable")))
     return games

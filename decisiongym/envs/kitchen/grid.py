@@ -1,5 +1,6 @@
 """Checking the rows of letters that draw a floor plan."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,12 +34,15 @@ def checked_rows(grid: Any) -> tuple[str, ...]:
     if isinstance(grid, str):
         grid = [row.strip() for row in grid.strip().split("\n")]
     try:
-        rows = tuple("".join(row).replace("\xa0", " ").upper() for row in grid)
+        first_rows = itertools.islice(grid, MOST_CELLS + 1)
+        rows = tuple("".join(row).replace("\xa0", " ").upper() for row in first_rows)
     except TypeError:
         raise InputError(f"a layout needs a grid, which is text or a list of rows, not {grid!r:.60}") from None
     letters = "".join(rows)
     if not letters:
         raise InputError("the grid is empty")
+    if len(rows) > MOST_CELLS:
+        raise InputError(f"the grid has over {MOST_CELLS} rows, and the limit is {MOST_CELLS} cells")
     if len(letters) > MOST_CELLS:
         raise InputError(f"the grid has {len(letters):,} cells, and the limit is {MOST_CELLS}")
     for y in range(len(rows)):
@@ -67,7 +71,7 @@ def _check_counts(letters: str) -> None:
     for cook in COOK_LETTERS:
         count = letters.count(cook)
         if count == 0:
-            raise InputError(f"cook {cook} is missing")
+            raise InputError(f"cook {cook} is missing: a kitchen has two cooks, 1 and 2")
         if count > 1:
             raise InputError(f"cook {cook} stands in the grid {count} times")
     for tiles, name in _REQUIRED_TILES.items():

@@ -10,7 +10,7 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import checked
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.grid import COOK_LETTERS, checked_rows
-from decisiongym.envs.kitchen.recipes import MENU_KEYS, read_menu, read_soup
+from decisiongym.envs.kitchen.recipes import MENU_KEYS, Reward, read_menu, read_soup
 
 # The floor plans of Carroll et al. (2019), from Overcooked-AI (MIT licence).
 CLASSICS = {
@@ -21,7 +21,8 @@ CLASSICS = {
     "counter_circuit_o_1order": ("XXXPPXXX", "X  2   X", "D XXXX S", "X  1   X", "XXXOOXXX"),
 }
 
-_KEYS = ("grid", "layout_name", "start_state", "rew_shaping_params", "old_dynamics", *MENU_KEYS)
+_TERRAIN_KEYS = ("random_terrain", "valid_grid")  # One file of ZSC-Eval has them. The second only serves the first.
+_KEYS = ("grid", "layout_name", "start_state", "rew_shaping_params", "old_dynamics", *MENU_KEYS, *_TERRAIN_KEYS)
 # For each of Overcooked-AI's shaping keys, the event that it pays for and its default amount.
 _SHAPING = {
     "PLACEMENT_IN_POT_REW": (codes.POTTING, 3),
@@ -61,6 +62,8 @@ class Layout:
             if key not in _KEYS:
                 raise InputError(unknown_name("key", key, _KEYS))
         self.rows = checked_rows(table.get("grid"))
+        if checked(bool | None, table.get("random_terrain"), "random_terrain"):
+            raise InputError("random_terrain asks for tiles that are drawn at random, but a kitchen keeps its grid")
         self.table = {**table, "grid": list(self.rows)}
         self.name = str(table.get("layout_name", "kitchen"))
         self.width = len(self.rows[0])
@@ -115,7 +118,7 @@ class Layout:
             self._place_objects(state.get("objects", ()))
         except InputError as error:
             raise InputError(f"start_state: {error}") from None
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise InputError(f"start_state: not a state of Overcooked-AI ({error!r})") from None
 
     def _place_cooks(self, cooks: Sequence[Mapping[str, Any]]) -> None:
@@ -167,7 +170,7 @@ def _read_item(entry: Mapping[str, Any]) -> int:
 
 def _read_shaping(given: Any) -> np.ndarray:
     """Return what shaping pays for each event. Overcooked-AI lists rewards for distances too, and never pays them."""
-    given = checked(dict[str, float] | None, given, "rew_shaping_params") or {}
+    given = checked(dict[str, Reward] | None, given, "rew_shaping_params") or {}
     for key in given:
         if key not in _SHAPING and not key.endswith("_DISTANCE_REW"):
             raise InputError(f"rew_shaping_params: {unknown_name('key', key, _SHAPING)}")

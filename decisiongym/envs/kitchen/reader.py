@@ -2,6 +2,8 @@
 
 import ast
 import os
+import re
+import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +15,8 @@ from decisiongym.envs.kitchen.grid import RowError
 from decisiongym.envs.kitchen.layout import CLASSICS, Layout, classic
 
 _MOST_FILE_BYTES = 2**20
-_LITERAL_NODES = (ast.Dict, ast.List, ast.Tuple, ast.Constant, ast.UnaryOp, ast.USub, ast.UAdd, ast.Load)
+_LITERAL_NODES = (ast.Dict, ast.List, ast.Tuple, ast.Constant, ast.UnaryOp, ast.USub, ast.UAdd)
+_NOT_FINITE = re.compile(r"\b(inf|infinity|nan)\b", re.IGNORECASE)
 
 
 def as_layout(source: object) -> Layout:
@@ -77,23 +80,34 @@ def _parse(text: str, path: FilePath) -> ast.Dict:
     except (RecursionError, MemoryError):
         raise InputError(f"{path}: nested too deeply for a layout") from None
     for node in ast.walk(tree):
-        if isinstance(node, ast.expr) and not isinstance(node, _LITERAL_NODES):
-            code = ast.get_source_segment(source, node)
-            raise InputError(f"{path}:{node.lineno}: {code!r:.60} is code, but a layout holds only literals")
+        if isinstance(node, ast.expr):
+            _check_literal(node, source, path)
     if not isinstance(tree, ast.Dict):
         raise InputError(f"{path}: a layout is a table in braces, with the key 'grid'")
     return tree
 
 
+def _check_literal(node: ast.expr, source: str, path: FilePath) -> None:
+    """Refuse code, a number that no float can hold, and a table at any depth that repeats a key."""
+    if not isinstance(node, _LITERAL_NODES):
+        code = ast.get_source_segment(source, node) or ""
+        numbers = ", and only finite numbers" if _NOT_FINITE.search(code) else ""
+        raise InputError(f"{path}:{node.lineno}: {code!r:.60} is code, but a layout holds only literals{numbers}")
+    if isinstance(node, ast.Constant) and isinstance(node.value, int | float) and node.value > sys.float_info.max:
+        raise InputError(f"{path}:{node.lineno}: a number is too large to be finite")
+    if isinstance(node, ast.Dict):
+        _value_nodes(node, path)
+
+
 def _value_nodes(tree: ast.Dict, path: FilePath) -> dict[str, ast.expr]:
-    """Return the table's unevaluated values by their keys, in lower case."""
+    """Return a table's unevaluated values by their keys, in lower case. No key may occur twice."""
     nodes: dict[str, ast.expr] = {}
     for key, value in zip(tree.keys, tree.values, strict=True):
         if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
             raise InputError(f"{path}:{value.lineno}: a key must be text in quotes")
         name = key.value.lower()
         if name in nodes:
-            raise InputError(f"{path}:{key.lineno}: the key {name!r} occurs twice")
+            raise InputError(f"{path}:{key.lineno}: the key {key.value!r:.60} occurs twice")
         nodes[name] = value
     return nodes
 

@@ -13,6 +13,10 @@ from decisiongym.envs.kitchen.codes import ITEM_CODES, POT_SIZE, RECIPES, soup
 LONGEST_COOKING = 254
 """In ticks. The time left must fit a byte of the lossless encoding, and a bound of 255 would mean an image to SB3."""
 
+LARGEST_REWARD = 10**15
+"""In either sign. Such a value stays finite in single precision, with a bonus as large."""
+
+Reward = Annotated[float, Field(ge=-LARGEST_REWARD, le=LARGEST_REWARD)]
 _Ticks = Annotated[int, Field(ge=1, le=LONGEST_COOKING)]
 
 
@@ -28,7 +32,8 @@ class _AmountKeys(NamedTuple):
 _VALUE_KEYS = _AmountKeys("delivery_reward", "recipe_values", "onion_value", "tomato_value")
 _TIME_KEYS = _AmountKeys("cook_time", "recipe_times", "onion_time", "tomato_time")
 _SIZE_KEYS = ("num_items_for_soup", "max_num_ingredients")
-MENU_KEYS = ("start_all_orders", "start_bonus_orders", "order_bonus", *_VALUE_KEYS, *_TIME_KEYS, *_SIZE_KEYS)
+_ORDER_KEYS = ("start_all_orders", "start_bonus_orders", "order_bonus", "start_order_list")
+MENU_KEYS = (*_ORDER_KEYS, *_VALUE_KEYS, *_TIME_KEYS, *_SIZE_KEYS)
 
 _DEFAULT_AMOUNT = 20  # Both a soup's value and its ticks.
 _DEFAULT_BONUS = 2
@@ -51,14 +56,19 @@ def read_menu(table: Mapping[str, Any]) -> Menu:
     for key in _SIZE_KEYS:
         if table.get(key, POT_SIZE) != POT_SIZE:
             raise InputError(f"{key} = {table[key]!r:.60}: a pot holds {POT_SIZE} ingredients")
+    if table.get("start_order_list") is not None:
+        raise InputError(
+            f"start_order_list = {table['start_order_list']!r:.60} is a queue of orders that ends the game, but here "
+            "orders stand for ever: write None for any soup, or list the soups that pay in start_all_orders"
+        )
     orders = _read_orders(table, "start_all_orders")
     bonus_orders = _read_orders(table, "start_bonus_orders")
     if orders and not set(bonus_orders) <= set(orders):
         raise InputError("start_bonus_orders has a soup that is not among start_all_orders")
 
     is_on_order = np.isin(np.arange(ITEM_CODES), orders or list(RECIPES))
-    values = _read_amounts(table, _VALUE_KEYS, float, orders) * is_on_order
-    values[bonus_orders] *= checked(float, table.get("order_bonus", _DEFAULT_BONUS), "order_bonus")
+    values = _read_amounts(table, _VALUE_KEYS, Reward, orders) * is_on_order
+    values[bonus_orders] *= checked(Reward, table.get("order_bonus", _DEFAULT_BONUS), "order_bonus")
 
     times = _read_amounts(table, _TIME_KEYS, _Ticks, orders)
     if times.max() > LONGEST_COOKING:

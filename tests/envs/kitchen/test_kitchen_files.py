@@ -1,6 +1,7 @@
 """Layout files, and the games that people played."""
 
 import gzip
+import itertools
 import json
 
 import numpy as np
@@ -69,6 +70,19 @@ def test_a_file_saved_another_way_reads_the_same(write, saved):
         ('"onion_value"', '"onion_valu"', "Did you mean 'onion_value'"),
         ('"onion_value"', '"tomato_value"', ":8: the key 'tomato_value' occurs twice"),
         ('"onion", "onion"', '"onion", "leek"', "unknown ingredient 'leek'"),
+        ('["tomato"]}],\n    "s', '["tomato"], "Ingredients": []}],\n    "s', ":6: the key 'Ingredients' occurs twice"),
+        ("[9, 2],", "[9, 2], 'rew_shaping_params': {'A': 1,\n'A': 2}", ":10: the key 'A' occurs twice"),
+        ("[9, 2],", "[9, 2], 'start_order_list': ['onion', 'any']", "start_order_list .* is a queue of orders"),
+        ("[9, 2],", "[9, 2], 'random_terrain': True", "random_terrain asks for tiles that are drawn at random"),
+        ("[9, 2],", "[9, 2], 'order_bonus': float('inf')", ":9: .*only finite numbers"),
+        ("[9, 2],", "[9, 2], 'order_bonus': 1e308", "order_bonus = 1e.308: should be less than"),
+        ("[9, 2],", "[9, 2], 'rew_shaping_params': {'SOUP_PICKUP_REWARD': -1e99}", "should be greater than"),
+        ("7,", "1e16,", "onion_value = 1e.16: should be less than"),
+        ("7,", "-1e999,", ":8: a number is too large"),
+        ("7,", f"0x{'f' * 5000},", ":8: a number is too large"),
+        ("XDXSX", "XXXXX\n" * 100 + "XDXSX", "515 cells, and the limit is 512"),
+        ("XDXSX", "XPPPX\n" * 6 + "XDXSX", "19 pots, and the limit is 16"),
+        ("# Two", "#" * 2**20, "limit of 1 MiB"),
         ("{\n", "import os\n{\n", ":1: not a Python literal"),
         (LAYOUT, "", "a table in braces"),
         (LAYOUT, "[" * 5000, "not a Python literal"),
@@ -92,6 +106,39 @@ def test_names_and_rows_are_checked_too():
         layout_of("cramped")
     with pytest.raises(dg.InputError, match="ragged"):
         layout_of(["XPDSX", "O12X", "XXXXX"])
+    with pytest.raises(dg.InputError, match="over 512 rows"):
+        layout_of({"grid": itertools.repeat("XXX")})
+
+
+def test_the_format_of_2019_pays_for_any_soup(write):
+    text = """{"grid": ["XPXXX", "O1 2X", "XDSXX"], "start_order_list": None, "cook_time": 4,
+        "num_items_for_soup": 3, "delivery_reward": 15, "rew_shaping_params": None}"""
+    simulator = dg.make_simulator(KITCHEN, layout=write(text, "galley.layout"))
+    simulator.reset(seed=0)
+    plan = "3505" * 3 + "1505" + "215"  # Three onions; a dish, by which time the soup is ready; the hatch.
+    rewards = [simulator.step([[int(action), codes.STAY]]).reward[0, 0] for action in plan]
+    assert rewards == [0] * (len(plan) - 1) + [15]
+
+
+@needs_data
+def test_every_public_layout_reads_or_is_refused_for_a_true_cause():
+    refused = {}
+    paths = sorted(DATA.glob("kitchen/more-layouts/*/*.layout"))
+    for path in paths:
+        try:
+            layout = dg.make_task(KITCHEN, layout=path, cooking="manual").layout
+        except dg.InputError as error:
+            refused[path.stem] = str(error)
+            continue
+        drawn = path.read_text().split('"""')[1]
+        assert list(layout.rows) == [row.strip() for row in drawn.splitlines()]
+        if "start_order_list" in layout.table:
+            assert set(layout.values[codes.FULL_SOUPS]) == set(layout.times[codes.FULL_SOUPS]) == {20}
+    assert len(paths) == 84
+    assert "only finite numbers" in refused.pop("tutorial_3")
+    assert "cook 3" in refused.pop("multiplayer_schelling")
+    assert set(refused) == {"cramped_room_single", "simple_single", "old_dynamics_cook_test", "old_dynamics_put_test"}
+    assert all("cook 2 is missing" in message for message in refused.values())
 
 
 def test_a_file_may_set_the_start_and_a_saved_agent_needs_it_no_more(write, tmp_path):
@@ -187,6 +234,10 @@ def test_a_data_frame_gives_the_same_games_as_json(write, scripted_game, key):
         ({"deliveries": [[3, 1]]}, "game 1: it does not replay .* step 3 serves 0 soups"),
         ({"deliveries": [[90, 1]]}, "game 1: a delivery is at step 90"),
         ({"actions": ["44", "4"]}, "game 1: actions must be two equally long"),
+        ({"deliveries": [[3, 10**30]]}, "game 1: there are .* soups served at step 3, and the limit is 2"),
+        ({"Layout": "other"}, "game 1: the key 'Layout' occurs twice"),
+        ({"actions": ["4" * 10_000_001, ""]}, "game 1: there are 10,000,001 steps"),
+        ({"actions": ["4" * 50_000] * 2, "grid": ["XPODSX", "X1  2X", *["X" * 6] * 80]}, "steps times cells"),
         ({"grid": None}, "game 1: .*grid"),
         ({"split": "test"}, "unknown split 'train'"),
     ],
@@ -195,3 +246,8 @@ def test_a_wrong_game_is_refused_with_the_cause(write, scripted_game, change, me
     path = write(json.dumps({"trials": [scripted_game[0] | change]}), "games.json")
     with pytest.raises(dg.InputError, match=message):
         human_demonstrations(path, "forced_coordination", "train")
+
+
+def test_too_many_games_are_refused_before_any_is_read(write):
+    with pytest.raises(dg.InputError, match=r"games\.json: there are 10,001 games"):
+        read_games(write(json.dumps({"trials": [None] * 10_001}), "games.json"))
