@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask scheduler's workers")
     parser.add_argument("--checkpoint-every", type=float, default=600, metavar="SECONDS", help="default: 600")
     parser.add_argument("--tensorboard", action="store_true", help="write logs to DIR/tensorboard")
+    parser.add_argument("--no-agents", action="store_true", help="do not save the trained agents in DIR/agents")
     parser.add_argument(
         "--force", nargs="+", action="extend", default=[], metavar="LABEL", help="run this agent or environment again"
     )
@@ -54,6 +55,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         workers=arguments.workers,
         checkpoint_every=arguments.checkpoint_every,
         tensorboard=arguments.tensorboard,
+        save_agents=not arguments.no_agents,
     )
     summary = run_comparison(source, out, seeds, arguments.force, progress=True, execution=execution)
     return comparison_outcome(summary, out)

@@ -1,31 +1,24 @@
 """``compare``: from an experiment to its report."""
 
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from decisiongym.console.progress import progress_bar
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.io.text import FilePath
-from decisiongym.core.limits import Workers
 from decisiongym.core.options import NonNegative, checked
 from decisiongym.experiments.config.experiment import load_experiment
-from decisiongym.experiments.config.file_bundles import bundle_users_modules
-from decisiongym.experiments.execution.cluster import dask_executor
+from decisiongym.experiments.execution.execute import execute
+from decisiongym.experiments.execution.finishing import RunFinisher
 from decisiongym.experiments.execution.jobs import RunJob
-from decisiongym.experiments.execution.runner import WorkerPool, check_force, due_jobs, run_jobs
 from decisiongym.experiments.execution.schedule import ScheduledJob, schedule
 from decisiongym.experiments.execution.store import Store
-from decisiongym.experiments.execution.workers import LocalWorkers, available_cores
 from decisiongym.experiments.file_names import slug
 from decisiongym.experiments.report.files import write_report
 from decisiongym.experiments.report.summary import Summary, summarise
 from decisiongym.experiments.training import RunOutputs
-
-_JOBS_WITH_AN_OUTSIDE_EXECUTOR = 256
-_MOST_TITLES_SHOWN = 4
 
 
 class Execution(NamedTuple):
@@ -36,6 +29,7 @@ class Execution(NamedTuple):
     workers: int | None
     checkpoint_every: float
     tensorboard: bool
+    save_agents: bool
 
     @property
     def is_local(self) -> bool:
@@ -44,19 +38,11 @@ class Execution(NamedTuple):
 
     def check(self) -> None:
         """Refuse choices that do not go together."""
-        if self.executor is not None and self.scheduler is not None:
-            raise InputError("give either an executor or a scheduler")
         if self.tensorboard:
             require_extra("train", "a TensorBoard log", "tensorboard")
             if not self.is_local:
                 raise InputError("only local workers write TensorBoard logs. The report has the learning curves")
         checked(NonNegative, self.checkpoint_every, "the seconds between checkpoints")
-
-    def jobs_at_a_time(self) -> int:
-        """How many jobs the executor is handed at once."""
-        if self.workers is not None:
-            return checked(Workers | None, self.workers, "workers")
-        return available_cores() if self.is_local else _JOBS_WITH_AN_OUTSIDE_EXECUTOR
 
 
 def compare(
@@ -71,6 +57,7 @@ def compare(
     scheduler: str | None = None,
     checkpoint_every: float = 600,
     tensorboard: bool = False,
+    save_agents: bool = True,
 ) -> dict[str, list[dict[str, Any]]]:
     """Train and score every agent in every environment with every seed, and write a report.
 
@@ -87,6 +74,7 @@ def compare(
         scheduler: The address of a Dask scheduler, in place of an executor.
         checkpoint_every: The seconds between the checkpoints of a run on local workers.
         tensorboard: Whether local workers write logs to ``out/tensorboard``.
+        save_agents: Whether each trained agent is saved, as ``out/agents/ENV/LABEL/seed-N.zip``.
 
     Returns:
         What ``decisiongym compare --json`` prints: ``rows``, with each agent's score in each environment, and
@@ -97,7 +85,7 @@ def compare(
         InputError: The experiment or an argument is wrong, the folder cannot be written, or another comparison is
             running in it.
     """
-    execution = Execution(executor, scheduler, workers, checkpoint_every, tensorboard)
+    execution = Execution(executor, scheduler, workers, checkpoint_every, tensorboard, save_agents)
     return run_comparison(experiment, out, seeds, force, progress, execution).to_json()
 
 
@@ -111,34 +99,37 @@ def run_comparison(
 ) -> Summary:
     """Do what ``compare`` does, and return the whole summary."""
     execution.check()
-    jobs_at_a_time = execution.jobs_at_a_time()
     experiment = load_experiment(source, seeds)
-    jobs, manifest = schedule(experiment if execution.is_local else experiment.portable())
-    if isinstance(force, str):
-        force = [force]
-    check_force(jobs, force)
+    jobs, manifest = schedule(experiment if execution.is_local else experiment.portable(), execution.save_agents)
     store = Store(out)
-    with ExitStack() as while_running:
-        executor = execution.executor
-        if execution.scheduler:
-            executor = while_running.enter_context(dask_executor(execution.scheduler))
-        with store.claimed():
+    if execution.is_local:
+        _assign_outputs(jobs.values(), store, execution)
+    finisher = RunFinisher(manifest, store, execution.save_agents)
+    with ExitStack() as until_reported:
+
+        def on_start() -> None:
+            until_reported.enter_context(store.claimed())
             store.write_manifest(manifest)
-            due = due_jobs(jobs, store, force)
-            if executor is None:
-                executor = LocalWorkers(jobs_at_a_time)
-                while_running.callback(executor.shutdown, cancel_futures=True)
-                _assign_outputs(due, store, execution)
-            modules = None if execution.is_local else bundle_users_modules()
-            pool = WorkerPool(executor, jobs_at_a_time, experiment.folder, modules)
-            with while_running:  # The workers end here, which frees their memory before the report is drawn.
-                _run_with_progress(due, len(jobs), store, pool, progress)
-            return rebuild_report(store)
+            finisher.update_all()
+
+        execute(
+            jobs,
+            store,
+            workers=execution.workers,
+            executor=execution.executor,
+            scheduler=execution.scheduler,
+            force=force,
+            progress=progress,
+            folder=experiment.folder,
+            on_start=on_start,
+            on_result=finisher.update,
+        )
+        return rebuild_report(store)
 
 
-def _assign_outputs(due: list[ScheduledJob], store: Store, execution: Execution) -> None:
+def _assign_outputs(jobs: Iterable[ScheduledJob], store: Store, execution: Execution) -> None:
     """Tell each run where its checkpoint and its logs go."""
-    for scheduled in due:
+    for scheduled in jobs:
         if not isinstance(scheduled.job, RunJob):
             continue
         logs = None
@@ -147,16 +138,6 @@ def _assign_outputs(due: list[ScheduledJob], store: Store, execution: Execution)
             logs = store.folder.absolute() / "tensorboard" / f"{slug(scheduled.title)}-{scheduled.name[-6:]}"
         outputs = RunOutputs(store.checkpoint(scheduled.name), execution.checkpoint_every, logs)
         scheduled.job = dataclasses.replace(scheduled.job, outputs=outputs)
-
-
-def _run_with_progress(due: list[ScheduledJob], total: int, store: Store, pool: WorkerPool, shown: bool) -> None:
-    already_stored = total - len(due)
-    with store.room_reserved(), progress_bar("Jobs", total, shown) as show:
-
-        def on_progress(finished: int, running: list[str]) -> None:
-            show(already_stored + finished, "; ".join(running[:_MOST_TITLES_SHOWN]))
-
-        run_jobs(due, store, pool, on_progress)
 
 
 def rebuild_report(store: Store) -> Summary:

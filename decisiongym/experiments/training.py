@@ -2,9 +2,10 @@
 
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from decisiongym.core.agent import Agent, Callback, Predictor
 from decisiongym.core.errors import InputError, require_extra
@@ -12,6 +13,7 @@ from decisiongym.core.io.files import check_writable
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.limits import Steps
 from decisiongym.core.options import NonNegative, checked
+from decisiongym.core.task import Task
 from decisiongym.evaluation.scoring import Evaluation, evaluation_class
 from decisiongym.experiments.checkpoints import Checkpoint, Progress
 from decisiongym.experiments.seeds import curve_seed
@@ -178,12 +180,20 @@ def note_of(agent: Predictor) -> str:
     return note if isinstance(note, str) else ""
 
 
+def curve_evaluation(task: Task, settings: Mapping[str, Any]) -> Evaluation | None:
+    """What scores a learning curve: the task's Evaluation on the validation split. None if it has no such split."""
+    try:
+        return evaluation_class(task.setting)(task, "validation", **settings)
+    except InputError:
+        return None
+
+
 def prepare_training(agent: Predictor, steps: int | None, outputs: RunOutputs) -> Training:
     """Check a user's arguments, and set up a training. The scores in its logs are on the validation split."""
     task = getattr(agent, "task", None)
     evaluation = None
     if outputs.tensorboard is not None and task:
-        evaluation = evaluation_class(task.setting)(task, "validation")
+        evaluation = curve_evaluation(task, {})
     training = Training(agent, checked(Steps | None, steps, "steps"), evaluation)
     if outputs.checkpoint is not None:
         check_writable(outputs.checkpoint)

@@ -42,9 +42,9 @@ agents = ["random-walk", { name = "lab_reader.py:Reader", plan = "plan.txt" }]
 DRIVER = """
 import shutil, sys
 import decisiongym as dg
-from decisiongym.experiments import comparison
-run_jobs = comparison.run_jobs
-comparison.run_jobs = lambda *given: (shutil.rmtree("study"), run_jobs(*given))
+from decisiongym.experiments.execution import execute
+run_jobs = execute.run_jobs
+execute.run_jobs = lambda *given: (shutil.rmtree("study"), run_jobs(*given))
 dg.compare("study/e.toml", "remote", scheduler=sys.argv[1])
 """
 

@@ -142,7 +142,7 @@ def test_the_train_command_writes_logs_that_tensorboard_reads(agent, logged, tmp
 def test_a_comparison_resumes_a_long_run_and_says_so(tmp_path, monkeypatch):
     agents = [{"name": "ippo", "steps": 1280, "lanes": 4}]
     experiment = {"seeds": 1, "env": {"id": "BitGame-v0", "agents": agents, "evaluation": {"episodes": 10}}}
-    monkeypatch.setattr("decisiongym.experiments.comparison.LocalWorkers", lambda workers: InProcess())
+    monkeypatch.setattr("decisiongym.experiments.execution.execute.LocalWorkers", lambda workers: InProcess())
     with monkeypatch.context() as patch:
         patch.setattr(RunJob, "_animation", lambda *arguments: 1 / 0)
         assert dg.compare(experiment, tmp_path, checkpoint_every=0, tensorboard=True)["failed"]

@@ -57,6 +57,8 @@ class AgentSpec:
     steps: int | None
     identity: dict[str, Any]
     """Everything about it that its results depend on."""
+    learns: bool = False
+    """Whether its class has a ``learn`` of its own, so that each run trains it."""
     learns_once: bool = False
     """Whether its learning is the same for every seed, and so is done once."""
     search: Search | None = None
@@ -161,7 +163,8 @@ def _new_agent_spec(
             _resolved_settings(kind, is_ours, task, settings | trial_settings)
     digest(identity)  # Refuses settings that no result file could hold.
     learns_once = getattr(kind, "learns_without_seed", False)
-    return AgentSpec(label, name, source, settings, steps, identity, learns_once, search)
+    learns = getattr(kind, "learn", Agent.learn) is not Agent.learn
+    return AgentSpec(label, name, source, settings, steps, identity, learns, learns_once, search)
 
 
 def _resolved_settings(kind: type, is_ours: bool, task: Task, settings: dict[str, Any]) -> dict[str, Any]:

@@ -3,14 +3,18 @@
 import base64
 import dataclasses
 import itertools
+import math
 import os
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self, cast
 
+from decisiongym.core.agent import Predictor
 from decisiongym.core.agent_source import AgentSource
 from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
@@ -23,8 +27,9 @@ from decisiongym.evaluation.rollouts import frames_of
 from decisiongym.evaluation.scoring import Evaluation, Metrics, evaluation_class
 from decisiongym.experiments import seeds
 from decisiongym.experiments.config.agent_spec import AgentSpec
+from decisiongym.experiments.execution.caveats import learning_warnings, saved_agent_warnings
 from decisiongym.experiments.execution.records import LearnedResult, ReferenceResult, Result, RunResult, TuningResult
-from decisiongym.experiments.training import RunOutputs, Training, note_of
+from decisiongym.experiments.training import RunOutputs, Training, curve_evaluation, note_of
 from decisiongym.loading.agents import agent_class, agent_from_bytes, build_agent, make_agent
 from decisiongym.viz.video import gif_bytes
 
@@ -46,6 +51,15 @@ class Job(ABC):
     def evaluation(self) -> Evaluation:
         """The task's Evaluation, on the test split."""
         return evaluation_class(self.task.setting)(self.task, **self.evaluation_settings)
+
+    @property
+    def wants_attachment(self) -> bool:
+        """Whether it is to return a file beside its result. A stored result without that file then does not do."""
+        return False
+
+    def can_do_without(self, role: str) -> bool:
+        """Whether it runs even if the job in this role has failed. ``with_results`` then lacks the role."""
+        return False
 
     def with_results(self, results: Mapping[str, Result]) -> Self:
         """The job, completed with the results of the jobs that it waited for. They are given by role."""
@@ -150,9 +164,15 @@ class RunJob(AgentJob):
     seed: int
     animate: bool
     """Whether to draw an episode for the report."""
+    saves_agent: bool = False
+    """Whether to return the trained agent's file."""
     learned: LearnedResult | None = None
     """The result of the agent's ``LearnOnceJob``, if it has one."""
     outputs: RunOutputs = field(default_factory=RunOutputs)
+
+    @property
+    def wants_attachment(self) -> bool:
+        return self.saves_agent
 
     def with_results(self, results: Mapping[str, Result]) -> Self:
         learned = cast(LearnedResult | None, results.get(LEARNED))
@@ -160,10 +180,12 @@ class RunJob(AgentJob):
 
     def run(self) -> RunResult:
         evaluation = self.evaluation()
-        training = self._finished_training(evaluation)
+        training = self._finished_training()
         agent = training.agent
         runner = evaluation.runner(agent)
         metrics = evaluation.score(runner, self.seed, evaluation.episodes)
+        if not math.isfinite(metrics["score"]):
+            raise FloatingPointError(f"the score is {metrics['score']}, and not a finite number")
         result: RunResult = {
             "metrics": {name: float(value) for name, value in metrics.items()},
             "curve": training.progress.curve,
@@ -174,12 +196,24 @@ class RunJob(AgentJob):
             "uses_model": bool(getattr(agent, "uses_model", False)),
             "note": note_of(agent),
             "exact": evaluation.is_exact(agent),
+            "warnings": self._warnings(agent),
         }
+        if self.saves_agent:
+            try:
+                result["attachment"] = _file_of(agent)
+            except Exception as error:  # The score stands without the file.
+                result["attachment"] = None
+                result["warnings"].append(f"The agent could not be saved ({type(error).__name__}: {error}).")
         if self.animate and self.task.has_view:
             result["animation"], result["shown"] = self._animation(runner, evaluation, metrics)
         return result
 
-    def _finished_training(self, evaluation: Evaluation) -> Training:
+    def _warnings(self, agent: Predictor) -> list[str]:
+        if isinstance(self.spec.source, bytes):
+            return saved_agent_warnings(agent, self.task)
+        return learning_warnings(self.task) if self.spec.learns else []
+
+    def _finished_training(self) -> Training:
         """Train the agent, unless it was saved or has learned in a job of its own."""
         if self.learned is not None:
             agent = agent_from_bytes(base64.b64decode(self.learned["agent"]), self.spec.label)
@@ -188,9 +222,10 @@ class RunJob(AgentJob):
             return training
         if isinstance(self.spec.source, bytes):
             return Training(self.spec.build(self.task, self.seed), None)
-        return self._train(evaluation)
+        return self._train()
 
-    def _train(self, evaluation: Evaluation) -> Training:
+    def _train(self) -> Training:
+        evaluation = curve_evaluation(self.task, self.evaluation_settings) if self.spec.learns else None
         seed = seeds.agent_seed(self.seed)
         outputs = self.outputs
         with _seeded_for(self.spec.source, self.task, seed):
@@ -201,7 +236,7 @@ class RunJob(AgentJob):
                 except InputError:
                     # A damaged checkpoint costs only time. The agent may be half restored, so it is built again.
                     os.remove(outputs.checkpoint)
-                    return self._train(evaluation)
+                    return self._train()
             learns = getattr(training.agent, "default_steps", 0)
             if outputs.tensorboard is not None and learns:
                 training.log_to(outputs.tensorboard)
@@ -223,6 +258,16 @@ def _seeded_for(source: AgentSource, task: Task, seed: int) -> Iterator[None]:
         agent_class(source, task)  # Its module may load torch, which is seeded only if it is loaded.
     with seeded_globals(seed):
         yield
+
+
+def _file_of(agent: Predictor) -> bytes | None:
+    """What the agent's ``save`` writes, or None if it has no such method."""
+    if not hasattr(agent, "save"):
+        return None
+    with tempfile.TemporaryDirectory(prefix="decisiongym-") as folder:
+        path = Path(folder, "agent.zip")
+        agent.save(str(path))
+        return path.read_bytes()
 
 
 def _learned_result(training: Training) -> LearnedResult:

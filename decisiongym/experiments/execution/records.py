@@ -5,6 +5,12 @@ from typing import Any, NotRequired, TypedDict
 Result = dict[str, Any]
 """The stored outcome of any job: one of the results below with ``job`` and ``versions`` added, or a ``Failure``."""
 
+ATTACHMENT = "attachment"
+"""The key under which a job returns the bytes of a file, and under which the jobs that wait for it get them.
+
+The file is stored apart, and the stored result has its SHA-256 there. None means that the job has no file to give.
+"""
+
 
 class Failure(TypedDict):
     """What a job that raised leaves in place of its result."""
@@ -18,7 +24,7 @@ class RunResult(TypedDict):
 
     metrics: dict[str, float]
     curve: list[tuple[int, float]]
-    """The learning curve, as pairs of steps and a score."""
+    """The learning curve, as pairs of steps and a score on the validation split."""
     steps: int
     learning_seconds: float
     resumed_from: NotRequired[int]
@@ -32,6 +38,14 @@ class RunResult(TypedDict):
     """A GIF of one episode, in base64. Only the first seed has one."""
     shown: NotRequired[str]
     """The animation's caption."""
+    warnings: NotRequired[list[str]]
+    """Whole sentences on what the score does not show, such as that the agent learned on the test split."""
+    reference: NotRequired[dict[str, Any] | None]
+    """Where each seed has a task of its own, that task's ``ReferenceResult["reference"]``."""
+    random: NotRequired[float]
+    """Where each seed has a task of its own, the score of random play on it."""
+    attachment: NotRequired[bytes | str | None]
+    """The trained agent's file, if it was asked for. See ``ATTACHMENT``."""
 
 
 class ReferenceResult(TypedDict):
@@ -67,6 +81,20 @@ class LearnedResult(TypedDict):
     """The agent's file, in base64."""
 
 
+class CrossPlayResult(TypedDict):
+    """The trained agents of one seed, each beside each other."""
+
+    labels: list[str]
+    returns: list[list[float]]
+    """The mean return with the row's agent in the controlled seats, and the column's as its partner."""
+    seed: int
+    """The seed of the runs whose agents played, which is the comparison's first."""
+    episodes: int
+    """The number of episodes for each pair."""
+    left_out: list[str]
+    """The labels whose run failed, or whose file does not give back the agent that was scored."""
+
+
 class AgentManifest(TypedDict):
     """One agent in one environment."""
 
@@ -77,6 +105,8 @@ class AgentManifest(TypedDict):
     """The name of each seed's result."""
     tuned: NotRequired[str]
     """The name of its search's result."""
+    folder: NotRequired[str]
+    """If it learns, the folder for its saved agents, from the comparison's."""
 
 
 class EnvManifest(TypedDict):
@@ -95,6 +125,10 @@ class EnvManifest(TypedDict):
     """The name of the reference's result."""
     other_references: NotRequired[list[str]]
     """Where each seed has a task of its own, the names of the other tasks' references."""
+    references_by_seed: NotRequired[list[str]]
+    """Where each seed has a task of its own, the name of each seed's reference."""
+    cross_play: NotRequired[str]
+    """In a team's task with several trained agents, the name of a ``CrossPlayResult``."""
     agents: list[AgentManifest]
     roles: NotRequired[dict[str, str]]
     left_out: NotRequired[dict[str, str]]

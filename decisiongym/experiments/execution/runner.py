@@ -11,7 +11,7 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.version import __version__
 from decisiongym.experiments.config.file_bundles import FileBundle
 from decisiongym.experiments.execution.entry_point import run_job
-from decisiongym.experiments.execution.records import Failure, failure_from
+from decisiongym.experiments.execution.records import ATTACHMENT, Failure, Result, failure_from
 from decisiongym.experiments.execution.schedule import ScheduledJob
 from decisiongym.experiments.execution.store import Store
 
@@ -49,9 +49,14 @@ def due_jobs(jobs: Mapping[str, ScheduledJob], store: Store, force: Collection[s
         if scheduled.labels.intersection(force):
             store.discard(scheduled.name)
         result = store.read(scheduled.name)
-        if result is None or "error" in result:
+        if result is None or "error" in result or _lacks_attachment(scheduled, result, store):
             due.append(scheduled)
     return due
+
+
+def _lacks_attachment(scheduled: ScheduledJob, result: Result, store: Store) -> bool:
+    has_none_to_give = ATTACHMENT in result and result[ATTACHMENT] is None
+    return scheduled.job.wants_attachment and not has_none_to_give and not store.attachment(scheduled.name, result)
 
 
 class _JobQueue:
@@ -78,7 +83,13 @@ class _JobQueue:
                 self.ready.appendleft(dependant)
 
 
-def run_jobs(due: list[ScheduledJob], store: Store, pool: WorkerPool, on_progress: ProgressCallback) -> None:
+def run_jobs(
+    due: list[ScheduledJob],
+    store: Store,
+    pool: WorkerPool,
+    on_progress: ProgressCallback,
+    on_result: Callable[[str], object] = lambda name: None,
+) -> None:
     """Keep the workers busy, and store each result as it arrives.
 
     Raises:
@@ -96,6 +107,7 @@ def run_jobs(due: list[ScheduledJob], store: Store, pool: WorkerPool, on_progres
             for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
                 scheduled = running.pop(future)
                 store.write(scheduled.name, {"job": scheduled.description, **_result_of(future)})
+                on_result(scheduled.name)
                 queue.mark_finished(scheduled.name)
                 finished += 1
         on_progress(finished, [])
@@ -111,8 +123,13 @@ def _submit(scheduled: ScheduledJob, store: Store, pool: WorkerPool) -> JobFutur
     results = {}
     for role, name in scheduled.dependencies.items():
         result = store.read(name) or {"error": f"{name} has vanished"}
+        if "error" in result and scheduled.job.can_do_without(role):
+            continue
         if "error" in result:
             return _failed_future({"error": result["error"], "traceback": result.get("traceback", "")})
+        if ATTACHMENT in result:
+            file = store.attachment(name, result)
+            result[ATTACHMENT] = file.read_bytes() if file else None
         results[role] = result
     try:
         pickled_job = pickling.dumps_with_registrations(scheduled.job.with_results(results))

@@ -1,5 +1,6 @@
 """From an experiment to its jobs, and to the manifest that names their results."""
 
+import dataclasses
 import os
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,7 @@ from decisiongym.core.version import __version__
 from decisiongym.evaluation.scoring import evaluation_class
 from decisiongym.experiments.config.agent_spec import AgentSpec
 from decisiongym.experiments.config.experiment import EnvConfig, Experiment, partner_task
+from decisiongym.experiments.execution.cross_play_job import CrossPlayJob, has_cross_play, run_role
 from decisiongym.experiments.execution.jobs import (
     LEARNED,
     TUNED,
@@ -25,7 +27,7 @@ from decisiongym.experiments.execution.jobs import (
     TuningJob,
 )
 from decisiongym.experiments.execution.records import AgentManifest, EnvManifest, Manifest
-from decisiongym.experiments.file_names import slug
+from decisiongym.experiments.file_names import folder_names, slug
 
 _DIGEST_LENGTH = 16  # Hexadecimal digits in a result's name.
 
@@ -47,13 +49,19 @@ class ScheduledJob:
     """What ``--force`` can call it."""
 
 
-def schedule(experiment: Experiment) -> tuple[dict[str, ScheduledJob], Manifest]:
+def schedule(experiment: Experiment, save_agents: bool = True) -> tuple[dict[str, ScheduledJob], Manifest]:
     """The experiment's jobs by name, and its manifest.
 
-    Jobs that would give the same result are one. The runs come last, after the jobs that they may share.
+    Jobs that would give the same result are one. The runs come last, after the jobs that they may share. Without
+    ``save_agents``, only the runs that cross-play needs return their agents.
     """
     jobs: dict[str, ScheduledJob] = {}
-    envs = [_schedule_env(env, experiment.seeds, jobs) for env in experiment.envs]
+    folders = folder_names([env.name for env in experiment.envs])
+    envs = [_schedule_env(env, experiment.seeds, f"agents/{folders[env.name]}", jobs) for env in experiment.envs]
+    crossed = {name for env in envs if "cross_play" in env for name in jobs[env["cross_play"]].dependencies.values()}
+    for scheduled in jobs.values():
+        if isinstance(scheduled.job, RunJob) and scheduled.job.spec.learns:
+            scheduled.job = dataclasses.replace(scheduled.job, saves_agent=save_agents or scheduled.name in crossed)
     ordered = sorted(jobs.values(), key=lambda scheduled: isinstance(scheduled.job, RunJob))
     manifest: Manifest = {"title": experiment.title, "seeds": experiment.seeds, "envs": envs}
     return {scheduled.name: scheduled for scheduled in ordered}, manifest
@@ -102,9 +110,17 @@ class _TaskScheduler:
             learning = LearnOnceJob(self._task, settings, agent)
             learned = self._add(learning, agent.identity, f"{agent.name} learned", agent.label, dependencies)
             dependencies = {LEARNED: learned}
-        identity = {"evaluation": settings, **agent.identity, "seed": seed, "animate": animate}
+        identity = {"evaluation": settings, **agent.identity, "seed": seed, "animate": animate, "curve": "validation"}
         job = RunJob(self._task, settings, agent, seed, animate)
         return self._add(job, identity, f"{agent.name} seed {seed}", agent.label, dependencies)
+
+    def add_cross_play(self, agents: list[AgentSpec], seed: int, runs: dict[str, str]) -> str:
+        """Add the cross-play of these agents. ``runs`` has the names of their runs with this seed, by label."""
+        settings = self._env.evaluation_settings
+        identity = {"evaluation": settings, "runs": [[agent.label, runs[agent.label]] for agent in agents]}
+        dependencies = {run_role(agent.label): runs[agent.label] for agent in agents}
+        job = CrossPlayJob(self._task, settings, agents, seed)
+        return self._add(job, identity, "cross-play", "cross-play", dependencies)
 
     def _add(self, job: Job, identity: dict[str, Any], stem: str, label: str, dependencies: dict[str, str]) -> str:
         """``identity`` is what the result depends on beside the task, and ``stem`` the readable part of its name."""
@@ -121,20 +137,21 @@ class _TaskScheduler:
         return name
 
 
-def _schedule_env(env: EnvConfig, seeds: list[int], jobs: dict[str, ScheduledJob]) -> EnvManifest:
-    """Add an environment's jobs to ``jobs``, and return its part of the manifest."""
+def _schedule_env(env: EnvConfig, seeds: list[int], folder: str, jobs: dict[str, ScheduledJob]) -> EnvManifest:
+    """Add an environment's jobs to ``jobs``, and return its part of the manifest. ``folder`` is for its agents."""
     shared = _TaskScheduler(env, env.task, jobs)
     options = _options_of(env.task)
     if env.seeded_option:
         options[env.seeded_option] = "each run's seed"
         by_seed = {seed: _TaskScheduler(env, env.seeded_tasks[seed], jobs) for seed in seeds}
-        references = list(dict.fromkeys(scheduler.add_reference() for scheduler in by_seed.values()))
+        references = [scheduler.add_reference() for scheduler in by_seed.values()]
     else:
         by_seed = dict.fromkeys(seeds, shared)
         references = [shared.add_reference()]
-    agents = [_schedule_agent(agent, shared, by_seed) for agent in env.agents]
+    folders = folder_names([agent.label for agent in env.agents])
+    agents = [_schedule_agent(agent, shared, by_seed, f"{folder}/{folders[agent.label]}") for agent in env.agents]
     evaluation = evaluation_class(env.task.setting)(env.task, **env.evaluation_settings)
-    return {
+    manifest: EnvManifest = {
         "name": env.name,
         "id": env.task.name,
         "setting": env.task.setting,
@@ -144,14 +161,23 @@ def _schedule_env(env: EnvConfig, seeds: list[int], jobs: dict[str, ScheduledJob
         "method": evaluation.describe(),
         "columns": dict(evaluation.columns),
         "reference": references[0],
-        "other_references": references[1:],
+        "other_references": list(dict.fromkeys(references))[1:],
         "agents": agents,
         "roles": env.roles,
         "left_out": env.left_out,
     }
+    if env.seeded_option:
+        manifest["references_by_seed"] = references
+    trained = [agent for agent in env.agents if agent.learns or isinstance(agent.source, bytes)]
+    if has_cross_play(env.task) and len(trained) > 1:
+        first_runs = {agent["label"]: agent["runs"][0] for agent in agents}
+        manifest["cross_play"] = by_seed[seeds[0]].add_cross_play(trained, seeds[0], first_runs)
+    return manifest
 
 
-def _schedule_agent(agent: AgentSpec, shared: _TaskScheduler, by_seed: dict[int, _TaskScheduler]) -> AgentManifest:
+def _schedule_agent(
+    agent: AgentSpec, shared: _TaskScheduler, by_seed: dict[int, _TaskScheduler], folder: str
+) -> AgentManifest:
     """Add an agent's search and its runs. Only the first seed's run is animated."""
     dependencies = {TUNED: shared.add_tuning(agent)} if agent.search else {}
     first_seed = next(iter(by_seed))
@@ -160,6 +186,8 @@ def _schedule_agent(agent: AgentSpec, shared: _TaskScheduler, by_seed: dict[int,
     manifest: AgentManifest = {"label": agent.label, "name": agent.name, "settings": settings, "runs": runs}
     if agent.search:
         manifest["tuned"] = dependencies[TUNED]
+    if agent.learns:
+        manifest["folder"] = folder
     return manifest
 
 

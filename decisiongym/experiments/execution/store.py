@@ -1,8 +1,10 @@
 """A comparison's folder: one file for each finished job, and a manifest that says which belong together."""
 
 import errno
+import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +15,7 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import PARTIAL_PREFIX, write_file
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.records import check_format, digest, to_json
-from decisiongym.experiments.execution.records import Manifest, Result
+from decisiongym.experiments.execution.records import ATTACHMENT, Manifest, Result
 
 RESULT_FORMAT = "decisiongym result"
 RESULT_VERSION = 1
@@ -21,6 +23,15 @@ MANIFEST_FORMAT = "decisiongym comparison"
 MANIFEST_VERSION = 1
 _MANIFEST = "comparison.json"
 _RESERVE_BYTES = 16 * 2**20
+
+
+def checksum_of(path: Path) -> str | None:
+    """The SHA-256 of a file, or None if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 class Store:
@@ -33,16 +44,20 @@ class Store:
         self.folder = Path(os.path.expanduser(folder))
         self._results = self.folder / "results"
         self._reserve = self.folder / ".reserve"
+        self._is_claimed = False
         self.full = False
         """Whether the disk has filled up since it was claimed."""
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the only writer. The claim ends with the process, however that ends.
+        """Be the only writer. The claim ends with the process, however that ends. Claims may be nested.
 
         Raises:
             InputError: Another comparison has claimed the folder, or it cannot be written.
         """
+        if self._is_claimed:
+            yield
+            return
         lock = FileLock(self.folder / ".lock", timeout=0)
         try:
             self._results.mkdir(parents=True, exist_ok=True)
@@ -51,10 +66,12 @@ class Store:
             raise InputError(f"another comparison is running in {self.folder}") from None
         except OSError as error:
             raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
+        self._is_claimed = True
         try:
             self._remove_partial_files()
             yield
         finally:
+            self._is_claimed = False
             lock.release()
 
     def _remove_partial_files(self) -> None:
@@ -80,21 +97,37 @@ class Store:
     def write(self, name: str, result: Mapping[str, object]) -> None:
         """Store a job's result, or its failure. On a full disk it gives up the reserve, and sets ``full``."""
         failed = "error" in result
+        attachment = result.get(ATTACHMENT)
+        if isinstance(attachment, bytes):
+            checksum = hashlib.sha256(attachment).hexdigest()
+            result = {**result, ATTACHMENT: checksum}
+            self._write_file(self._attachments(name) / checksum, attachment)
         content = to_json(result)
         record = {"format": RESULT_FORMAT, "version": RESULT_VERSION, "checksum": digest(content), "result": content}
-        path = self._path(name, failed)
-        text = json.dumps(record, indent=1)
+        self._write_file(self._path(name, failed), json.dumps(record, indent=1))
+        if not failed:
+            self.checkpoint(name).unlink(missing_ok=True)
+            self._path(name, failed=True).unlink(missing_ok=True)
+
+    def _write_file(self, path: Path, content: str | bytes) -> None:
         try:
-            write_file(path, text)
+            write_file(path, content)
         except InputError as error:
             if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
                 raise
             self.full = True
             self._reserve.unlink(missing_ok=True)
-            write_file(path, text)
-        if not failed:
-            self.checkpoint(name).unlink(missing_ok=True)
-            self._path(name, failed=True).unlink(missing_ok=True)
+            write_file(path, content)
+
+    def attachment(self, name: str, result: Result) -> Path | None:
+        """The file that came with a job's result. None if none did, or it is missing or damaged."""
+        if not result.get(ATTACHMENT):
+            return None
+        path = self._attachments(name) / result[ATTACHMENT]
+        return path if checksum_of(path) == result[ATTACHMENT] else None
+
+    def _attachments(self, name: str) -> Path:
+        return self.folder / "attachments" / name
 
     def read(self, name: str) -> Result | None:
         """The job's result, or else its last failure. None if there is neither, or the file is damaged.
@@ -118,6 +151,7 @@ class Store:
     def discard(self, name: str) -> None:
         """Forget a result, so that the job is due again even if this process is killed."""
         self.checkpoint(name).unlink(missing_ok=True)
+        shutil.rmtree(self._attachments(name), ignore_errors=True)
         for failed in (False, True):
             self._path(name, failed).unlink(missing_ok=True)
 
