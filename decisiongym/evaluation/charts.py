@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from decisiongym.evaluation.statistics import estimate
+from decisiongym.evaluation.statistics import UNBOUNDED, Estimate, Range, estimate
 from decisiongym.viz.charts import INK, literal, new_figure, series_style
 
 _MOST_LARGE_MARKERS = 54
@@ -28,6 +28,7 @@ def points_by_agent(
     names: Sequence[str] | None = None,
     spread: float = 0.7,
     connect: bool = False,
+    within: Range = UNBOUNDED,
 ) -> dict[str, Artist]:
     """Draw every agent's mean of each metric over seeds, with its 95% interval.
 
@@ -43,6 +44,7 @@ def points_by_agent(
         spread: The width, along the x axis, that the agents share at one position.
         connect: Whether lines join an agent's points, as suits an ordered axis. Otherwise the chart has no
             vertical grid, and ends half a unit beyond the first and last positions.
+        within: The metrics' range, at which the intervals stop.
 
     Returns:
         The legend's handle for each agent that was drawn, by label.
@@ -53,7 +55,7 @@ def points_by_agent(
         if not runs:
             continue
         values = np.array([[run.get(metric) for metric in metrics] for run in runs], float)
-        line = plot_points(axes, positions, values, index, len(agents), spread)
+        line = plot_points(axes, positions, values, index, len(agents), spread, within)
         if connect:
             line.set(linestyle="-", linewidth=1, markersize=4)
         handles[label] = line
@@ -76,20 +78,21 @@ def _name_positions(axes: Axes, positions: Sequence[float], names: Sequence[str]
 
 
 def plot_points(
-    axes: Axes, positions: ArrayLike, runs: ArrayLike, index: int, count: int, spread: float = 0.7
+    axes: Axes,
+    positions: ArrayLike,
+    runs: ArrayLike,
+    index: int,
+    count: int,
+    spread: float = 0.7,
+    within: Range = UNBOUNDED,
 ) -> Line2D:
     """Draw one agent's mean at each position, with its interval, beside the places of the other agents.
 
     ``runs`` is (seeds, positions), and values that are not finite are left out. The agent is number ``index`` of
     ``count``.
     """
-    means = []
-    margins = []
-    for values in np.transpose(runs):
-        finite = values[np.isfinite(values)]
-        point = estimate(finite if len(finite) else [np.nan])
-        means.append(point.mean)
-        margins.append(point.margin or 0)
+    means, lows, highs = means_and_ends(_estimates(runs, within))
+    margins = [means - lows, highs - means]
     shifted = np.asarray(positions) + spread * ((index + 0.5) / count - 0.5)
     size = 6 if len(means) * count <= _MOST_LARGE_MARKERS else 3
     bars = axes.errorbar(
@@ -98,14 +101,26 @@ def plot_points(
     return bars[0]
 
 
-def plot_band(axes: Axes, steps: ArrayLike, curves: ArrayLike, index: int) -> Line2D:
+def plot_band(axes: Axes, steps: ArrayLike, curves: ArrayLike, index: int, within: Range = UNBOUNDED) -> Line2D:
     """Draw the mean of ``curves``, which is (seeds, steps), with its interval, in the style of agent ``index``."""
-    points = [estimate(values) for values in np.transpose(curves)]
-    means = np.array([point.mean for point in points])
-    margins = np.array([point.margin or 0 for point in points])
+    means, lows, highs = means_and_ends(_estimates(curves, within))
     style = series_style(index)
-    axes.fill_between(steps, means - margins, means + margins, color=style["color"], alpha=0.15, linewidth=0)
+    axes.fill_between(steps, lows, highs, color=style["color"], alpha=0.15, linewidth=0)
     return axes.plot(steps, means, **style, markersize=3.5, linewidth=1.5)[0]
+
+
+def _estimates(runs: ArrayLike, within: Range) -> list[Estimate]:
+    """Estimate the mean of each column from its finite values. That of a column with none is NaN."""
+    points = []
+    for values in np.transpose(runs):
+        finite = values[np.isfinite(values)]
+        points.append(estimate(finite if len(finite) else [np.nan], within))
+    return points
+
+
+def means_and_ends(points: Sequence[Estimate]) -> np.ndarray:
+    """Return three rows: the central values, the intervals' lower ends, and their upper ends."""
+    return np.reshape([(point.mean, *point.ends) for point in points], (-1, 3)).T
 
 
 def matrix_figure(values: np.ndarray, rows: list[str], columns: list[str], title: str, divide: int = 0) -> Figure:
@@ -128,8 +143,11 @@ def matrix_figure(values: np.ndarray, rows: list[str], columns: list[str], title
 
 
 def _annotate_cells(axes: Axes, values: np.ndarray) -> None:
-    decimals = 1 if np.abs(values).max() >= 10 else 2
-    dark_above = values.min() + 0.6 * np.ptp(values)
+    finite = values[np.isfinite(values)]
+    if not finite.size:
+        return
+    decimals = 1 if np.abs(finite).max() >= 10 else 2
+    dark_above = finite.min() + 0.6 * np.ptp(finite)
     for (row, column), value in np.ndenumerate(values):
-        colour = "white" if value > dark_above else INK
+        colour = "white" if dark_above < value < np.inf else INK
         axes.text(column, row, f"{value:.{decimals}f}", ha="center", va="center", size=8, color=colour)

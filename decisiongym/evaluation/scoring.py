@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
@@ -19,6 +20,7 @@ from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.episodes.runner import EpisodeRunner, in_batches, sample_returns
+from decisiongym.evaluation.statistics import UNBOUNDED, Range
 from decisiongym.wrappers.opponents import opponent_pool, opposed_seats
 from decisiongym.wrappers.stack import Wrap, task_and_wrap
 
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
 
 Metrics = dict[str, float]
 """An agent's results by name. ``score`` is always among them, and higher is better."""
+
+METRIC_RANGES = "metric_ranges"
+"""The key of a reference's ``details`` under which it gives the ranges that depend on the task."""
 
 _DEFAULT_EPISODES = 1000
 
@@ -78,6 +83,12 @@ class Evaluation(Generic[TaskT, SettingsT]):
     """The score's heading in tables and figures."""
     columns: Mapping[str, str] = MappingProxyType({})
     """The metrics that tables show beside the score, with their headings."""
+    ranges: ClassVar[Mapping[str, Range]] = MappingProxyType({})
+    """The least and the greatest value of each metric that has them, by its name or by a pattern such as ``rate_*``.
+
+    A report's intervals stop there. Ranges that depend on the task go in its reference, as
+    ``details["metric_ranges"]``.
+    """
     greedy: ClassVar[bool] = False
     """Whether agents act with ``deterministic=True``."""
 
@@ -167,6 +178,15 @@ class Evaluation(Generic[TaskT, SettingsT]):
     def reference(self) -> Reference | None:
         """Return the optimum, a bound on it, or the best score known. By default it is the task's."""
         return self.task.reference()
+
+    @classmethod
+    def range_of(cls, metric: str, reference: Reference | None = None) -> Range:
+        """Return a metric's range: the first that matches it, among the reference's and then among ``ranges``."""
+        of_the_task = reference.details.get(METRIC_RANGES, {}) if reference and reference.details else {}
+        for pattern, (least, greatest) in [*of_the_task.items(), *cls.ranges.items()]:
+            if metric == pattern or fnmatchcase(metric, pattern):
+                return least, greatest
+        return UNBOUNDED
 
     def is_exact(self, agent: Predictor) -> bool:
         """Return whether this agent's score is computed rather than sampled."""

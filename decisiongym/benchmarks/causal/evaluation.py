@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -15,6 +16,7 @@ from decisiongym.envs.common import hull
 from decisiongym.envs.common.bandit import BanditTask
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
 from decisiongym.evaluation.scoring import Evaluation, Metrics, standard_error
+from decisiongym.evaluation.statistics import NON_NEGATIVE, SHARE, UNBOUNDED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,7 +72,13 @@ class Regret(Evaluation):
     def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
         from decisiongym.benchmarks.causal import figures
 
-        plots = {name: figures.running_totals(name, agents) for name in ("regret", "violation")}
+        # Regret is minus the score, except under floors, where breaking one can make it as low as the rewards allow.
+        has_floors = any("violation" in metrics for runs in agents.values() for metrics in runs)
+        regret_range = (-max(reference.value, 0), math.inf) if reference and not has_floors else UNBOUNDED
+        plots = {
+            "regret": figures.running_totals("regret", agents, regret_range),
+            "violation": figures.running_totals("violation", agents, NON_NEGATIVE),
+        }
         if reference and reference.details:
             record = cast(ArmsRecord, reference.details)
             plots["hull"] = figures.hull_figure(record)
@@ -82,6 +90,7 @@ class HullRegret(Regret):
     """Regret against the hull of the arms' means; or, under constraints, against the best mixture that meets them."""
 
     task: CausalBandit
+    ranges = MappingProxyType({"score": (-math.inf, 0.0), "frontier_recovery": SHARE, "violation*": NON_NEGATIVE})
 
     def __init__(self, task: CausalBandit, split: str = "test", /, **settings: Any) -> None:
         super().__init__(task, split, **settings)

@@ -18,6 +18,7 @@ from decisiongym.envs.causal.graph import CausalGraph
 from decisiongym.envs.causal.layout import Drawing, Link, hull_outline, lay_out, padded_range
 from decisiongym.evaluation.charts import plot_band
 from decisiongym.evaluation.scoring import Metrics
+from decisiongym.evaluation.statistics import UNBOUNDED, Range
 from decisiongym.viz.charts import INK, MUTED, PALETTE, add_legend, literal, new_axes, new_figure
 
 Legend = list[tuple[Artist, str]]
@@ -30,7 +31,7 @@ _GRAPH_WIDTH = 5.2
 _GRAPH_HEIGHT = 2.7
 
 
-def running_totals(name: str, agents: Mapping[str, Sequence[Metrics]]) -> Figure | None:
+def running_totals(name: str, agents: Mapping[str, Sequence[Metrics]], within: Range = UNBOUNDED) -> Figure | None:
     """Each agent's ``regret`` or ``violation`` by round. None if no agent has that metric."""
     prefix = f"{name}_after_"
     figure = new_figure()
@@ -43,7 +44,7 @@ def running_totals(name: str, agents: Mapping[str, Sequence[Metrics]]) -> Figure
             continue
         rounds = [0] + [int(key.removeprefix(prefix)) for key in keys]
         curves = [[0.0] + [metrics[key] for key in keys] for metrics in runs]
-        line = plot_band(axes, rounds, curves, index)
+        line = plot_band(axes, rounds, curves, index, within)
         legend.append((line, label))
         mean_curves.append(np.asarray(line.get_ydata()))
     if not legend:

@@ -19,6 +19,7 @@ from decisiongym.core.streams import derive_seed
 from decisiongym.envs.kitchen.task import Kitchen
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
 from decisiongym.evaluation.scoring import Evaluation, Metrics, standard_error
+from decisiongym.evaluation.statistics import NON_NEGATIVE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,6 +47,7 @@ class Adaptation(Evaluation[Kitchen, AdaptationSettings]):
     Settings = AdaptationSettings
     score_name = "Return ÷ best response's"
     columns = MappingProxyType({"mean_return": "Return", "later": "Later episodes", "wiped": "Wiped", "gain": "Gain"})
+    ranges = MappingProxyType(dict.fromkeys(("score", "mean_return", "later", "wiped"), NON_NEGATIVE))
 
     def __init__(self, task: Kitchen, split: str = "test", /, **settings: Any) -> None:
         super().__init__(task, split, **settings)

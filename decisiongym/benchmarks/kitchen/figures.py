@@ -11,8 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from decisiongym.benchmarks.kitchen.metrics import BY_EPISODE, SWAPPED, WIPED
+from decisiongym.evaluation.charts import means_and_ends
 from decisiongym.evaluation.scoring import Metrics
-from decisiongym.evaluation.statistics import estimate
+from decisiongym.evaluation.statistics import NON_NEGATIVE, estimate
 from decisiongym.viz.charts import INK, MUTED, add_legend, new_axes, new_figure, series_style
 
 _FIGURE_SIZE = (5.6, 3.8)  # In inches.
@@ -69,12 +70,10 @@ def _metric_names(run: Metrics, prefix: str) -> list[str]:
 
 
 def _draw_curve(axes: Axes, runs: Sequence[Metrics], prefixes: Sequence[str], **style: Any) -> Line2D:
-    """Draw the mean over seeds in its interval. The band stops at 0, unless a mean lies below that."""
+    """Draw the mean over seeds in its interval. The band stops at 0, unless a run lies below that."""
     names = [name for prefix in prefixes for name in _metric_names(runs[0], prefix)]
-    points = [estimate([run[name] for run in runs]) for name in names]
-    means = np.array([point.mean for point in points])
-    margins = np.array([point.margin or 0 for point in points])
+    points = [estimate([run[name] for run in runs], NON_NEGATIVE) for name in names]
+    means, lows, highs = means_and_ends(points)
     episodes = np.arange(1, len(names) + 1)
-    lower_edge = np.maximum(means - margins, min(means.min(), 0))
-    axes.fill_between(episodes, lower_edge, means + margins, color=style["color"], alpha=0.1, linewidth=0)
+    axes.fill_between(episodes, lows, highs, color=style["color"], alpha=0.1, linewidth=0)
     return axes.plot(episodes, means, linewidth=1.4, **style)[0]

@@ -18,7 +18,7 @@ from decisiongym.core.options import checked, option
 from decisiongym.core.reference import Reference
 from decisiongym.envs.mepomdp.task import ModelTask
 from decisiongym.episodes.runner import EpisodeRunner, sample_returns
-from decisiongym.evaluation.scoring import Evaluation, Metrics, standard_error
+from decisiongym.evaluation.scoring import METRIC_RANGES, Evaluation, Metrics, standard_error
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,11 +85,21 @@ class WorstStart(Evaluation[ModelTask, WorstStartSettings]):
         solution = solve(self.task.model, self.task.horizon, self.task.discount, **self.settings.for_solve())
         if solution.stopped == "interrupt":
             raise KeyboardInterrupt
-        details = {"starts": list(self.task.model.start_names), "worst_case": solution.worst_case.tolist()}
+        details = {
+            "starts": list(self.task.model.start_names),
+            "worst_case": solution.worst_case.tolist(),
+            METRIC_RANGES: {"*": self._return_range()},
+        }
         if solution.stopped is None:
             return Reference(solution.value, "optimum", "Solved exactly by column generation.", details)
         how = f"Column generation {STOPS[solution.stopped]}: the optimum is {solution.lower:.6g} or more."
         return Reference(solution.upper, "bound", how, details)
+
+    def _return_range(self) -> list[float]:
+        """The returns of episodes that earn the model's least reward at every step, and its greatest."""
+        rewards = self.task.model.rewards
+        discounted_steps = (self.task.discount ** np.arange(self.task.horizon)).sum()
+        return [float(rewards.min() * discounted_steps), float(rewards.max() * discounted_steps)]
 
     def is_exact(self, agent: Predictor) -> bool:
         return isinstance(agent, Policy)
@@ -102,4 +112,4 @@ class WorstStart(Evaluation[ModelTask, WorstStartSettings]):
     def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:
         from decisiongym.benchmarks.mepomdp.figures import returns_by_start
 
-        return {"scores": returns_by_start(reference, agents)}
+        return {"scores": returns_by_start(reference, agents, WorstStart.range_of("score", reference))}

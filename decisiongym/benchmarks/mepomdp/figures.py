@@ -8,12 +8,15 @@ from decisiongym.benchmarks.mepomdp.metrics import start_metrics
 from decisiongym.core.reference import Reference
 from decisiongym.evaluation.charts import points_by_agent
 from decisiongym.evaluation.scoring import Metrics
+from decisiongym.evaluation.statistics import UNBOUNDED, Range
 from decisiongym.viz.charts import INK, add_legend, new_axes, new_figure
 
 _MOST_NAMED_STARTS = 12
 
 
-def returns_by_start(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> Figure | None:
+def returns_by_start(
+    reference: Reference | None, agents: Mapping[str, Sequence[Metrics]], within: Range = UNBOUNDED
+) -> Figure | None:
     """Draw each agent's return from each start, with the reference as a line. Returns None if no agent has a run."""
     all_runs = [metrics for runs in agents.values() for metrics in runs]
     if not all_runs:
@@ -25,7 +28,7 @@ def returns_by_start(reference: Reference | None, agents: Mapping[str, Sequence[
     figure = new_figure()
     axes = new_axes(figure, "Start", "Expected return")
     axes.set_title("Return from each start", loc="left", size=10.5)
-    handles = points_by_agent(axes, agents, metrics, names=names)
+    handles = points_by_agent(axes, agents, metrics, names=names, within=within)
     legend = [(handle, label) for label, handle in handles.items()]
     if reference:
         legend.append((axes.axhline(reference.value, color=INK, linestyle="--", linewidth=1), reference.kind))

@@ -17,6 +17,7 @@ from decisiongym.envs.moving_out.state import FIRST_ITEM
 from decisiongym.envs.moving_out.task import MovingOut
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
 from decisiongym.evaluation.scoring import Evaluation, Metrics
+from decisiongym.evaluation.statistics import SHARE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,6 +97,10 @@ class Completion(Evaluation[MovingOut, CompletionSettings]):
 
     score_name = "Completion"
     columns = MappingProxyType(_TEAMWORK_HEADINGS)
+    ranges = MappingProxyType(
+        dict.fromkeys(("score", "*completion*", "waiting_time", "action_consistency"), SHARE)
+        | {"normalised_distance": (-math.inf, 1.0)}
+    )
 
     @property
     def episodes(self) -> int:
@@ -152,7 +157,7 @@ class Completion(Evaluation[MovingOut, CompletionSettings]):
         if not all_runs:
             return {"metrics": None}
         headings = {"score": Completion.score_name, **_TEAMWORK_HEADINGS}
-        figures: dict[str, Figure | None] = {"metrics": draw_metrics(headings, reference, agents)}
+        figures: dict[str, Figure | None] = {"metrics": draw_metrics(headings, reference, agents, Completion.range_of)}
         partner_headings = _partner_headings(all_runs[0])
         if len(partner_headings) > 1:
             figures["partners"] = draw_by_partner(partner_headings, agents)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from decisiongym.envs.stage_graph.chain import Attempt, events_of, rates, share
 from decisiongym.envs.stage_graph.task import StageGraph
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
 from decisiongym.evaluation.scoring import Evaluation, Metrics
+from decisiongym.evaluation.statistics import SHARE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +39,7 @@ class HeldOutSuccess(Evaluation[StageGraph, HeldOutSettings]):
 
     Settings = HeldOutSettings
     score_name = "Held-out success"
+    ranges = MappingProxyType({"*": SHARE})
     greedy = True
 
     def __init__(self, task: StageGraph, split: str = "test", /, **settings: Any) -> None:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from decisiongym.evaluation.charts import points_by_agent
 from decisiongym.evaluation.scoring import Metrics
+from decisiongym.evaluation.statistics import SHARE
 from decisiongym.viz.charts import add_legend, new_axes, new_figure
 
 _MOST_TICKS = 10
@@ -36,7 +37,7 @@ def _rates_by_horizon(
         axes = new_axes(figure, "Horizon" if in_last_row else "", rate.capitalize(), (side, side, index + 1))
         axes.set(xticks=ticks, ylim=(-0.04, 1.04))
         metrics = [f"{rate}_h{horizon}" for horizon in horizons]
-        handles = points_by_agent(axes, agents, metrics, horizons, spread=0.4, connect=True)
+        handles = points_by_agent(axes, agents, metrics, horizons, spread=0.4, connect=True, within=SHARE)
     add_legend(figure, [(handle, label) for label, handle in handles.items()])
     return figure
 

@@ -12,10 +12,11 @@ from decisiongym.core.reference import Reference
 from decisiongym.core.streams import derive_seed
 from decisiongym.envs.teamwork.bit_game.rules import PRIZE
 from decisiongym.envs.teamwork.bit_game.task import BitGame
+from decisiongym.envs.teamwork.foraging.task import Foraging
 from decisiongym.envs.teamwork.task import Teamwork
 from decisiongym.episodes.runner import EpisodeRunner
 from decisiongym.evaluation.cross_play import returns_by_partner
-from decisiongym.evaluation.scoring import Evaluation, EvaluationSettings, Metrics, standard_error
+from decisiongym.evaluation.scoring import METRIC_RANGES, Evaluation, EvaluationSettings, Metrics, standard_error
 from decisiongym.loading.agents import agent_of
 
 if TYPE_CHECKING:
@@ -85,19 +86,21 @@ class AdHocReturn(Evaluation[Teamwork, EvaluationSettings]):
                 scores[partner.label] = float(returns.mean())
         best = max(scores, key=lambda label: scores[label])
         how = f"The best of {len(scores)} scripted teams in the controlled seats: {best}. A learner may pass it."
-        return Reference(scores[best], "best-known", how, {})
+        details = {METRIC_RANGES: {"*": [0.0, 1.0]}} if isinstance(self.task, Foraging) else {}
+        return Reference(scores[best], "best-known", how, details)
 
     def _bit_game_bound(self) -> Reference:
         perfect_return = PRIZE * self.task.horizon
+        details = {METRIC_RANGES: {"*": [0.0, perfect_return]}}
         chances = []
         for partner in self.task.pool:
             agent = agent_of(partner, self.task)
             if not isinstance(agent, Coin):
-                return Reference(perfect_return, "bound", "The prize at every step.", {})
+                return Reference(perfect_return, "bound", "The prize at every step.", details)
             for count in self._counts:
                 chances.append(_best_chance(self.task.seats - count, agent.settings.probability))
         how = "What seats that knew one another and the partners' odds would earn."
-        return Reference(perfect_return * float(np.mean(chances)), "bound", how, {})
+        return Reference(perfect_return * float(np.mean(chances)), "bound", how, details)
 
     def showcase(self, metrics: Metrics) -> tuple[dict[str, Any], str]:
         return {"partner": 0, "num_controlled": self._counts[-1]}, f"beside {self.task.pool[0].label}"
@@ -108,7 +111,8 @@ class AdHocReturn(Evaluation[Teamwork, EvaluationSettings]):
             return {}
         from decisiongym.benchmarks.teamwork.figures import by_count_figure, cross_play_figure
 
-        return {"by-count": by_count_figure(agents), "cross-play": cross_play_figure(agents)}
+        within = AdHocReturn.range_of("score", reference)
+        return {"by-count": by_count_figure(agents, within), "cross-play": cross_play_figure(agents)}
 
 
 def _best_chance(coins: int, probability: float) -> float:

@@ -8,17 +8,18 @@ from matplotlib.figure import Figure
 from decisiongym.benchmarks.teamwork.metrics import BY_COUNT, BY_HELD_OUT_PARTNER, BY_TRAINING_PARTNER
 from decisiongym.evaluation.charts import matrix_figure, points_by_agent
 from decisiongym.evaluation.scoring import Metrics
+from decisiongym.evaluation.statistics import UNBOUNDED, Range
 from decisiongym.viz.charts import add_legend, new_axes, new_figure
 
 
-def by_count_figure(agents: Mapping[str, Sequence[Metrics]]) -> Figure:
+def by_count_figure(agents: Mapping[str, Sequence[Metrics]], within: Range = UNBOUNDED) -> Figure:
     """Draw each agent's held-out return at each number of controlled seats."""
     names = _metric_names(agents, BY_COUNT)
     counts = [int(name.removeprefix(BY_COUNT)) for name in names]
     figure = new_figure(5.6, 3.2 + 0.09 * len(agents))
     axes = new_axes(figure, "Controlled seats, N", "Held-out team return")
     axes.set_xticks(counts)
-    handles = points_by_agent(axes, agents, names, counts)
+    handles = points_by_agent(axes, agents, names, counts, within=within)
     add_legend(figure, [(handle, label) for label, handle in handles.items()])
     return figure
 
