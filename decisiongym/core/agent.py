@@ -1,6 +1,7 @@
 """The agent protocol, and a small base class that meets it."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Protocol, Self
@@ -11,6 +12,7 @@ from typing_extensions import TypeVar
 
 from decisiongym.core import hyperparameters
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.guards import Layout, foreign_memory, layout_of, require_layout
 from decisiongym.core.importing import is_bundled, is_importable, path_of
 from decisiongym.core.io.archive import pack
 from decisiongym.core.io.files import write_file
@@ -155,6 +157,15 @@ class Agent(Generic[SettingsT]):
         """
         return (new_streams(keys),)
 
+    def guard_observation(self, observation: np.ndarray) -> None:
+        """Raise an ``InputError`` for a batch of the right shape and type that ``act`` could not safely read."""
+
+    def guard_memory(self, memory: Memory) -> None:
+        """Raise an ``InputError`` for memory that ``act`` could not safely read, such as a wrong index.
+
+        Only ``predict`` calls the two guards. A simulator calls ``act``, with observations and memory of its own.
+        """
+
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
@@ -187,20 +198,43 @@ class Agent(Generic[SettingsT]):
             The action or the batch of actions, and the memory to pass back as ``state``.
 
         Raises:
-            InputError: The observation is not from ``observation_space``, or ``state`` is of another batch size.
+            InputError: The observation is not from ``observation_space``, or ``state`` is of another batch size
+                or of another agent.
         """
         batch, single = as_batch(self.observation_space, observation)
+        self.guard_observation(batch)
         lanes = len(batch)
         if state is None:
             memory = self.initial_state(self._keys.bit_generator.random_raw(lanes))
         else:
-            memory = tuple(np.array(array, order="C") for array in state)
+            memory = self._checked_copy(state, lanes)
         starts = np.asarray(False if episode_start is None else episode_start, bool).reshape(-1)
-        if any(len(array) != lanes for array in memory) or len(starts) not in (1, lanes):
-            raise InputError(f"state and episode_start must have one row for each of {lanes} observations")
+        if len(starts) not in (1, lanes):
+            raise InputError(f"episode_start must have one row for each of {lanes} observations")
         starts = np.broadcast_to(starts, lanes) | (state is None)
         action = self.act(batch, memory, starts, deterministic)
         return (action[0] if single else action), memory
+
+    def _checked_copy(self, state: Iterable[np.ndarray], lanes: int) -> Memory:
+        """Return a copy of the memory that a caller gave for this many lanes, or raise an ``InputError``."""
+        try:
+            memory = tuple(np.array(array, order="C") for array in state)
+        except (TypeError, ValueError):
+            raise foreign_memory("it is no tuple of arrays") from None
+        if any(array.shape[:1] != (lanes,) for array in memory):
+            raise InputError(f"state must have one row for each of {lanes} observations")
+        if self._fixed_layout is not None:
+            require_layout(memory, self._fixed_layout)
+        self.guard_memory(memory)
+        return memory
+
+    @functools.cached_property
+    def _fixed_layout(self) -> Layout | None:
+        """The layout of its memory. None for an agent that is all the user's, whose ``feedback`` may change it."""
+        ancestors = [kind for kind in type(self).__mro__ if kind is not Agent]
+        if not any(is_bundled(path_of(kind)) for kind in ancestors):
+            return None
+        return layout_of(self.initial_state(np.zeros(1, np.uint64)))
 
     def parameters(self) -> dict[str, Any]:
         """What it has learned, as arrays and JSON values."""

@@ -25,9 +25,11 @@ class MaskedAgent(Agent[SettingsT]):
     ) -> tuple[Any, Any]:
         """Act as ``Agent.predict`` does. ``action_masks`` marks the actions that each lane may take."""
         if action_masks is not None:
+            batch, _ = as_batch(self.observation_space, observation)
             if state is None:
-                batch, _ = as_batch(self.observation_space, observation)
                 state = self.initial_state(self._keys.bit_generator.random_raw(len(batch)))
                 episode_start = True
+            else:
+                state = self._checked_copy(state, len(batch))
             state = self.with_masks(state, np.asarray(action_masks, bool))
         return super().predict(observation, state, episode_start, deterministic)

@@ -9,8 +9,9 @@ from gymnasium import spaces
 
 from decisiongym.core.agent import Memory, NoSettings
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import require_within
 from decisiongym.core.simulator import RESET, STEP, Buffers, Simulator, Wrapper
-from decisiongym.core.spaces import allocate, by_row, export
+from decisiongym.core.spaces import allocate, bounds, by_row, export
 from decisiongym.core.task import Task
 
 _MOST_FEATURES = 2**28
@@ -53,6 +54,10 @@ class Filter(ABC):
         self, memory: Memory, operations: np.ndarray, action: np.ndarray, reward: np.ndarray, observation: np.ndarray
     ) -> None:
         """Bring ``memory`` up to date, in place, for the rows whose operation is ``STEP`` or ``RESET``."""
+
+    def guard_memory(self, memory: Memory) -> None:
+        """Raise an ``InputError`` for memory of the right layout that ``update`` could not safely read."""
+        return
 
     def count_steps(self, memory: Memory, stepped: np.ndarray, reset: np.ndarray) -> None:
         """Count each row's steps, and keep the share of the horizon that is left in its last feature."""
@@ -136,6 +141,16 @@ class FilterChain:
         for summary, _ in self._filters:
             memory += summary.initial_state(lanes)
         return memory
+
+    def guard_memory(self, memory: Memory) -> None:
+        """Raise an ``InputError`` for memory of the right layout that the filters could not safely read."""
+        last = _last_step(memory)
+        space = self._task.action_space
+        if self._filters and not isinstance(space, spaces.Box):
+            low, high = bounds(space)
+            require_within(last.action[last.has_acted].reshape(-1, len(low)), low, high, "last actions")
+        for summary, part in self._filters:
+            summary.guard_memory(memory[part])
 
     def observe(self, memory: Memory, observation: np.ndarray, episode_start: np.ndarray) -> Any:
         """Update ``memory`` in place, and return the last filter's features, or with no filters the observation."""

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
 
 import decisiongym as dg
 from decisiongym.conformance.case import plain
@@ -20,6 +21,7 @@ from decisiongym.core.records import digest
 from tests.stored_agents import FOLDER, actions_of, play
 
 MOST_STEPS = 1024
+SPOILED_COPIES = 4
 
 
 def global_generators():
@@ -166,6 +168,74 @@ def test_predict_refuses_a_wrong_observation(example):
     for observation in wrong_observations(agent.observation_space):
         with pytest.raises(dg.InputError, match="observation"):
             agent.predict(observation)
+
+
+def test_predict_refuses_memory_of_another_layout(example):
+    agent = example.stored
+    *_, (observation, _, memory) = play(agent)
+    wrong = [5, "left", (), memory[:-1], (*memory, memory[0]), tuple(array[1:] for array in memory)]
+    for place, array in enumerate(memory):
+        for other in (array[..., None], array.astype(np.float16), array[0], np.zeros((len(array), 7), array.dtype)):
+            if other.shape != array.shape or other.dtype != array.dtype:
+                wrong.append((*memory[:place], other, *memory[place + 1 :]))
+    for state in wrong:
+        with pytest.raises(dg.InputError, match="state"):
+            agent.predict(observation, state)
+
+
+def wild_values(dtype):
+    if dtype.kind == "f":
+        return [np.nan, np.inf, -1e30, -1.0, 0.0, 0.3, 50.0]
+    if dtype.kind == "b":
+        return [False, True]
+    limits = np.iinfo(dtype)
+    return [limits.min, limits.max, limits.max // 2, 0, 1, 97]
+
+
+def spoiled_copies(array, rng):
+    """The array with each wild value everywhere, and with some of them in a few places."""
+    values = np.array(wild_values(array.dtype), array.dtype)
+    for value in values:
+        yield np.full_like(array, value)
+    for share in np.geomspace(0.002, 0.5, SPOILED_COPIES):
+        yield np.where(rng.random(array.shape) < share, rng.choice(values, array.shape), array)
+
+
+def acts_or_refuses(agent, observation, memory):
+    """A wild index that reached a kernel would end the process, or under NUMBA_BOUNDSCHECK=1 raise an IndexError."""
+    try:
+        with np.errstate(all="ignore"):
+            actions, memory = agent.predict(observation, memory)
+            agent.predict(observation, memory)
+    except ValueError as error:
+        assert isinstance(error, dg.InputError) or "found invalid values" in str(error)  # That is torch, on NaN.
+        return
+    if not isinstance(agent.action_space, spaces.Box):  # A network may answer NaN with NaN.
+        assert all(action in agent.action_space for action in actions)
+
+
+def test_no_values_in_its_memory_lead_it_out_of_bounds(example):
+    agent = example.stored
+    rng = np.random.default_rng(0)
+    *_, (observation, _, memory) = play(agent, lanes=[0])
+    for place, array in enumerate(memory[1:], 1):  # Any bits are a random stream.
+        for spoiled in spoiled_copies(array, rng):
+            acts_or_refuses(agent, observation, (*memory[:place], spoiled, *memory[place + 1 :]))
+
+
+def test_no_values_in_an_observation_lead_it_out_of_bounds(example):
+    agent = example.stored
+    rng = np.random.default_rng(0)
+    *_, (observation, _, memory) = play(agent, lanes=[0])
+    if isinstance(observation, dict):
+        spoiled = [observation | {key: part} for key in observation for part in spoiled_copies(observation[key], rng)]
+    else:
+        spoiled = list(spoiled_copies(observation, rng))
+    space = batch_space(agent.observation_space, len(memory[0]))
+    space.seed(0)
+    for wild in (*spoiled, *(space.sample() for _ in range(SPOILED_COPIES))):
+        acts_or_refuses(agent, wild, memory)
+        acts_or_refuses(agent, wild, None)
 
 
 def test_learning_repeats_however_it_is_watched_and_leaves_the_global_generators_alone(example, watched):

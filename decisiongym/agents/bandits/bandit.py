@@ -19,6 +19,7 @@ from decisiongym.agents.bandits.state import (
 )
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import MOST_COUNTED, is_within, require_within
 from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.core.lanes import Stream
 from decisiongym.core.lookup import make_task
@@ -36,6 +37,8 @@ RoundKernel = Callable[[BanditParams, BanditMemory, int, int, np.ndarray], int]
 _STREAM = Stream.dtype()
 _COUNTERS = Counters.dtype()
 _COUNTER_COUNT = len(_COUNTERS.names or ())
+_REWARD_SLACK = 1e-6  # For rounding, as a share of a reward's range.
+_SUM_SLACK = 0.5  # For rounding too. A posterior can be drawn from until a sum is 2/3 beyond its range.
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,6 @@ class BanditAgent(Agent[SettingsT]):
             raise InputError(f"{name_of_agent(type(self))} is for bandits, and {task.name} is not one")
         super().__init__(task, seed, **settings)
         self.params = _params_for(self.task, self.actions_to_play(), self.queries_to_spend())
-        self._memory_layout = _layout_of(self.initial_state(()))
 
     def queries_to_spend(self) -> int:
         """How many of the first rounds it spends on queries."""
@@ -132,15 +134,25 @@ class BanditAgent(Agent[SettingsT]):
         return tuple(memory)
 
     def kernel_memory(self, memory: Memory) -> BanditMemory:
-        """A view of the memory as kernels take it, with records in place of rows of integers.
-
-        Raises:
-            InputError: Its arrays have other shapes or types than this agent's, which kernels would not notice.
-        """
-        if _layout_of(memory) != self._memory_layout:
-            raise InputError("this memory belongs to another agent")
+        """A view of the memory as kernels take it, with records in place of rows of integers."""
         streams, counters, *statistics = memory
         return BanditMemory(streams.view(_STREAM), counters.view(_COUNTERS), *statistics)
+
+    def guard_observation(self, observation: np.ndarray) -> None:
+        was_pulled = observation["arm"] < len(self.task.arms)
+        scaled = (observation["rewards"][was_pulled] - self.params.low) / self.params.span
+        if not is_within(scaled, -_REWARD_SLACK, 1 + _REWARD_SLACK):
+            low, high = self.task.reward_range
+            raise InputError(f"the observation's rewards are not all in the task's range, from {low} to {high}")
+
+    def guard_memory(self, memory: Memory) -> None:
+        state = self.kernel_memory(memory)
+        arms = len(self.params.actions)
+        rounds = state.counters["round"]
+        require_within(rounds, 0, MOST_COUNTED, "rounds")
+        require_within(state.counters["next_arm"], 0, arms, "next arms")
+        require_within(state.pulls, 0, rounds, "pulls")
+        require_within(state.sums, -_SUM_SLACK, state.pulls[..., None] + _SUM_SLACK, "sums")
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
@@ -175,8 +187,3 @@ def _params_for(task: BanditTask, actions: np.ndarray, queries: int) -> BanditPa
         queries=queries,
         program=new_program(arms, rewards),
     )
-
-
-def _layout_of(memory: Memory) -> list[tuple[tuple[int, ...], np.dtype]]:
-    """The shape and type of one lane's part of each array."""
-    return [(array.shape[1:], array.dtype) for array in memory]

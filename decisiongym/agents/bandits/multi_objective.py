@@ -5,6 +5,8 @@ import numpy as np
 from decisiongym.agents.bandits.bandit import BanditAgent
 from decisiongym.agents.bandits.posterior import posterior_draw
 from decisiongym.agents.bandits.state import NO_ARM, BanditParams, BanditState, empirical_mean, first_unpulled
+from decisiongym.core.agent import Memory
+from decisiongym.core.guards import foreign_memory
 from decisiongym.core.jit.kernels import int64, kernel
 from decisiongym.core.streams import below, uniform
 from decisiongym.envs.common.programs import best_margin
@@ -94,6 +96,12 @@ class HullUCB(BanditAgent):
     """Pulls the arms in turn, and drops those that a mixture of the others clearly dominates."""
 
     choose = hull_ucb
+
+    def guard_memory(self, memory: Memory) -> None:
+        super().guard_memory(memory)
+        is_dropped = self.kernel_memory(memory).notes[..., _DROPPED]
+        if is_dropped.all(axis=1).any():
+            raise foreign_memory("it has dropped every arm")
 
 
 @kernel

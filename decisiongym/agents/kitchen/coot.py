@@ -24,6 +24,7 @@ from decisiongym.agents.kitchen.dataset import (
 )
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.guards import require_within
 from decisiongym.core.spaces import flatten_rows
 from decisiongym.core.streams import choose, derive_seed, new_streams, uniforms
 from decisiongym.core.task import Task
@@ -188,6 +189,9 @@ class Coot(TorchLearner[CootSettings]):
             cache=np.zeros((lanes, settings.layers, 2, settings.heads, positions, head_width), np.float32),
         )
         return tuple(memory)
+
+    def guard_memory(self, memory: Memory) -> None:
+        require_within(_CootMemory(*memory).episode_steps, 0, self.task.horizon, "steps")
 
     def feedback(self, state: Memory, reward: ArrayLike) -> Memory:
         """Return the memory with each lane's reward added to the step that ``predict`` last took."""

@@ -14,6 +14,7 @@ from decisiongym.agents.mepomdp.solvers.plan_values import PlanValues
 from decisiongym.agents.mepomdp.solvers.plans import ACTION, NO_PLAN, Mixture, follow_all, is_sound
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import require_within
 from decisiongym.core.options import values_of
 from decisiongym.core.streams import choose, uniforms
 from decisiongym.core.task import Task
@@ -68,13 +69,15 @@ class Policy(Agent[Limits]):
         (streams,) = super().initial_state(keys)
         return streams, np.full(len(streams), NO_PLAN, np.int64)
 
+    def guard_memory(self, memory: Memory) -> None:
+        _, lane_plans = memory
+        require_within(lane_plans, NO_PLAN, len(self.plans.cells) - 1, "plans")
+
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
         streams, lane_plans = memory
         cells, roots, probabilities = self.plans
-        if lane_plans.max(initial=0) >= len(cells) or lane_plans.min(initial=0) < NO_PLAN:
-            raise InputError("this memory belongs to another policy")
         no_symbol_yet = len(self.task.model.observations)
         starting = episode_start | (lane_plans == NO_PLAN) | (observation == no_symbol_yet)
         lane_plans[starting] = 0  # Any real plan, for the kernel to follow.

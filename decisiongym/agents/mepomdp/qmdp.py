@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from decisiongym.core.agent import Agent, Memory, NoSettings
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import MOST_COUNTED, require_within
 from decisiongym.core.streams import choose, uniforms
 from decisiongym.core.task import Task
 from decisiongym.envs.mepomdp.posterior import update_posteriors
@@ -15,6 +16,7 @@ from decisiongym.envs.mepomdp.task import require_model_task
 
 _MOST_VALUES = 250_000_000
 _TIE_TOLERANCE = 1e-9
+_MOST_PROBABILITY = 1.001  # A model's rows need not sum to exactly 1.
 
 
 class QMDP(Agent[NoSettings]):
@@ -51,6 +53,12 @@ class QMDP(Agent[NoSettings]):
         last_actions = np.zeros(lanes, np.int64)
         steps = np.zeros(lanes, np.int64)
         return streams, beliefs, last_actions, steps
+
+    def guard_memory(self, memory: Memory) -> None:
+        _, beliefs, last_actions, steps = memory
+        require_within(beliefs, 0, _MOST_PROBABILITY, "beliefs")
+        require_within(last_actions, 0, len(self._model.actions) - 1, "last actions")
+        require_within(steps, 0, MOST_COUNTED, "steps")
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool

@@ -10,6 +10,7 @@ from decisiongym.agents.moving_out.chunks import CODE_WIDTH, Windows
 from decisiongym.agents.moving_out.diffusion import Diffusion, DiffusionSettings, ObservationSource
 from decisiongym.agents.moving_out.fitting import Generators, Objective
 from decisiongym.agents.moving_out.futures import distances_at, play_out, restore
+from decisiongym.agents.moving_out.scene_guard import require_scenes
 from decisiongym.core.engine import Engine
 from decisiongym.core.limits import SmallCount
 from decisiongym.core.options import NonNegative, Probability, option
@@ -109,6 +110,9 @@ class Bass(Diffusion):
 
         budget = max(round(_MODEL_SHARE * policy_budget), 1)
         return Objective("model", loss, _MODEL_LEARNING_RATE, budget)
+
+    def guard_observation(self, observation: np.ndarray) -> None:
+        require_scenes(observation)
 
     def choose(self, rows: np.ndarray, streams: np.ndarray) -> np.ndarray:
         candidates = self.sample(rows, streams, self.settings.candidates)

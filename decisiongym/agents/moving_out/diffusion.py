@@ -13,6 +13,7 @@ from decisiongym.agents.moving_out.chunks import CODE_WIDTH, Windows, decode, wi
 from decisiongym.agents.moving_out.fitting import Fit, Generators, Objective, batch_end
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import require_within
 from decisiongym.core.limits import BatchSize, SmallCount, Width
 from decisiongym.core.options import Positive, option
 from decisiongym.core.streams import derive_seed, new_streams, uniforms
@@ -112,6 +113,10 @@ class Diffusion(ImitationAgent[DiffusionSettings]):
         streams = new_streams(keys)
         pending = np.zeros((len(streams), self.settings.executed, CODE_WIDTH), np.float32)
         return streams, pending, np.zeros(len(streams), np.int64)
+
+    def guard_memory(self, memory: Memory) -> None:
+        _, _, cursor = memory
+        require_within(cursor, 0, self.settings.executed - 1, "places in the chunks")
 
     def sample(self, rows: np.ndarray, streams: np.ndarray, count: int) -> np.ndarray:
         """Draw chunks, as (rows, count, steps, code). Each row's noise comes from its own stream."""

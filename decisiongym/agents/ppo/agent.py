@@ -22,6 +22,7 @@ from decisiongym.agents.ppo.settings import RECIPES, PPOSettings
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError, require_extra, unknown_name
 from decisiongym.core.global_generators import seeded_globals
+from decisiongym.core.guards import require_within
 from decisiongym.core.importing import load_object
 from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.registry import name_of_agent
@@ -205,7 +206,18 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
 
     def take_seats(self, state: Memory, seats: np.ndarray) -> None:
         """Note in place which seat each row plays. That matters only where each seat has a network of its own."""
+        self._guard_seats(seats)
         ActingMemory(*state[:_ACTING_ARRAYS]).seats[...] = seats
+
+    def guard_memory(self, memory: Memory) -> None:
+        self._guard_seats(ActingMemory(*memory[:_ACTING_ARRAYS]).seats)
+        if self._filters:
+            self._filters.guard_memory(memory[_ACTING_ARRAYS:])
+
+    def _guard_seats(self, seats: np.ndarray) -> None:
+        networks = len(self.policy.networks)
+        if networks > 1:
+            require_within(np.asarray(seats), 0, networks - 1, "seats")
 
     def with_masks(self, state: Memory, masks: np.ndarray) -> Memory:
         """It heeds masks only on a task that has them. There it needs them, having learned nothing of other actions."""

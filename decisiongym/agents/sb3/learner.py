@@ -194,6 +194,10 @@ class SB3Learner(Learner[SB3SettingsT]):
         boundary = len(memory) - self._filters.arrays
         return memory[:boundary], memory[boundary:]
 
+    def guard_memory(self, memory: Memory) -> None:
+        _, filter_memory = self._split_memory(memory)
+        self._filters.guard_memory(filter_memory)
+
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:

@@ -14,6 +14,7 @@ from decisiongym.agents.stage_graph.dataset import PathDataset, TextDataset
 from decisiongym.agents.stage_graph.walkers import require_stage_graph
 from decisiongym.core.agent import Callback, Memory
 from decisiongym.core.global_generators import seeded_globals
+from decisiongym.core.guards import MOST_COUNTED, require_within
 from decisiongym.core.limits import MOST_SMALL_COUNT, BatchSize, SmallCount, Steps, Updates
 from decisiongym.core.options import NonNegative, Positive, checked, option
 from decisiongym.core.streams import derive_seed
@@ -123,6 +124,11 @@ class LanguageModel(TorchLearner[LanguageModelSettings]):
         action_counts = np.zeros(len(streams), np.int64)
         plans = np.zeros((len(streams), self.task.horizon), np.int64)
         return streams, action_counts, plans
+
+    def guard_memory(self, memory: Memory) -> None:
+        _, action_counts, plans = memory
+        require_within(action_counts, 0, MOST_COUNTED, "counts of actions")
+        require_within(plans, text.NOT_A_MOVE, self.task.stop_action, "plans")
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool

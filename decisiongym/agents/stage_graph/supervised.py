@@ -13,6 +13,7 @@ from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
 from decisiongym.agents.stage_graph.walkers import require_stage_graph
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import require_within
 from decisiongym.core.limits import BatchSize, Layers, SmallCount, Updates, Width
 from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
 from decisiongym.core.streams import choose, uniforms
@@ -137,6 +138,11 @@ class Supervised(TorchLearner[SupervisedSettings]):
         move_counts = np.zeros(len(streams), np.int64)
         paths = np.zeros((len(streams), self.task.horizon), np.int64)
         return streams, move_counts, paths
+
+    def guard_memory(self, memory: Memory) -> None:
+        _, move_counts, paths = memory
+        require_within(move_counts, 0, self.task.horizon - 1, "counts of moves")
+        require_within(paths, 0, self.task.graph.nodes - 1, "paths")
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool

@@ -6,7 +6,6 @@ import math
 import numpy as np
 
 from decisiongym.core.jit.kernels import kernel
-from decisiongym.envs.moving_out.geometry import clamp
 from decisiongym.envs.moving_out.maps import Box
 
 CELL = 0.02
@@ -80,6 +79,7 @@ def bilinear(field: np.ndarray, across: float, up: float) -> float:
 @kernel
 def walkable_distance(field: np.ndarray, x: float, y: float) -> float:
     """The value of a ``distance_field`` at a point that is measured from the arena's lower left corner."""
-    across = clamp(x / CELL, 0.0, field.shape[0] - 1.001)
-    up = clamp(y / CELL, 0.0, field.shape[1] - 1.001)
+    # NaN is not above 0, so it never becomes an index.
+    across = min(x / CELL, field.shape[0] - 1.001) if x > 0 else 0.0
+    up = min(y / CELL, field.shape[1] - 1.001) if y > 0 else 0.0
     return bilinear(field, across, up)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import require_within
 from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.core.limits import MOST_COUNT
 from decisiongym.core.options import option
@@ -62,6 +63,11 @@ class Belief(Filter):
         features, steps = super().initial_state(rows)
         lists = (rows, self._pair_count)
         return features, steps, np.zeros(rows, np.int64), np.zeros(lists, np.int32), np.zeros(lists)
+
+    def guard_memory(self, memory: Memory) -> None:
+        belief = BeliefMemory(*memory)
+        require_within(belief.sizes, 0, self._pair_count, "beliefs' sizes")
+        require_within(belief.pairs[:, : belief.sizes.max(initial=0)], 0, self._pair_count - 1, "beliefs' states")
 
     def update(
         self, memory: Memory, operations: np.ndarray, action: np.ndarray, reward: np.ndarray, observation: np.ndarray

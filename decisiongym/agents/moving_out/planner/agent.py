@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 
 from decisiongym.agents.moving_out.planner.floor import Floor
+from decisiongym.agents.moving_out.planner.grid import SPOTS
 from decisiongym.agents.moving_out.planner.replanning import Replanner
-from decisiongym.agents.moving_out.planner.state import PLANNER_STATE, Style
+from decisiongym.agents.moving_out.planner.state import MOST_WAYPOINTS, PLANNER_STATE, Style
 from decisiongym.agents.moving_out.planner.steering import follow_plans, review_plans
 from decisiongym.agents.moving_out.planner.survey import Survey
+from decisiongym.agents.moving_out.scene_guard import require_scenes
 from decisiongym.core.agent import Agent, Memory
+from decisiongym.core.guards import require_within
 from decisiongym.core.streams import uniforms
 from decisiongym.core.task import Task
 from decisiongym.envs.moving_out import columns
 from decisiongym.envs.moving_out.actions import to_discrete
-from decisiongym.envs.moving_out.state import LANE
+from decisiongym.envs.moving_out.state import FIRST_ITEM, LANE, MOST_ITEMS
 from decisiongym.envs.moving_out.task import MovingOut
 
 _MOST_FLOORS = 8
+_LARGEST_COUNT = 2**30  # The state counts in 32 bits.
+_FARTHEST = 1e6
 _TURNING_THROTTLE = 0.1  # A command with less throttle than this is meant as a turn.
 
 
@@ -47,6 +52,21 @@ class Planner(Agent[Style]):
         """The random streams, and the bytes of a ``PlannerState`` for each lane."""
         (streams,) = super().initial_state(keys)
         return streams, np.zeros((len(streams), PLANNER_STATE.itemsize), np.uint8)
+
+    def guard_observation(self, observation: np.ndarray) -> None:
+        require_scenes(observation)
+
+    def guard_memory(self, memory: Memory) -> None:
+        _, state_bytes = memory
+        states = state_bytes.view(PLANNER_STATE)
+        require_within(states["target"], 0, FIRST_ITEM + MOST_ITEMS - 1, "targets")
+        require_within(states["spot"], 0, SPOTS - 1, "spots")
+        require_within(states["waypoint"], 0, MOST_WAYPOINTS, "waypoints")
+        require_within(states["path_length"], 0, MOST_WAYPOINTS, "paths' lengths")
+        for name in ("step", "setbacks", "hold_changed_at"):
+            require_within(states[name], 0, _LARGEST_COUNT, "counts of steps")
+        require_within(states["path"], -_FARTHEST, _FARTHEST, "paths")
+        require_within(states["push_sign"], -1, 1, "pushes")
 
     def _floor_of(self, row: np.ndarray) -> Floor:
         """The floor of the map that an observation shows."""

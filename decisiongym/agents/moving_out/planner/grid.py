@@ -51,9 +51,9 @@ def clearance_at(lane: MovingOutLane, clearance: np.ndarray, x: float, y: float)
     """The clearance of a point between the nodes. It is negative beyond the grid."""
     across = (x + lane.half_width) * (1 / CELL)
     up = (y + lane.half_height) * (1 / CELL)
-    if across < 0 or up < 0 or across >= clearance.shape[0] - 1 or up >= clearance.shape[1] - 1:
-        return -FAR
-    return bilinear(clearance, across, up)
+    if 0 <= across < clearance.shape[0] - 1 and 0 <= up < clearance.shape[1] - 1:
+        return bilinear(clearance, across, up)
+    return -FAR
 
 
 @compiled

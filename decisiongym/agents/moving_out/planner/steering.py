@@ -18,6 +18,7 @@ from decisiongym.agents.moving_out.planner.state import (
     IDLE,
     JOINT,
     ME,
+    MOST_WAYPOINTS,
     PARK,
     PARTNER,
     PARTNER_X,
@@ -120,10 +121,12 @@ def _note_astray(state: PlannerState) -> None:
 @kernel
 def _pursue(me: Body, state: PlannerState) -> tuple[float, float]:
     """Skip the waypoints that are near, and return the offset of the next."""
+    last = MOST_WAYPOINTS - 1  # A drag that has passed its path's end goes on until there is a new plan.
+    state.waypoint = min(state.waypoint, last)
     while True:
         dx = state.path[state.waypoint, X] - me.x
         dy = state.path[state.waypoint, Y] - me.y
-        if state.waypoint == state.path_length - 1 or length(dx, dy) > _LOOK_AHEAD:
+        if state.waypoint == state.path_length - 1 or state.waypoint == last or length(dx, dy) > _LOOK_AHEAD:
             return dx, dy
         state.waypoint += 1
 
