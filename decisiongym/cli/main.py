@@ -50,6 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"decisiongym: error: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError as error:
+        print(f"decisiongym: error: out of memory: use smaller sizes. {error}".rstrip(), file=sys.stderr)
+        return BAD_INPUT
     except KeyboardInterrupt:
         advice = getattr(arguments.command, "AFTER_INTERRUPTION", "")
         print(f"\ndecisiongym: interrupted. {advice}".rstrip(), file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from decisiongym.envs.causal.model import Model, check_size, normalised, row_nam
 from decisiongym.envs.causal.syntax import Entry, LineError, ProbabilityBlock, VariableBlock, parse_blocks
 
 MOST_FILE_BYTES = 256 * 2**20
+
+
+class _Family(NamedTuple):
+    """A ``probability`` block, with its variables spelled as they were declared."""
+
+    child: str
+    parents: list[str]
+    entries: list[Entry]
+    line: int
 
 
 def read_model(path: FilePath, hidden: Iterable[str] = ()) -> Model:
@@ -69,24 +79,25 @@ def _assemble(variables: list[VariableBlock], probabilities: list[ProbabilityBlo
     return Model(states, parents, tables, hidden)
 
 
-def _blocks_by_child(declared: Sequence[str], probabilities: list[ProbabilityBlock]) -> dict[str, ProbabilityBlock]:
-    """The blocks, with their variables spelled as they were declared."""
+def _blocks_by_child(declared: Sequence[str], probabilities: list[ProbabilityBlock]) -> dict[str, _Family]:
+    """Each variable's block."""
     names = Names("variable", declared, numbered=False)
-    blocks: dict[str, ProbabilityBlock] = {}
+    spaced = {name for name in declared if len(name.split()) > 1}
+    blocks: dict[str, _Family] = {}
     for block in probabilities:
         with _at_line(block.line):
-            child = declared[names.index(block.child)]
-            parents = [declared[names.index(parent)] for parent in block.parents]
+            given = block.variables.phrases if spaced.intersection(block.variables.phrases) else block.variables.words
+            child, *parents = (declared[names.index(name)] for name in given)
             if child in blocks:
                 raise InputError(f"{child} has two 'probability' blocks")
-            blocks[child] = block._replace(child=child, parents=parents)
+            blocks[child] = _Family(child, parents, block.entries, block.line)
     return blocks
 
 
 class _TableBuilder:
     """Fills one variable's table from the entries of its block."""
 
-    def __init__(self, block: ProbabilityBlock, lookups: Mapping[str, Names]) -> None:
+    def __init__(self, block: _Family, lookups: Mapping[str, Names]) -> None:
         self.block = block
         self.child = block.child
         self.parent_states = [lookups[parent] for parent in block.parents]
@@ -94,6 +105,7 @@ class _TableBuilder:
         self.table = np.zeros((*parent_sizes, lookups[block.child].count))
         self.row_lines = np.zeros(parent_sizes, np.int32)
         """The line that gave each row, or 0."""
+        self.default: Entry | None = None
         self.blamed_line = block.line
         """The line of the row that an error message has named."""
 
@@ -138,19 +150,23 @@ class _TableBuilder:
         self.row_lines[...] = entry.line
 
     def _enter_default(self, entry: Entry) -> None:
+        if self.default is not None and self.default.numbers != entry.numbers:
+            raise InputError(f"the default of {self.child} was given before, on line {self.default.line}")
+        self.default = entry
         missing = self.row_lines == 0
         self.table[missing] = entry.numbers
         self.row_lines[missing] = entry.line
 
     def _enter_row(self, entry: Entry) -> None:
-        if len(entry.labels) != len(self.parent_states):
+        labels = entry.labels.of_length(len(self.parent_states))
+        if len(labels) != len(self.parent_states):
             raise InputError(
-                f"this row of {self.child} has {len(entry.labels)} labels, for {len(self.parent_states)} parents"
+                f"this row of {self.child} has {len(labels)} labels, for {len(self.parent_states)} parents"
             )
-        row = tuple(states.index(label) for states, label in zip(self.parent_states, entry.labels, strict=True))
+        row = tuple(states.index(label) for states, label in zip(self.parent_states, labels, strict=True))
         if self.row_lines[row]:
             raise InputError(
-                f"the row ({', '.join(entry.labels)}) of {self.child} was given before, on line {self.row_lines[row]}"
+                f"the row ({', '.join(labels)}) of {self.child} was given before, on line {self.row_lines[row]}"
             )
         self.table[row] = entry.numbers
         self.row_lines[row] = entry.line

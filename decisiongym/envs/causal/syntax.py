@@ -31,8 +31,9 @@ _PROPERTY = re.compile(
     """,
     re.VERBOSE,
 )
-_PUNCTUATION = frozenset("{}()[];")
 _END_OF_FILE = ""
+_NEVER_IN_A_NAME = frozenset(("{", "}", ";", _END_OF_FILE))
+_DEPTH_CHANGES = {"(": 1, "[": 1, ")": -1, "]": -1}
 _LONGEST_QUOTED = 40  # Characters of a word that an error message repeats.
 
 
@@ -42,6 +43,21 @@ class LineError(InputError):
     def __init__(self, message: str, line: int) -> None:
         super().__init__(message)
         self.line = line
+
+
+class NameList(NamedTuple):
+    """A list in the two ways that it can be meant. Commas are optional, but pgmpy leaves names with spaces unquoted."""
+
+    words: list[str]
+    """Its names if spaces part them."""
+    phrases: list[str]
+    """Its names if only commas and bars part them."""
+
+    def of_length(self, count: float | None) -> list[str]:
+        """The reading that gives so many names, or else the one that the commas suggest."""
+        if len(self.phrases) == count or (len(self.phrases) > 1 and len(self.words) != count):
+            return self.phrases
+        return self.words
 
 
 class VariableBlock(NamedTuple):
@@ -58,7 +74,7 @@ class Entry(NamedTuple):
 
     kind: str
     """``table``, ``default`` or ``row``."""
-    labels: list[str]
+    labels: NameList
     """The parents' states, for a row."""
     numbers: list[float]
     line: int
@@ -67,8 +83,8 @@ class Entry(NamedTuple):
 class ProbabilityBlock(NamedTuple):
     """The parents and the probabilities of a variable."""
 
-    child: str
-    parents: list[str]
+    variables: NameList
+    """The variable, and then its parents."""
     entries: list[Entry]
     line: int
 
@@ -125,9 +141,11 @@ class _Parser:
 
     def variable_block(self) -> VariableBlock:
         line = self.line
-        name = _as_name(self.next_word(), "a name")
+        names = self._names_until("{")
+        if len(names.phrases) != 1:
+            raise InputError(f"expected one name after 'variable', but found {len(names.phrases)}")
+        (name,) = names.phrases
         properties: list[str] = []
-        self._expect("{")
         keyword = self._next_keyword(properties)
         if keyword != "type":
             raise _unexpected(keyword, "'type'")
@@ -136,7 +154,7 @@ class _Parser:
         count = self.next_word()
         self._expect("]")
         self._expect("{")
-        states = self._names_until("}")
+        states = self._names_until("}").of_length(to_number(count))
         if to_number(count) != len(states):
             raise InputError(f"{name} is declared with {count[:_LONGEST_QUOTED]} states, but {len(states)} are listed")
         self._close_block(properties)
@@ -146,13 +164,13 @@ class _Parser:
         line = self.line
         self._expect("(")
         names = self._names_until(")")
-        if not names:
+        if not names.words:
             raise InputError("'probability' names no variable")
         self._expect("{")
         entries = []
         while (keyword := self._next_keyword(properties=[])) != "}":
             entries.append(self._entry(keyword))
-        return ProbabilityBlock(child=names[0], parents=names[1:], entries=entries, line=line)
+        return ProbabilityBlock(names, entries, line)
 
     def _entry(self, keyword: str) -> Entry:
         line = self.line
@@ -160,7 +178,7 @@ class _Parser:
             labels = self._names_until(")")
             return Entry("row", labels, self._numbers(), line)
         if keyword in ("table", "default"):
-            return Entry(keyword, [], self._numbers(), line)
+            return Entry(keyword, NameList([], []), self._numbers(), line)
         raise _unexpected(keyword, "a labelled row, 'table', 'default' or '}'")
 
     def _numbers(self) -> list[float]:
@@ -173,10 +191,28 @@ class _Parser:
             numbers.append(number)
         return numbers
 
-    def _names_until(self, closing: str) -> list[str]:
-        names = []
-        while (word := self.next_word()) != closing:
-            names.append(_as_name(word, f"a name or {closing!r}"))
+    def _names_until(self, closing: str) -> NameList:
+        """The names up to a closing mark. Brackets that pair up, as in the interval ``(0, 5]``, are part of a name."""
+        names = NameList([], [])
+        depth = 0
+        follows_bare_word = False
+        previous_end = self.position
+        while (word := self.next_word()) != closing or depth > 0:
+            if word in _NEVER_IN_A_NAME or depth + _DEPTH_CHANGES.get(word, 0) < 0:
+                raise _unexpected(word, f"a name or {closing!r}")
+            gap = self.text[previous_end : self._last_word_start]
+            previous_end = self.position
+            is_bare = not word.startswith('"')
+            may_join = is_bare and follows_bare_word
+            joins_word = depth > 0 or (may_join and not gap)
+            joins_phrase = joins_word or (may_join and gap.isspace())
+            for reading, joins in ((names.words, joins_word), (names.phrases, joins_phrase)):
+                if joins:
+                    reading[-1] += gap + word
+                else:
+                    reading.append(word.strip('"'))
+            follows_bare_word = is_bare
+            depth += _DEPTH_CHANGES.get(word, 0)
         return names
 
     def _next_keyword(self, properties: list[str]) -> str:
@@ -206,12 +242,6 @@ class _Parser:
         assert match
         self.position = match.end()
         return match
-
-
-def _as_name(word: str, wanted: str) -> str:
-    if word == _END_OF_FILE or word in _PUNCTUATION:
-        raise _unexpected(word, wanted)
-    return word.strip('"')
 
 
 def _unexpected(word: str, wanted: str) -> InputError:

@@ -1,5 +1,6 @@
 """Reading Cassandra's ``.POMDP`` format."""
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.common.tabular.sparse import stochastic
 from decisiongym.envs.common.tabular.tables import Outcomes, RewardRule
 from decisiongym.envs.mepomdp.patterns import ANY, Patterns, distinct_of_sorted
-from decisiongym.envs.mepomdp.tokens import END, Tokens
+from decisiongym.envs.mepomdp.tokens import END, Tokens, Word
 
 _DECLARATIONS = ("states", "actions", "observations")
 _AXES = {
@@ -24,7 +25,8 @@ _AXES = {
     "O": ("actions", "states", "observations"),
     "R": ("actions", "states", "states", "observations"),
 }
-_KEYWORDS = ("discount", "values", *_DECLARATIONS, "start", *_AXES)
+_PREAMBLE = ("discount", "values", *_DECLARATIONS)
+_KEYWORDS = (*_PREAMBLE, "start", *_AXES)
 _REWARD_SIGNS = {"reward": 1.0, "rewards": 1.0, "cost": -1.0, "costs": -1.0}
 _MOST_DIGITS = 100  # In a count. Python refuses to convert a much longer numeral.
 
@@ -58,7 +60,7 @@ class _Start(NamedTuple):
 
     mode: str
     """``include``, ``exclude``, or empty."""
-    words: list[str]
+    words: list[Word]
     line: int | None
 
 
@@ -79,7 +81,9 @@ class _Parser:
         self.tables: dict[str, Patterns] = {}
         self.discount = 1.0
         self.reward_sign = 1.0
-        self.start = _Start(mode="", words=["uniform"], line=None)
+        self.start = _Start(mode="", words=[Word("uniform", 0)], line=None)
+        self.settings: dict[str, tuple[object, int]] = {}
+        """The value and the line of each statement that sets one thing for the whole file."""
         self.resets: list[_Reset] = []
         self.reached_end = False
         self.blamed_line: int | None = None
@@ -99,6 +103,7 @@ class _Parser:
     def _read_statement(self) -> None:
         tokens = self.tokens
         word = tokens.take()
+        line = tokens.line
         keyword = self._keyword_of(word)
         start_mode = ""
         if keyword == "start" and tokens.peek().lower() in ("include", "exclude"):
@@ -111,11 +116,33 @@ class _Parser:
             self._read_declaration(keyword)
         elif keyword == "discount":
             self.discount = checked(Probability, tokens.number(), "discount")
+            self._note_setting(keyword, self.discount, line)
         elif keyword == "values":
             self._read_reward_sign()
+            self._note_setting(keyword, self.reward_sign, line)
         else:
-            line = tokens.line
-            self.start = _Start(start_mode, tokens.words(), line)
+            self.start = _Start(start_mode, self._read_list(start_mode or keyword), line)
+            self._note_setting(keyword, [start_mode, *(word.text for word in self.start.words)], line)
+
+    def _note_setting(self, keyword: str, value: object, line: int) -> None:
+        """Refuse a second ``discount:``, ``values:`` or ``start:`` that contradicts the first."""
+        first_value, first_line = self.settings.setdefault(keyword, (value, line))
+        if value != first_value:
+            self.tokens.line = line
+            raise InputError(f"'{keyword}:' is given twice, and line {first_line} says otherwise")
+
+    def _read_list(self, keyword: str) -> list[Word]:
+        """Read the words after ``keyword``. A later line that cannot go on with them is blamed as a statement."""
+        words = self.tokens.words()
+        lines = [list(group) for _, group in itertools.groupby(words, lambda word: word.line)]
+        for line in lines[1:]:
+            if _is_statement(line, keyword, words[0].text):
+                opening = line[0].text
+                self.tokens.line = line[0].line
+                if opening.lower() in _KEYWORDS:
+                    raise InputError(f"expected a colon after {opening!r}")
+                raise InputError(unknown_name("statement", opening[:40], _KEYWORDS))
+        return words
 
     def _keyword_of(self, word: str) -> str:
         """The keyword that the first word of a statement spells, in any letter case."""
@@ -138,7 +165,7 @@ class _Parser:
     def _read_declaration(self, kind: str) -> None:
         if kind in self.names:
             raise InputError(f"{kind} are declared twice")
-        self.names[kind] = _declared_names(kind, self.tokens.words())
+        self.names[kind] = _declared_names(kind, [word.text for word in self._read_list(kind)])
         limits.check_counts(**{declared: names.count for declared, names in self.names.items()})
 
     def _open_tables(self, needed_by: str) -> None:
@@ -216,7 +243,7 @@ class _Parser:
     def _build_model(self) -> Model:
         self._open_tables("the file")
         self.blamed_line = self.start.line
-        start = stochastic(_start_belief(self.start, self.names["states"])[None], lambda _: "the start vector")
+        start = stochastic(self._start_belief()[None], lambda _: "the start vector")
         self.blamed_line = None
         for reset in self.resets:
             self.tables["T"].amend(reset.statement, [reset.action, reset.state, start.indices], start.data)
@@ -233,6 +260,32 @@ class _Parser:
             observations=self.names["observations"].all(),
             discount=self.discount,
         )
+
+    def _start_belief(self) -> np.ndarray:
+        """The belief that ``start:`` gives: uniform, a vector of probabilities, or even over some states."""
+        states = self.names["states"]
+        words = [word.text for word in self.start.words]
+        if not words:
+            raise InputError("'start:' is empty")
+        if not self.start.mode:
+            if len(words) == 1 and words[0].lower() == "uniform":
+                return np.full(states.count, 1 / states.count)
+            numbers = [to_number(word) for word in words]
+            if None not in numbers:
+                if len(words) == states.count and words != ["0"]:  # With one state, "0" is its index.
+                    return np.array(numbers, np.float64)
+                if not all(word.isdigit() for word in words):
+                    raise InputError(f"the start vector has {len(words):,} numbers, for {states.count:,} states")
+        included = np.zeros(states.count, bool)
+        for word in self.start.words:
+            self.blamed_line = word.line
+            included[states.index(word.text)] = True
+        self.blamed_line = self.start.line
+        if self.start.mode == "exclude":
+            included = ~included
+        if not included.any():
+            raise InputError("'start exclude:' leaves no state")
+        return included / included.sum()
 
     def _rewards_at(self, outcomes: Outcomes) -> np.ndarray:
         symbol = ANY if outcomes.observation is None else outcomes.observation
@@ -261,6 +314,19 @@ class _Parser:
         return stochastic(csr_array((values, (rows, column)), (actions * states, width)), blame)
 
 
+def _is_statement(line: list[Word], keyword: str, first_in_list: str) -> bool:
+    """Whether a line in the list after ``keyword`` can only be meant as a statement, although it has no colon."""
+    opening = line[0].text
+    if to_number(opening) is not None:
+        return False
+    if opening.lower() in _PREAMBLE and len(line) > 1:
+        return True
+    follows_number = to_number(first_in_list) is not None
+    if keyword in _DECLARATIONS:  # A count stands alone, and no name is a number.
+        return follows_number or any(to_number(word.text) is not None for word in line)
+    return keyword == "start" and (follows_number or first_in_list.lower() == "uniform")
+
+
 def _declared_names(kind: str, words: list[str]) -> Names:
     """What the words after ``states:``, ``actions:`` or ``observations:`` declare: a count, or names."""
     singular = kind.removesuffix("s")
@@ -277,26 +343,3 @@ def _declared_names(kind: str, words: list[str]) -> Names:
     if "*" in words or ":" in words:
         raise InputError(f"'*' and ':' cannot be the names of {kind}")
     return Names(singular, words)
-
-
-def _start_belief(start: _Start, states: Names) -> np.ndarray:
-    """The belief that a ``start:`` statement gives: uniform, a vector of probabilities, or even over some states."""
-    words = start.words
-    if not words:
-        raise InputError("'start:' is empty")
-    if not start.mode:
-        if len(words) == 1 and words[0].lower() == "uniform":
-            return np.full(states.count, 1 / states.count)
-        numbers = [to_number(word) for word in words]
-        if None not in numbers:
-            if len(words) == states.count and words != ["0"]:  # With one state, "0" is its index.
-                return np.array(numbers, np.float64)
-            if not all(word.isdigit() for word in words):
-                raise InputError(f"the start vector has {len(words):,} numbers, for {states.count:,} states")
-    included = np.zeros(states.count, bool)
-    included[[states.index(word) for word in words]] = True
-    if start.mode == "exclude":
-        included = ~included
-    if not included.any():
-        raise InputError("'start exclude:' leaves no state")
-    return included / included.sum()

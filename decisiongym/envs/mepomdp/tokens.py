@@ -3,6 +3,7 @@
 import io
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.text import to_number
@@ -11,6 +12,13 @@ END = ""
 """What stands for a word beyond the end of the file."""
 
 _NO_LINE = 0
+
+
+class Word(NamedTuple):
+    """A word in a list, which may span many lines."""
+
+    text: str
+    line: int
 
 
 class Tokens:
@@ -49,11 +57,12 @@ class Tokens:
             return self.peek(2) == ":"
         return self.peek() == END or self.peek(1) == ":"
 
-    def words(self) -> list[str]:
+    def words(self) -> list[Word]:
         """Everything up to the next statement."""
         words = []
         while not self.at_statement():
-            words.append(self.take())
+            text = self.take()
+            words.append(Word(text, self.line))
         return words
 
     def number(self, position: int = 0, count: int = 1) -> float:

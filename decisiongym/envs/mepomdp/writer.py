@@ -1,6 +1,7 @@
 """Writing Cassandra's ``.POMDP`` format."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,24 +10,28 @@ from scipy.sparse import csr_array
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import write_lines
-from decisiongym.core.io.text import FilePath, to_number
+from decisiongym.core.io.text import FilePath
 from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.common.tabular.sparse import row_of_entries
 
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
+_RESERVED = {"discount", "values", "reward", "cost", "states", "actions", "observations", "start", "include", "exclude"}
+_RESERVED |= {"T", "O", "R", "uniform", "identity", "reset"}
+
 
 def write_model(model: Model, path: FilePath) -> None:
-    """Write a file in Cassandra's ``.POMDP`` format.
+    """Write a file in Cassandra's ``.POMDP`` format, as his pomdp-solve reads it.
 
     The format holds one start belief. Several starts are written as their uniform mixture, and a comment
-    lists them: pass that list to ``read_model`` as ``initial_states``. Spaces, colons and ``#`` in names
-    become underscores.
+    lists them: pass that list to ``read_model`` as ``initial_states``. A name there is an ASCII letter and then
+    letters, digits, ``-`` and ``_``, and no keyword. Any other is respelled, and a comment gives the original.
 
     Args:
         model: The model to write.
         path: The file. It is compressed if its name ends in ``.gz``.
 
     Raises:
-        InputError: The model has no discount, two of its names would become one, or the file cannot be written.
+        InputError: The model has no discount, or the file cannot be written.
     """
     if not isinstance(model, Model):
         raise InputError("write_model takes the model, then the path")
@@ -53,6 +58,7 @@ def _lines(model: Model) -> Iterator[str]:
     yield "values: reward"
     for kind, names in words._asdict().items():
         yield f"{kind}: {len(names) if _are_indices(names) else ' '.join(names)}"
+    yield from _respellings(model, words)
     yield from _start_lines(model.starts, words)
     yield ""
     yield from _table_lines("T", model.transitions, words, words.states)
@@ -62,6 +68,13 @@ def _lines(model: Model) -> Iterator[str]:
     yield from _reward_lines(model, words)
 
 
+def _respellings(model: Model, words: _Words) -> Iterator[str]:
+    for kind, spellings in words._asdict().items():
+        for word, name in zip(spellings, getattr(model, kind), strict=True):
+            if word != name:
+                yield f"# The {kind.removesuffix('s')} {word} is {name!r}."
+
+
 def _start_lines(starts: csr_array, words: _Words) -> Iterator[str]:
     count = starts.shape[0]
     if count > 1 and starts.nnz == count:  # Each start is one state.
@@ -69,16 +82,18 @@ def _start_lines(starts: csr_array, words: _Words) -> Iterator[str]:
     elif count > 1:
         for index in range(count):
             yield f"# start {index}: {_numbers(starts[[index]].toarray()[0])}"
-    yield f"start: {_numbers(starts.mean(axis=0))}"
+    yield f"start: {_numbers(_at_most_one(starts.mean(axis=0)))}"
 
 
 def _table_lines(name: str, rows: csr_array, words: _Words, column_words: Sequence[str]) -> Iterator[str]:
     actions, states = np.divmod(row_of_entries(rows), len(words.states))
-    for action, state, column, value in zip(actions, states, rows.indices, rows.data.tolist(), strict=True):
+    values = _at_most_one(rows.data).tolist()
+    for action, state, column, value in zip(actions, states, rows.indices, values, strict=True):
         yield f"{name}: {words.actions[action]} : {words.states[state]} : {column_words[column]} {value!r}"
 
 
 def _reward_lines(model: Model, words: _Words) -> Iterator[str]:
+    yield "R: * : * : * : * 0"  # pomdp-solve aborts on a file without any reward.
     outcomes = model.outcomes()
     for index in np.flatnonzero(model.rewards).tolist():
         action = words.actions[outcomes.action[index]]
@@ -86,6 +101,11 @@ def _reward_lines(model: Model, words: _Words) -> Iterator[str]:
         next_state = words.states[outcomes.next_state[index]]
         symbol = "*" if outcomes.observation is None else words.observations[outcomes.observation[index]]
         yield f"R: {action} : {state} : {next_state} : {symbol} {float(model.rewards[index])!r}"
+
+
+def _at_most_one(probabilities: np.ndarray) -> np.ndarray:
+    """Rounding can leave a probability just above 1, which pomdp-solve refuses."""
+    return np.minimum(probabilities, 1.0)
 
 
 def _numbers(values: np.ndarray) -> str:
@@ -98,14 +118,30 @@ def _are_indices(names: Sequence[str]) -> bool:
 
 
 def _legal_words(kind: str, names: Sequence[str]) -> Sequence[str]:
+    """A different word for each name. Names that are legal stay as they are."""
     if _are_indices(names):
         return names
+    taken = {name for name in names if _is_legal(name)}
     words = []
-    for name in names:
-        word = re.sub(r"[\s:#]", "_", name)
-        if word in ("", "*") or to_number(word) is not None:
-            word = kind[0] + word
+    for index, name in enumerate(names):
+        word = name
+        if not _is_legal(name):
+            word = _respelled(name, prefix=kind[0])
+            while word in taken:
+                word += f"_{index}"
+            taken.add(word)
         words.append(word)
-    if len(set(words)) < len(words):
-        raise InputError(f"two {kind} would get the same name in the file: rename one")
     return words
+
+
+def _is_legal(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None and name not in _RESERVED
+
+
+def _respelled(name: str, prefix: str) -> str:
+    """The name without accents, with ``_`` for other characters, and after ``prefix`` if it is not legal even so."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
+    word = re.sub(r"[^A-Za-z0-9_-]", "_", "".join(letters))
+    if word in _RESERVED:
+        return word + "_"
+    return word if _is_legal(word) else prefix + word

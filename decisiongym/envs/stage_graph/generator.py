@@ -6,12 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.core.errors import InputError
 from decisiongym.core.streams import derive_keys, new_streams, uniforms
-from decisiongym.envs.stage_graph.graph import StagedGraph
+from decisiongym.envs.stage_graph.graph import StagedGraph, check_size
 
-_MOST_NODES = 10**7
-_MOST_EDGES = 5 * 10**7
 _DRAWS_AT_ONCE = 1 << 14
 
 
@@ -44,8 +41,7 @@ def random_graph(stages: int, width: int, probability: float, seed: int) -> Stag
     block_size = width**2
     candidates = (2 * stages - 1) * block_size
     expected_edges = 0.75 * candidates * probability  # Inside a stage, only the half with u < v is kept.
-    if stages * width > _MOST_NODES or expected_edges > _MOST_EDGES:
-        raise InputError(f"a graph may have up to {_MOST_NODES:,} nodes and {_MOST_EDGES:,} edges")
+    check_size(stages * width, expected_edges)
     block, cell = np.divmod(_successes(candidates, probability, seed), block_size)
     source = (block // 2) * width + cell // width
     target = ((block + 1) // 2) * width + cell % width

@@ -1,6 +1,7 @@
 """A graph whose nodes lie in stages, and whose edges stay in a stage or enter the next."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.text import to_whole
+from decisiongym.core.names import table_of
+from decisiongym.envs.stage_graph.nodes import named_edges, node_names
 from decisiongym.envs.stage_graph.traversal import relax_backwards, sort_topologically, spread_backwards
 
 if TYPE_CHECKING:
@@ -17,9 +20,17 @@ if TYPE_CHECKING:
 WORD_BITS = 64
 """How many goals share one number in the result of ``StagedGraph.reach``."""
 
+_MOST_NODES = 10**7
+_MOST_EDGES = 5 * 10**7
 _LONGEST_CYCLE_SHOWN = 12
 _STAGES_RULE = "stages are whole numbers, one for each node"
 _EDGES_RULE = "edges are pairs of nodes"
+
+
+def check_size(nodes: int, edges: float) -> None:
+    """Refuse a graph past the limits."""
+    if nodes > _MOST_NODES or edges > _MOST_EDGES:
+        raise InputError(f"a graph may have up to {_MOST_NODES:,} nodes and {_MOST_EDGES:,} edges")
 
 
 class StagedGraph:
@@ -54,7 +65,8 @@ class StagedGraph:
             raise InputError(f"{_EDGES_RULE}, not an array of shape {edges.shape}")
         edges = edges.reshape(-1, 2)
         self.nodes = len(stages)
-        self.names = None if names is None else tuple(names)
+        check_size(self.nodes, len(edges))
+        self.names = _checked_names(names, self.nodes)
         self._check_edges(edges, stages)
 
         self.stages = np.unique(stages, return_inverse=True)[1].astype(np.int32)
@@ -74,7 +86,8 @@ class StagedGraph:
     def from_named(cls, edges: Iterable[Sequence[object]], stages: Mapping[Any, object]) -> Self:
         """Build a graph whose nodes have any names.
 
-        Nodes named 0..N−1 keep their numbers. Others are numbered by stage, and within a stage as they are given.
+        Nodes named 0..N−1 keep their numbers, also as 0.0, 1.0 and so on. Others are numbered by stage, and within a
+        stage as they are given.
 
         Args:
             edges: Pairs of names.
@@ -83,17 +96,15 @@ class StagedGraph:
         Raises:
             InputError: A stage is not a whole number, an edge has a node with no stage, or the class refuses the graph.
         """
-        stage_of: dict[str, int] = {}
-        for name, stage in stages.items():
-            whole = to_whole(stage)
-            if whole is None:
-                raise InputError(f"the node {name!r} has the stage {stage!r}, which is not a whole number")
-            stage_of[str(name)] = whole
+        pairs = named_edges(edges)
+        name_of = node_names(itertools.chain(map(str, stages), itertools.chain.from_iterable(pairs)))
+        staged = [(name_of[str(node)], _whole_stage(node, stage)) for node, stage in stages.items()]
+        stage_of = table_of(staged, "stage of the node")
         numerals = [str(number) for number in range(len(stage_of))]
         is_numbered = set(numerals) == stage_of.keys()
         names = numerals if is_numbered else sorted(stage_of, key=lambda name: stage_of[name])
         number_of = {name: number for number, name in enumerate(names)}
-        numbered_edges = [_numbered_edge(edge, number_of) for edge in edges]
+        numbered_edges = [_numbered_edge(name_of[source], name_of[target], number_of) for source, target in pairs]
         return cls(numbered_edges, [stage_of[name] for name in names], None if is_numbered else names)
 
     @classmethod
@@ -221,14 +232,27 @@ def find_sorted(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.where(ordered[indices] == values, indices, -1)
 
 
-def _numbered_edge(edge: Sequence[object], number_of: Mapping[str, int]) -> list[int]:
-    if not isinstance(edge, list | tuple | np.ndarray) or len(edge) != 2:
-        raise InputError(f"an edge is a pair of nodes, not {edge!r:.60}")
-    names = [str(node) for node in edge]
-    for name in names:
+def _whole_stage(node: object, stage: object) -> int:
+    whole = to_whole(stage)
+    if whole is None:
+        raise InputError(f"the node {node!r} has the stage {stage!r}, which is not a whole number")
+    return whole
+
+
+def _numbered_edge(source: str, target: str, number_of: Mapping[str, int]) -> list[int]:
+    for name in (source, target):
         if name not in number_of:
-            raise InputError(f"the edge {edge[0]} → {edge[1]} has the node {name!r}, which has no stage")
-    return [number_of[name] for name in names]
+            raise InputError(f"the edge {source} → {target} has the node {name!r}, which has no stage")
+    return [number_of[source], number_of[target]]
+
+
+def _checked_names(names: Sequence[str] | None, nodes: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    listed = tuple(str(name) for name in names) if isinstance(names, Iterable) else None
+    if listed is None or 0 < len(listed) < nodes:
+        raise InputError(f"names is a list with one name for each of the {nodes:,} nodes, not {names!r:.60}")
+    return listed
 
 
 def _integers(values: ArrayLike, rule: str) -> np.ndarray:

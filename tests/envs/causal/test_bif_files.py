@@ -28,8 +28,20 @@ ODD_STATES = (
     "variable X { type discrete [ 7 ] { <5, >=7.5, 12+, Asy/Patch, None, True, 0 }; }\n"
     + "probability ( X ) { table .1 .2 .3 .15 .05 .12 .08; }"
 )
+SPACED = """variable Daily dose { type discrete [ 3 ] { very low, (0, 5] mg, #1 or  2 }; }
+variable Site { type discrete [ 1 ] { St Mary's }; }
+variable Grade { type discrete [ 2 ] { 2, 2.0 }; }
+probability ( Daily dose ) { table .2 .3 .5; }
+probability ( Site ) { table 1; }
+probability ( Grade | Daily dose, Site ) {
+  ( #1 or  2, St Mary's ) 1, 0; ( (0, 5] mg, St Mary's ) .5, .5; ( very low, St Mary's ) 0, 1;
+}"""
 
 QUESTIONS = {
+    "names with spaces between commas": (SPACED, "Grade", "2.0", {}, 0.35),
+    "an interval as a state": (SPACED, "Grade", 2, {"Daily dose": "(0, 5] mg"}, 0.5),
+    "a state that begins with a hash": (SPACED, "Daily dose", "#1 or  2", {}, 0.5),
+    "commas between only some names": (ODD_STATES.replace("None,", "None"), "X", "True", {}, 0.12),
     "setting a parent and its child together": (BOTH, "C", "yes", {"A": "yes", "B": "yes"}, 1),
     "asking upstream of the intervention": (BOTH, "A", "yes", {"C": "yes"}, 0.5),
     "asking for what is set": (BOTH, "C", "no", {"C": "yes"}, 0),
@@ -75,6 +87,10 @@ def test_each_form_gives_its_probability(write, kind):
         (TWO + "probability ( B | A ) {\n(no) .8 .2;\n(yes) .8 .3; }", r"line 7: the row \(yes\) of B sums to 1\.1"),
         (TWO + "probability ( B | A ) { default -1 2; }", "line 5: .*no probability"),
         (TWO + "probability ( B | A ) { (no) 1 0;\n(no) 0 1; }", "line 6: .*given before, on line 5"),
+        (TWO + "probability ( B | A ) { default 1 0;\ndefault 0 1; }", "line 6: .*default.*before, on line 5"),
+        (SPACED.replace("( very low", "( very high"), "line 7: unknown state of Daily dose 'very high'"),
+        (SPACED.replace("[ 3 ]", "[ 4 ]"), "line 1: .*4 states, but 3 are listed"),
+        (SPACED.replace("5]", "5"), "line 1: expected a name or '}'"),
         (TWO + "probability ( B | A ) { (maybe) 1 0; }", "line 5: unknown state of A 'maybe'. Valid: no, yes"),
         (TWO + "probability ( B | A ) { (no, no) 1 0; }", "line 5: .*2 labels, for 1 parents"),
         (TWO + "probability ( B | A ) { table 1 0; }", "line 5: .*needs 4 numbers, but has 2"),
@@ -117,6 +133,11 @@ def test_a_wrong_file_is_refused_with_its_line_and_cause(write, text, cause):
 )
 def test_a_file_saved_another_way_reads_like_a_clean_one(write, save):
     assert digest(read_model(write(save(BOTH), "N.BIF"))) == digest(read_model(write(BOTH, "clean.bif")))
+
+
+def test_a_variable_that_is_set_twice_in_different_letter_case_is_refused(write):
+    with pytest.raises(dg.InputError, match="the variable 'A' is given twice"):
+        read_model(write(BOTH)).probability("C", "yes", {"A": "yes", "a": "no"})
 
 
 def test_a_written_model_reads_back_with_its_hidden_variables(tmp_path):

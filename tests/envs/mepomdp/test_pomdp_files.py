@@ -56,6 +56,11 @@ ONE_STEP_VALUES = {
         7,
     ),
     "a name in another case": (HEAD.replace("states: 2", "states: Left right") + STILL + "R: * : LEFT : * : * 4", 2),
+    "names on lines of their own": (
+        HEAD.replace("states: 2", "states:\nstart\nvalues\nend") + "start:\nend\nvalues\n" + STILL + "R:*:2:*:* 4",
+        2,
+    ),
+    "the same discount twice": (HEAD + "discount: 1.0\n" + STILL + PAY, 2),
     "no rewards": (HEAD + STILL, 0),
 }
 
@@ -84,6 +89,17 @@ def test_each_form_of_statement_gives_its_value(write, kind):
         (HEAD + "T: 0 : 2 : 0 1\n", "line 6: state 2 is out of range"),
         (HEAD.replace("actions: 1", "actions: listen") + "T: listne identity", "line 6: .*Did you mean 'listen'"),
         (HEAD + STILL + "OO: 0 : 0 : 0 1\n", "line 8: unknown statement 'OO:'"),
+        (HEAD + "horizon 10\nprecision 1\n" + STILL, "line 6: unknown statement 'horizon'"),
+        (HEAD + "\nfoo\nbar\n" + STILL, "line 7: unknown statement 'foo'"),
+        (HEAD + "start: .5\n.5\n\nE 0.1\n" + STILL, "line 9: unknown statement 'E'"),
+        (HEAD + "start: uniform\nterminal 1\n" + STILL, "line 7: unknown statement 'terminal'"),
+        (HEAD + "start include: 0\nterminal 1\n" + STILL, "line 7: unknown state 'terminal'"),
+        ("states: a\nb\nhorizon\t10\nseed 1\nactions: 1", "line 3: unknown statement 'horizon'"),
+        ("states: a b\nactions go stay\nobservations: 2\n" + STILL, "line 2: expected a colon after 'actions'"),
+        (HEAD + STILL + "discount: .9\n", "line 8: 'discount:' is given twice, and line 1"),
+        (HEAD + "values: cost\n" + STILL, "line 6: 'values:' is given twice, and line 2"),
+        (HEAD + "start: 0\nstart:\n1\n" + STILL, "line 7: 'start:' is given twice, and line 6"),
+        (HEAD + "T: 0 : 1.0 : 1 1\n", r"line 6: unknown state '1\.0'"),
         (HEAD + STILL + "R: 0 :", "line 8: expected one of the states"),
         (HEAD + "start: .5 .6\n" + STILL, "line 6: the start vector sums to 1.1"),
         (HEAD + "start: .5 .25 .25\n" + STILL, "line 6: .*3 numbers, for 2 states"),
@@ -220,8 +236,35 @@ def test_the_writer_keeps_awkward_names_readable_and_lists_the_starts(tmp_path):
     write_model(
         Model(*dense[:3], states=["far left", "2.5", "a:b#c", "*"], initial_states=[3, 0]), tmp_path / "m.pomdp"
     )
-    assert read_model(tmp_path / "m.pomdp").states == ("far_left", "s2.5", "a_b_c", "s*")
-    assert "# initial_states: s* far_left\n" in (tmp_path / "m.pomdp").read_text()
+    assert read_model(tmp_path / "m.pomdp").states == ("far_left", "s2_5", "a_b_c", "s_")
+    assert "# initial_states: s_ far_left\n" in (tmp_path / "m.pomdp").read_text()
+    assert "# The state s2_5 is '2.5'.\n" in (tmp_path / "m.pomdp").read_text()
+
+
+def test_a_model_without_rewards_is_written_with_a_reward_statement(write, tmp_path):
+    write_model(read_model(write(HEAD + STILL)), tmp_path / "m.pomdp")
+    assert (tmp_path / "m.pomdp").read_text().endswith("\nR: * : * : * : * 0\n")
+
+
+# pomdp-solve's keywords, none of which it takes as a name.
+RESERVED = "discount values states actions observations T O R uniform identity reward cost start include exclude reset"
+awkward_names = st.sampled_from([*RESERVED.split(), "T_", "s_", "s__1", "café", "cafe", "0", "inf", "caf\udce9", "\n"])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.lists(awkward_names | st.text(max_size=2), min_size=4, max_size=4, unique=True))
+def test_written_names_are_distinct_and_fit_pomdp_solves_scanner(tmp_path_factory, names):
+    def is_legal(word):
+        return re.fullmatch("[A-Za-z][A-Za-z0-9_-]*", word) and word not in RESERVED.split()
+
+    model = Model(*random_dense(0, states=4)[:3], states=names)
+    path = tmp_path_factory.getbasetemp() / "names.pomdp"
+    write_model(model, path)
+    again = read_model(path)
+    assert digest(again.tables) == digest(model.tables)
+    for name, word in zip(names, again.states, strict=True):
+        assert is_legal(word)
+        assert word == name or not is_legal(name)
 
 
 REFUSED = {"ejs7.POMDP": r"line 22: the row 'O: 1 : 1' sums to 1\.1", "floatreset.v0.pomdp": "line 41: .*'OO:'"}

@@ -83,6 +83,15 @@ def test_a_bad_map_is_refused_with_its_cause(write, top, item, cause):
         dg.make_task("decisiongym/MovingOut-v0", map=write(json.dumps(content | top), "bad.json"))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "key"),
+    [('"10"', '"2"', "2"), ('"mass"', '"angle"', "angle"), ('"robot_2_angle"', '"Robot_1_Angle"', "robot_1_angle")],
+)
+def test_a_repeated_key_is_refused_by_name(write, old, new, key):
+    with pytest.raises(dg.InputError, match=rf"room\.json: the key .*'{key}' is given twice"):
+        read_map(write(TEXT.replace(old, new), "room.json"))
+
+
 def test_a_wrong_name_suggests_the_nearest():
     with pytest.raises(dg.InputError, match="Did you mean 'sofa'"):
         read_map("sofas")
