@@ -44,6 +44,7 @@ nav:
       - demonstrations.md
       - clusters.md
       - your-own-task.md
+      - input.md
   - Settings: []
   - Evidence:
       - findings.md

@@ -14,6 +14,7 @@ from decisiongym.cli import compare, listing, play, report, rollout, train
 from decisiongym.console.output import BAD_INPUT, INTERRUPTED, Outcome, terminal
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
+from decisiongym.core.names import printable
 from decisiongym.core.version import __version__
 
 
@@ -48,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             outcome: Outcome = arguments.command.run(arguments)
         _print(outcome, as_json=arguments.json)
     except InputError as error:
-        print(f"decisiongym: error: {error}", file=sys.stderr)
+        print(printable(f"decisiongym: error: {error}"), file=sys.stderr)
         return BAD_INPUT
     except MemoryError as error:
         print(f"decisiongym: error: out of memory: use smaller sizes. {error}".rstrip(), file=sys.stderr)

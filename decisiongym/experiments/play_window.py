@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decisiongym.core.names import printable
 from decisiongym.core.team import Keys
 from decisiongym.viz.canvas import BLUE, FAINT, INK, MUTED, Canvas, pygame
 
@@ -72,7 +73,7 @@ class PlayWindow:
         pixels = np.vstack([frame, self._footer(frame.shape[1], seats, status)])
         picture = pygame.surfarray.make_surface(pixels.swapaxes(0, 1))
         if self._window is None:
-            self._window = pygame.Window(self._title, picture.get_size())
+            self._window = pygame.Window(printable(self._title), picture.get_size())
         self._window.get_surface().blit(picture, (0, 0))
         self._window.flip()
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from decisiongym.core.agent import Agent, Callback, Predictor
 from decisiongym.core.errors import InputError, require_extra
-from decisiongym.core.io.files import check_writable
+from decisiongym.core.io.files import check_unicode_path, check_writable
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.limits import Steps
 from decisiongym.core.options import NonNegative, checked
@@ -96,6 +96,7 @@ class Training:
         from tensorboard.summary import Writer
 
         check_writable(Path(folder, "events"))
+        check_unicode_path(folder, "TensorBoard")
         self._writer = Writer(os.path.expanduser(folder))
 
     def run(self, callback: Callback | None = None) -> None:

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from decisiongym.core.agent import Memory
+from decisiongym.core.limits import check_memory
 from decisiongym.core.options import option
 from decisiongym.core.simulator import RESET, STEP
 from decisiongym.core.spaces import flatten_rows
@@ -15,6 +16,7 @@ from decisiongym.core.task import Task
 from decisiongym.wrappers.filters import Filter, features_of
 
 _DEFAULT_LENGTH = 16
+_BYTES_PER_FEATURE = 24  # Its two bounds, in double and then in single precision.
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -43,6 +45,7 @@ class History(Filter):
         step_space = spaces.flatten_space(spaces.Tuple(parts))
         assert isinstance(step_space, spaces.Box)
         length = settings.length or min(task.horizon, _DEFAULT_LENGTH)
+        check_memory(length * step_space.shape[0] * _BYTES_PER_FEATURE, f"a history of {length:,} steps")
         # The bounds include 0 for steps not yet taken, and end with those of the time left.
         low = np.append(np.tile(np.minimum(step_space.low, 0), length), 0)
         high = np.append(np.tile(np.maximum(step_space.high, 0), length), 1)

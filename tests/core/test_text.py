@@ -4,8 +4,8 @@ import gzip
 import pytest
 
 import decisiongym as dg
-from decisiongym.core.io.files import replacing
-from decisiongym.core.io.text import read_text
+from decisiongym.core.io.files import replacing, write_file
+from decisiongym.core.io.text import read_json, read_text
 
 TEXT = "# café\nstates: é b\n"
 SAVED = {
@@ -95,3 +95,15 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
         raise OSError(28, "No space left on device")
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_path_that_no_system_can_look_up_is_refused():
+    for use in (lambda path: read_text(path, 1000), lambda path: write_file(path, "text")):
+        with pytest.raises(dg.InputError, match="cannot be the name of a file"):
+            use("a\0b")
+
+
+def test_json_refuses_a_key_with_two_values_at_any_depth(write):
+    assert read_json(write('{"a": [1], "a": [1], "b": {"a": 2}}'), 1000) == {"a": [1], "b": {"a": 2}}
+    with pytest.raises(dg.InputError, match=r"x\.json: the key 'b' is given twice: as 1, and as 2"):
+        read_json(write('[{"a":\n{"b": 1, "b": 2}}]', "x.json"), 1000)

@@ -12,6 +12,7 @@ from matplotlib.text import Text
 from decisiongym.agents.mepomdp.policy import Policy
 from decisiongym.agents.mepomdp.solvers.plans import ACTION, follow
 from decisiongym.core.errors import InputError
+from decisiongym.core.names import printable
 from decisiongym.envs.common.tabular.model import Model
 from decisiongym.viz.charts import INK, MUTED, PALETTE, new_figure
 
@@ -124,7 +125,7 @@ def draw_policy(policy: Policy, title: str) -> Figure:
     figure = new_figure(_COLUMN_INCHES * len(steps) + 0.8, _ROW_INCHES * rows + 1.3)
     axes = figure.add_subplot(xlim=(-0.6, len(steps) - 0.65), ylim=(rows / 2 + 0.3, -rows / 2 - 0.4))
     axes.set_axis_off()
-    axes.set_title(title, loc="left", parse_math=False)
+    axes.set_title(printable(title), loc="left", parse_math=False)
 
     boxes = []
     for step, (nodes, ranks) in enumerate(zip(steps, _ranks(steps), strict=True)):
@@ -165,7 +166,7 @@ def _ranks(steps: list[list[Node]]) -> list[np.ndarray]:
 def _draw_node(axes: Axes, model: Model, node: Node, x: float, y: float) -> Text:
     box = {"boxstyle": "round,pad=0.35", "fc": "white", "lw": 1.6, "ec": PALETTE[node.action % len(PALETTE)]}
     name = model.actions[node.action]
-    return axes.text(x, y, name, ha="center", va="center", size=10, color=INK, parse_math=False, bbox=box)
+    return axes.text(x, y, printable(name), ha="center", va="center", size=10, color=INK, parse_math=False, bbox=box)
 
 
 def _draw_edge(axes: Axes, source: Text, target: Text, names: list[str]) -> None:
@@ -179,4 +180,4 @@ def _draw_edge(axes: Axes, source: Text, target: Text, names: list[str]) -> None
         label += f" +{len(names) - _MOST_NAMES_ON_EDGE}"
     x, y = 0.6 * np.array(source.get_position()) + 0.4 * np.array(target.get_position())
     backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.85}
-    axes.text(x, y, label, ha="center", va="center", size=7.5, bbox=backing, parse_math=False, zorder=5)
+    axes.text(x, y, printable(label), ha="center", va="center", size=7.5, bbox=backing, parse_math=False, zorder=5)

@@ -16,6 +16,7 @@ import trl
 
 from decisiongym.agents.stage_graph.dataset import Completion, TextDataset
 from decisiongym.core.errors import InputError
+from decisiongym.core.io.files import check_unicode_path
 from decisiongym.core.records import digest
 
 _PROMPTS_AT_ONCE = 64
@@ -69,6 +70,7 @@ class CausalModel:
     """
 
     def __init__(self, name: str, device: str) -> None:
+        check_unicode_path(name, "Transformers")
         try:
             with _quiet():
                 self.tokeniser = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")

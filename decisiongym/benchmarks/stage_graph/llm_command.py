@@ -11,7 +11,7 @@ from rich.table import Table
 from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
 from decisiongym.console.output import Outcome, finite, table
 from decisiongym.core.errors import InputError
-from decisiongym.core.io.files import check_writable, write_file
+from decisiongym.core.io.files import check_unicode_path, check_writable, write_file
 from decisiongym.core.lookup import make_task
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         raise InputError("there is nothing to do: give --styles, --musique or both")
     if arguments.out:
         check_writable(Path(arguments.out, _RESULTS_FILE))
+        check_unicode_path(arguments.out, "Transformers")
 
     rows: list[Row] = []
     results = {"model": arguments.model, "rows": rows}

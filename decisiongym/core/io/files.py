@@ -54,3 +54,10 @@ def check_writable(path: FilePath) -> None:
     nearest = next(folder for folder in target.parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"cannot write {path}: {nearest} is not a writable folder")
+
+
+def check_unicode_path(path: FilePath, library: str) -> None:
+    """Refuse a path with undecodable bytes, on behalf of a library that cannot open one."""
+    name = os.fspath(path)
+    if printable(name) != name:
+        raise InputError(f"{printable(name)}: {library} cannot open a path that is not valid Unicode. Rename it")
