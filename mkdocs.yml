@@ -36,6 +36,7 @@ validation:
 nav:
   - index.md
   - Using it:
+      - installation.md
       - environments.md
       - agents.md
       - ppo.md

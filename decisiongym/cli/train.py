@@ -72,7 +72,7 @@ def train_new_agent(
     steps = checked(Steps | None, steps, "--steps")
     if outputs is not None and not hasattr(kind, "save"):
         raise InputError(f"{name} has no save method, so its training would be lost")
-    with seeded_globals(train_globals_seed(seed)):
+    with seeded_globals(train_globals_seed(seed), start_gpus=True):
         agent = make_agent(kind, task, seed, **(settings or {}))
         training = prepare_training(agent, steps, outputs or RunOutputs())
         if training.resumed_from:

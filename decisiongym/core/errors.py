@@ -8,7 +8,7 @@ _EXTRAS = {
     "train": ("torch", "stable_baselines3", "sb3_contrib"),
     "cluster": ("distributed",),
     "tune": ("optuna",),
-    "llm": ("torch", "transformers", "trl"),
+    "llm": ("torch", "transformers", "trl", "peft"),
 }
 _MOST_NAMES_LISTED = 80
 _MOST_NAMES_SEARCHED = 10_000

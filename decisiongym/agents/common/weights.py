@@ -12,8 +12,14 @@ if TYPE_CHECKING:
 
 
 def weight_arrays(module: "nn.Module") -> dict[str, np.ndarray]:
-    """Copy the module's parameters and buffers, by name."""
-    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+    """Copy the module's parameters and buffers, by name. NumPy has no bfloat16, so that becomes float32, exactly."""
+    import torch
+
+    arrays = {}
+    for name, tensor in module.state_dict().items():
+        dtype = torch.float32 if tensor.dtype == torch.bfloat16 else tensor.dtype
+        arrays[name] = tensor.cpu().to(dtype).numpy().copy()
+    return arrays
 
 
 def load_weight_arrays(module: "nn.Module", arrays: Mapping[str, np.ndarray]) -> None:

@@ -114,7 +114,8 @@ class BC(ImitationAgent[CloningSettings]):
     def _tensor(self, array: np.ndarray) -> "Tensor":
         import torch
 
-        return torch.as_tensor(array, device=self.settings.device)
+        dtype = torch.float32 if array.dtype == np.float64 else None  # MPS has no float64.
+        return torch.as_tensor(array, dtype=dtype, device=self.settings.device)
 
 
 class RecurrentBC(BC):

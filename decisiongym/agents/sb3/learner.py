@@ -113,13 +113,15 @@ class SB3Learner(Learner[SB3SettingsT]):
     @functools.cached_property
     def model(self) -> "BaseAlgorithm":
         """The SB3 object. It is built on first use, so that checking an experiment does not load torch."""
-        from decisiongym.agents.sb3.training import training_env
+        from decisiongym.agents.sb3.training import SinglePrecision, training_env
 
         settings = self.settings
         if settings.device != "auto":  # SB3 has that name too. It would take the CPU for a missing GPU in silence.
             check_device(settings.device)
         env = training_env(self.task, settings.lanes, self.training_wrap(), settings.reward_scale)
         self._check_sizes(env.observation_space)
+        if settings.device.startswith("mps"):
+            env = SinglePrecision(env)
         with seeded_globals(0, start_gpus=True):  # SB3 reseeds the global generators, and this puts them back.
             model = self.build(
                 "MultiInput" if isinstance(env.observation_space, spaces.Dict) else "Mlp",
@@ -203,11 +205,13 @@ class SB3Learner(Learner[SB3SettingsT]):
     ) -> np.ndarray:
         import torch
 
+        from decisiongym.agents.sb3.training import single_precision
+
         policy_memory, filter_memory = self._split_memory(memory)
         filtered = self._filters.observe(filter_memory, observation, episode_start)
         policy = self.model.policy
         policy.set_training_mode(False)
-        features, _ = policy.obs_to_tensor(filtered)
+        features, _ = policy.obs_to_tensor(single_precision(filtered))  # type: ignore[arg-type]
         with torch.no_grad():
             action = self.decide(features, policy_memory, episode_start, deterministic)
         self._filters.note_action(filter_memory, action)

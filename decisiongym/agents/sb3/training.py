@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
@@ -23,6 +25,42 @@ class _ScaledRewards(VecEnvWrapper):
     def step_wait(self) -> VecEnvStepReturn:
         observation, reward, ended, infos = self.venv.step_wait()
         return observation, reward * self._scale, ended, infos
+
+
+class SinglePrecision(VecEnvWrapper):
+    """Gives float64 observations as float32. SB3 does so only once they are on the device, and MPS has no float64."""
+
+    def __init__(self, env: VecEnv) -> None:
+        super().__init__(env, _single_precision_space(env.observation_space))
+
+    def reset(self) -> VecEnvObs:
+        return single_precision(self.venv.reset())
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observation, reward, ended, infos = self.venv.step_wait()
+        for lane in np.flatnonzero(ended):
+            infos[lane]["terminal_observation"] = single_precision(infos[lane]["terminal_observation"])
+        return single_precision(observation), reward, ended, infos
+
+
+def single_precision(observation: VecEnvObs) -> VecEnvObs:
+    """Return the observation with each of its float64 arrays as float32."""
+    if isinstance(observation, dict):
+        return {name: _narrowed(part) for name, part in observation.items()}
+    return _narrowed(np.asarray(observation))
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.float32) if array.dtype == np.float64 else array
+
+
+def _single_precision_space(space: spaces.Space) -> spaces.Space:
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(name, _single_precision_space(part)) for name, part in space.items()])
+    if isinstance(space, spaces.Box) and space.dtype == np.float64:
+        with np.errstate(over="ignore"):  # A bound beyond float32's range becomes infinite.
+            return spaces.Box(_narrowed(space.low), _narrowed(space.high))
+    return space
 
 
 class BetweenUpdates(BaseCallback):

@@ -21,10 +21,10 @@ class Completion(NamedTuple):
 
     text: str
     ended: bool
-    """Whether the model ended it with its end-of-text token. If not, it was cut off."""
+    """Whether the model ended it with one of its end tokens. If not, it was cut off."""
 
     def with_stop(self) -> str:
-        """The text as a path. The end-of-text token is the model's STOP, so a completion that was cut off has none."""
+        """The text as a path. An end token is the model's STOP, so a completion that was cut off has none."""
         return f"{self.text} {text.STOP_WORD}" if self.ended else self.text
 
 

@@ -3,16 +3,19 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
 from decisiongym.agents.common.torch_learner import TorchLearner, TorchSettings
+from decisiongym.agents.common.weights import load_weight_arrays, weight_arrays
 from decisiongym.agents.stage_graph.dataset import PathDataset, TextDataset
 from decisiongym.agents.stage_graph.walkers import require_stage_graph
 from decisiongym.core.agent import Callback, Memory
+from decisiongym.core.devices import check_device
+from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.guards import MOST_COUNTED, require_within
 from decisiongym.core.limits import MOST_SMALL_COUNT, BatchSize, SmallCount, Steps, Updates
@@ -47,6 +50,11 @@ class LanguageModelSettings(TorchSettings):
     )
     learning_rate: Positive = option(3e-5, "Adam's largest step size in GRPO. It falls linearly to 0.")
     kl: NonNegative = option(0.05, "The weight of the KL divergence that anchors GRPO to the supervised model.")
+    dtype: Literal["float32", "bfloat16", "float16"] = option("float32", "The type of the model's weights.")
+    lora_rank: Annotated[int, Field(ge=1, le=4096)] | None = option(
+        None, "The rank of the LoRA adapters, which alone are trained and saved. None: the whole model is."
+    )
+    lora_alpha: Positive | None = option(None, "LoRA's α: an adapter is scaled by α / rank. None: twice the rank.")
 
 
 class LanguageModel(TorchLearner[LanguageModelSettings]):
@@ -60,6 +68,8 @@ class LanguageModel(TorchLearner[LanguageModelSettings]):
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         require_stage_graph(self)
+        if self.settings.lora_alpha is not None and self.settings.lora_rank is None:
+            raise InputError("agent 'llm': lora_alpha has no effect without lora_rank")
         self._grpo_batch = self.settings.groups * self.settings.samples
         supervised_steps = self.settings.sft_updates * self.settings.sft_batch
         self.default_steps = supervised_steps + self.settings.updates * self._grpo_batch
@@ -69,7 +79,13 @@ class LanguageModel(TorchLearner[LanguageModelSettings]):
         """The model with its tokeniser. It is loaded, and if need be downloaded, on first use."""
         from decisiongym.agents.stage_graph.hugging_face import CausalModel
 
-        return CausalModel(self.settings.model, self.settings.device)
+        settings = self.settings
+        check_device(settings.device)  # This starts a GPU, whose generator is then seeded too.
+        with seeded_globals(derive_seed(self.seed, "weights"), one_thread=False):
+            model = CausalModel(settings.model, settings.device, settings.dtype)
+            if settings.lora_rank is not None:
+                model.add_adapters(settings.lora_rank, settings.lora_alpha or 2 * settings.lora_rank)
+        return model
 
     @functools.cached_property
     def dataset(self) -> PathDataset:
@@ -86,7 +102,7 @@ class LanguageModel(TorchLearner[LanguageModelSettings]):
         settings = self.settings
         model = self.model  # Torch must be loaded before its generator can be seeded.
         seed = derive_seed(self.seed, f"sft from step {self.steps}")
-        with seeded_globals(seed, one_thread=False):
+        with seeded_globals(seed, one_thread=False, start_gpus=True):
             model.fine_tune(dataset, updates, settings.sft_batch, settings.sft_rate, seed, progress)
         self.steps += updates * settings.sft_batch
 
@@ -97,7 +113,7 @@ class LanguageModel(TorchLearner[LanguageModelSettings]):
         settings = self.settings
         model = self.model  # Torch must be loaded before its generator can be seeded.
         seed = derive_seed(self.seed, f"grpo from step {self.steps}")
-        with seeded_globals(seed, one_thread=False):
+        with seeded_globals(seed, one_thread=False, start_gpus=True):
             model.reinforce(
                 dataset, updates, settings.groups, settings.samples, settings.learning_rate, settings.kl, seed, progress
             )
@@ -117,6 +133,13 @@ class LanguageModel(TorchLearner[LanguageModelSettings]):
         self.fine_tune(self.dataset, sft_updates, lambda done: report(done, 0))
         self.reinforce(self.dataset, grpo_updates, lambda done: report(sft_updates, done))
         return self
+
+    def parameters(self) -> dict[str, Any]:
+        return {"weights": weight_arrays(self.model.learned()), "steps": self.steps}
+
+    def set_parameters(self, parameters: dict[str, Any]) -> None:
+        load_weight_arrays(self.model.learned(), parameters["weights"])
+        self.steps = parameters["steps"]
 
     def initial_state(self, keys: ArrayLike) -> Memory:
         """The lanes' random streams, how many actions each has taken, and all the actions of its completion."""

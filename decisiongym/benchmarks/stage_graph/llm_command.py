@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how the graph's prompts are worded (default: both)",
     )
     add_env_options(parser)
-    add_assignments(parser, "--setting", "a setting of the agent llm, such as sft_updates=100 or device=cuda")
+    add_assignments(parser, "--setting", "a setting of the agent llm, such as device=cuda or lora_rank=16")
     parser.add_argument("--musique", metavar="FILE", help="also train and score the model on these questions")
     parser.add_argument("--passages", action="store_true", help="put the supporting passages before each question")
     parser.add_argument("--seed", type=int, default=0, help="seeds the training and the held-out questions")

@@ -256,7 +256,7 @@ def _seeded_for(source: AgentSource, task: Task, seed: int) -> Iterator[None]:
     """Seed the global generators, which an outside agent may use without seeding them."""
     if isinstance(source, str):
         agent_class(source, task)  # Its module may load torch, which is seeded only if it is loaded.
-    with seeded_globals(seed):
+    with seeded_globals(seed, start_gpus=True):
         yield
 
 
