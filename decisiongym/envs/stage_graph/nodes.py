@@ -1,15 +1,18 @@
 """The nodes of a user's graph: which spellings are one node, and which stage each has if none is given."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.io.text import to_whole
 
 Edge = tuple[str, str]
 
 _WHOLE_NUMERAL = re.compile(r"(-?[0-9]+)(?:[.,]0+)?")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+[0-9]+")  # As ``numpy.savetxt`` writes any number.
 
 
 class EdgeError(InputError):
@@ -44,8 +47,11 @@ def node_names(spellings: Iterable[str]) -> dict[str, str]:
     Raises:
         InputError: 2 and 2.0 both stand among other names, where they may be one node or two.
     """
-    names = {spelling: spelling for spelling in spellings}
-    numerals = {spelling: match[1] for spelling in names if (match := _WHOLE_NUMERAL.fullmatch(spelling))}
+    by_letters: dict[str, str] = {}  # An accent is stored with its letter or after it, and both look the same.
+    names = {
+        spelling: by_letters.setdefault(unicodedata.normalize("NFC", spelling), spelling) for spelling in spellings
+    }
+    numerals = {spelling: numeral for spelling in names if (numeral := _whole_numeral(spelling))}
     if len(numerals) == len(names):
         return numerals
     first_spellings: dict[str, str] = {}
@@ -54,6 +60,14 @@ def node_names(spellings: Iterable[str]) -> dict[str, str]:
         if first != spelling:
             raise InputError(f"{first!r} and {spelling!r} may be one node or two: spell them alike, or rename one")
     return names
+
+
+def _whole_numeral(spelling: str) -> str | None:
+    """The spelling of a whole number without its decimals or exponent; or None if it is no such number."""
+    if match := _WHOLE_NUMERAL.fullmatch(spelling):
+        return match[1]
+    whole = to_whole(spelling) if _SCIENTIFIC.fullmatch(spelling) else None
+    return None if whole is None else str(whole)
 
 
 def stages_from_edges(edges: Sequence[Edge], nodes: Iterable[str] = ()) -> dict[str, int]:
