@@ -1,13 +1,13 @@
 """Users' names: looking them up, refusing repeats, and showing them."""
 
 import functools
+import numbers
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.options import is_integer
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -49,8 +49,8 @@ class Names:
             found = self._caseless_indices.get(key.casefold())
             if found is not None:
                 return found
-        elif is_integer(key):
-            return self._in_range(int(cast(int, key)))
+        elif isinstance(key, numbers.Integral) and not isinstance(key, bool):
+            return self._in_range(int(key))
         valid = list(self._indices)
         if not valid and self._numbered:
             valid = [f"0 to {self.count - 1}"]

@@ -193,7 +193,8 @@ class _Parser:
 
     def _names_until(self, closing: str) -> NameList:
         """The names up to a closing mark. Brackets that pair up, as in the interval ``(0, 5]``, are part of a name."""
-        names = NameList([], [])
+        words: list[list[str]] = []  # Each in pieces, since adding to a long text again and again is slow.
+        phrases: list[list[str]] = []
         depth = 0
         follows_bare_word = False
         previous_end = self.position
@@ -206,14 +207,14 @@ class _Parser:
             may_join = is_bare and follows_bare_word
             joins_word = depth > 0 or (may_join and not gap)
             joins_phrase = joins_word or (may_join and gap.isspace())
-            for reading, joins in ((names.words, joins_word), (names.phrases, joins_phrase)):
+            for reading, joins in ((words, joins_word), (phrases, joins_phrase)):
                 if joins:
-                    reading[-1] += gap + word
+                    reading[-1].append(gap + word)
                 else:
-                    reading.append(word.strip('"'))
+                    reading.append([word.strip('"')])
             follows_bare_word = is_bare
             depth += _DEPTH_CHANGES.get(word, 0)
-        return names
+        return NameList(["".join(pieces) for pieces in words], ["".join(pieces) for pieces in phrases])
 
     def _next_keyword(self, properties: list[str]) -> str:
         """The first word of the block's next statement, in lower case.

@@ -125,9 +125,10 @@ class _EdgeList:
             with self._at(row.line_number):
                 columns = _columns_under(index, rows)
             if columns is not None:
+                self._refuse_repeat(row, rows[index + 1 :])
                 return columns, rows[index + 1 :]
 
-        first, *others = (rows[index] for index in searched)
+        first, *others = (row for row in rows if not row.has_hash)
         has_stages = _width(first) > 2
         # A row without any number, above stages or numbered nodes, is headings in the user's own words.
         has_numbers_below = _width(first) >= 4 or (others and all(_is_numeric(row) for row in others))
@@ -135,8 +136,13 @@ class _EdgeList:
         columns = _Columns(range(4 if has_stages else 2), has_headings=False)
         return columns, rows[searched[0] + 1 :] if is_headings else rows
 
+    def _refuse_repeat(self, headings: _Row, rows: Sequence[_Row]) -> None:
+        for row in rows:
+            if row.cells == headings.cells:
+                raise InputError(f"{self.path}:{row.line_number}: this line repeats the headings")
+
     def _remove_comments(self, rows: list[_Row], columns: _Columns) -> list[_Row]:
-        """Leave out the lines that begin with #, but for those whose first cell is a node that an edge leads to."""
+        """Leave out the lines that begin with #, but for those whose first cell is a node of another edge."""
         edges = [picked for row in rows if not row.has_hash and (picked := columns.pick(row))]
         nodes = {name for picked in edges for name in picked[:2]}
         return [row for row in rows if not row.has_hash or self._is_edge(row, columns, nodes)]
@@ -144,12 +150,12 @@ class _EdgeList:
     def _is_edge(self, row: _Row, columns: _Columns, nodes: set[str]) -> bool:
         """Whether a row that begins with # is an edge. If so, its target joins the known ``nodes``."""
         picked = columns.pick(row)
-        if picked is None or any(to_whole(stage) is None for stage in picked[2:]):
-            return False
         first_cell = row.cells[0]
         if first_cell in nodes:
-            nodes.update(picked[:2])
+            nodes.update(picked[:2] if picked else ())
             return True
+        if picked is None or any(to_whole(stage) is None for stage in picked[2:]):
+            return False
         advice = f'If it is an edge, put "{first_cell:.60}" in quotes'
         if not row.is_remark:
             raise InputError(

@@ -1,6 +1,7 @@
 """Users' own staged graphs."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from decisiongym.envs.stage_graph.graph_formats import from_graphml, from_node_l
 from decisiongym.envs.stage_graph.nodes import named_edges, node_names, stages_from_edges
 
 _LIMIT_BYTES = 2**30
+_JSON_OPENING = re.compile(r"\{|\[\s*\[")
 _XML_OPENINGS = ("<?xml", "<graphml", "<!")
 
 
@@ -71,10 +73,10 @@ def read_graph(path: FilePath) -> StagedGraph:
     if content.startswith(_XML_OPENINGS):
         with _errors_in(path):
             return from_graphml(text)
-    if content.startswith("{"):
-        table = parse_json(text, path)
+    if _JSON_OPENING.match(content):
+        value = parse_json(text, path)
         with _errors_in(path):
-            return as_graph(table)
+            return _from_edges_alone(value) if isinstance(value, list) else as_graph(value)
     edges, stages = parse_edge_list(text, path)
     with _errors_in(path):
         return StagedGraph.from_named(edges, stages)
