@@ -5,10 +5,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from decisiongym.core.streams import derive_keys
 from decisiongym.envs.stage_graph import text
 from decisiongym.envs.stage_graph.chain import Output, events_of
-from decisiongym.envs.stage_graph.questions import Question, diagnose_answers
+from decisiongym.envs.stage_graph.questions import (
+    Question,
+    diagnose_answers,
+    held_out_indices,
+    without_unanswerable_twins,
+)
 from decisiongym.envs.stage_graph.rules import SUCCESS_REWARD
 from decisiongym.envs.stage_graph.task import StageGraph
 
@@ -73,25 +77,26 @@ class QuestionDataset:
     """Demonstrations of every question's single hops, and prompts for the whole questions that are not held out.
 
     Args:
-        questions: All the questions.
+        questions: All the questions. The unanswerable twins of MuSiQue-Full are left out.
         passages: Whether each prompt begins with the supporting passages.
         seed: Chooses the quarter of the questions that is held out.
     """
 
     def __init__(self, questions: Sequence[Question], passages: bool, seed: int) -> None:
-        self.questions = list(questions)
+        self.questions = without_unanswerable_twins(questions)
         self.passages = passages
-        shuffled = np.argsort(derive_keys(seed, "held-out questions", len(questions)))
-        held_out_count = int(_HELD_OUT_SHARE * len(questions))
-        self._held_out_indices = np.sort(shuffled[:held_out_count])
-        self._training = [questions[index] for index in np.sort(shuffled[held_out_count:])]
+        self._held_out_indices = held_out_indices(self.questions, _HELD_OUT_SHARE, seed)
+        self._held_out_wordings = {self.questions[index].wording for index in self._held_out_indices}
+        self._training = [question for question in self.questions if question.wording not in self._held_out_wordings]
         self.prompts = [question.prompt(passages) for question in self._training]
         self.most_tokens = _TOKENS_FOR_A_LINE * max(len(question.steps) for question in questions)
 
     def demonstrations(self) -> list[tuple[str, str]]:
-        """Word every single hop as a prompt and its answer."""
+        """Word every single hop as a prompt and its answer, unless it is itself a held-out question."""
         hops = [hop for question in self.questions for hop in question.single_hops()]
-        return [(hop.prompt(self.passages), hop.completion()) for hop in hops]
+        return [
+            (hop.prompt(self.passages), hop.completion()) for hop in hops if hop.wording not in self._held_out_wordings
+        ]
 
     def rewards(self, prompt_indices: Sequence[int], completions: Sequence[Completion]) -> list[float]:
         """Give a third for each event of the chain, since whole successes are too rare to learn from."""

@@ -21,7 +21,7 @@ def read_musique(path: FilePath) -> list[Question]:
         path: A file of JSON Lines, or of one JSON list of the same records.
 
     Returns:
-        The questions, in the file's order.
+        The questions, in the file's order. Both of the records that MuSiQue-Full has for an id are among them.
 
     Raises:
         InputError: The file cannot be read, is over 2 GiB, is empty, or has a wrong record, whose place is named.
@@ -62,6 +62,8 @@ def _question(record: object) -> Question:
         question=_field(record, "question", str),
         answers=(_field(record, "answer", str), *aliases),
         steps=tuple(steps),
+        id=str(_field(record, "id", object, "")),
+        answerable=str(_field(record, "answerable", object, True)).strip().lower() not in ("false", "0"),
     )
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.streams import derive_keys
 from decisiongym.envs.stage_graph.chain import chain_rates
 
 _LINE = re.compile(r"(?:bridge\s*(?P<number>\d{1,4})|answer)\s*:(?P<text>.*)", re.IGNORECASE)
@@ -53,6 +54,15 @@ class Question:
     """The gold answer, then its aliases."""
     steps: tuple[Step, ...]
     """Its single hops, each after those that it refers to."""
+    id: str = ""
+    """Its name in the file, if it has one. MuSiQue-Full has each twice: once answerable, and once not."""
+    answerable: bool = True
+    """Whether the file's passages are enough to answer it."""
+
+    @property
+    def wording(self) -> str:
+        """What it asks, whatever the letter case, spacing and punctuation."""
+        return " ".join(re.findall(r"\w+", self.question.casefold()))
 
     @property
     def horizon(self) -> int:
@@ -97,6 +107,28 @@ class Question:
     def _bridges(self) -> dict[int, str]:
         """The gold bridges by their numbers, which begin at 1."""
         return {number: step.answer for number, step in enumerate(self.steps[:-1], 1)}
+
+
+def without_unanswerable_twins(questions: Sequence[Question]) -> list[Question]:
+    """Leave out each unanswerable question that is also there in an answerable form, as all are in MuSiQue-Full."""
+    answerable = {(question.id, question.wording) for question in questions if question.answerable}
+    return [each for each in questions if each.answerable or (each.id, each.wording) not in answerable]
+
+
+def held_out_indices(questions: Sequence[Question], share: float, seed: int) -> list[int]:
+    """Choose a share of the distinct questions to hold out. Those with one id or one wording are on the same side."""
+    import networkx
+
+    same = networkx.utils.UnionFind()
+    for question in questions:
+        if question.id:
+            same.union(("wording", question.wording), ("id", question.id))
+    groups: dict[object, list[int]] = {}
+    for index, question in enumerate(questions):
+        groups.setdefault(same["wording", question.wording], []).append(index)
+    distinct = list(groups.values())
+    shuffled = np.argsort(derive_keys(seed, "held-out questions", len(distinct)))
+    return sorted(index for chosen in shuffled[: int(share * len(distinct))] for index in distinct[chosen])
 
 
 def diagnose_answers(questions: Sequence[Question], completions: Iterable[str]) -> dict[str, float]:
