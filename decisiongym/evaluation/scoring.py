@@ -1,5 +1,6 @@
 """Scoring an agent on a task."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -14,12 +15,14 @@ from decisiongym.core.agent import Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.importing import load_object
 from decisiongym.core.limits import Episodes
+from decisiongym.core.lookup import make_task
 from decisiongym.core.options import adopt_type_argument, option, parse
 from decisiongym.core.reference import Reference
 from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.episodes.runner import EpisodeRunner, in_batches, sample_returns
+from decisiongym.evaluation.doubts import doubts_about
 from decisiongym.evaluation.statistics import UNBOUNDED, Range
 from decisiongym.wrappers.opponents import opponent_pool, opposed_seats
 from decisiongym.wrappers.stack import Wrap, task_and_wrap
@@ -34,6 +37,7 @@ METRIC_RANGES = "metric_ranges"
 """The key of a reference's ``details`` under which it gives the ranges that depend on the task."""
 
 _DEFAULT_EPISODES = 1000
+_log = logging.getLogger("decisiongym")
 
 
 @dataclass(frozen=True)
@@ -252,6 +256,9 @@ def evaluate(
 ) -> Metrics:
     """Score an agent, in the way that the task's setting defines.
 
+    It logs a warning, which by default goes to standard error, if the score is not finite, or if a learner was made
+    for another task, for other options, or for the held-out split that is scored.
+
     Args:
         agent: Any object with Stable-Baselines3's ``predict``.
         task: A task, or its id.
@@ -271,8 +278,12 @@ def evaluate(
         InputError: The agent does not fit the task, or an argument is wrong.
     """
     seating = {name: value for name, value in (("opponents", opponents), ("seat", seat)) if value is not None}
-    task, wrap = task_and_wrap(task, wrap, seating)
+    task = make_task(task)
+    seated_task, wrap = task_and_wrap(task, wrap, seating)
     if episodes is not None:
         settings["episodes"] = episodes
-    evaluation = evaluation_class(task.setting)(task, split, **settings)
-    return evaluation.score(evaluation.runner(agent, wrap), check_seed(seed), evaluation.episodes)
+    evaluation = evaluation_class(task.setting)(seated_task, split, **settings)
+    metrics = evaluation.score(evaluation.runner(agent, wrap), check_seed(seed), evaluation.episodes)
+    for doubt in doubts_about(agent, task, split, metrics):
+        _log.warning("decisiongym: warning: %s", doubt)
+    return metrics

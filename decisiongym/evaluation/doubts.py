@@ -1,0 +1,44 @@
+"""What the caller of ``evaluate`` must know to take a score for what it is."""
+
+import math
+from collections.abc import Mapping
+
+from decisiongym.core.agent import Agent, Predictor
+from decisiongym.core.errors import InputError, listed
+from decisiongym.core.partner import DEFAULT
+from decisiongym.core.records import digest
+from decisiongym.core.task import Task
+
+_CHOSEN_WHEN_SCORING = ("split", "observation")
+
+
+def doubts_about(agent: Predictor, task: Task, split: str, metrics: Mapping[str, float]) -> list[str]:
+    """Return a sentence for each thing that makes a score on this split of the task mean less than it seems to."""
+    doubts = []
+    if not math.isfinite(metrics["score"]):
+        doubts.append(f"The score is {metrics['score']}, and not a finite number.")
+    if not isinstance(agent, Agent) or type(agent).learn is Agent.learn:
+        return doubts
+    if agent.task.name != task.name:
+        return [*doubts, f"The agent was made for another task, {agent.task.name}, and is scored on {task.name}."]
+    changed = _changed_options(agent.task, task.for_agents())
+    if changed:
+        doubts.append(f"The agent was made for other values of the options {listed(changed)}.")
+    if agent.task.options.split == split != "train":
+        doubts.append(f"The agent learns on the {split} split, so its score there is not a held-out one.")
+    return doubts
+
+
+def _changed_options(made_for: Task, scored_on: Task) -> list[str]:
+    before = made_for.to_record()["options"]
+    now = scored_on.to_record()["options"]
+    return [name for name in now if name not in _CHOSEN_WHEN_SCORING and not _is_same(before.get(name), now[name])]
+
+
+def _is_same(first: object, second: object) -> bool:
+    # A task's own partners can be asked for by name, or by giving none.
+    first, second = (None if isinstance(value, str) and value == DEFAULT else value for value in (first, second))
+    try:
+        return first is second or digest(first) == digest(second)
+    except InputError:  # One is an object that has no record.
+        return False
