@@ -10,7 +10,8 @@ from rich.text import Text
 from decisiongym.console.output import RUN_FAILED, Outcome, table
 
 if TYPE_CHECKING:
-    from decisiongym.experiments.report.summary import FailedRun, Summary
+    from decisiongym.experiments.report.reading import FailedRun
+    from decisiongym.experiments.report.summary import Summary
     from decisiongym.experiments.report.tables import Table
 
 _MOST_FAILURES_SHOWN = 10
@@ -51,7 +52,8 @@ def _show_scores(scores: "Table") -> list[RenderableType]:
         label = f"{row.label} ({row.tag})" if row.tag == PRIVILEGED else row.label
         rows.append([label, *row.cells])
     heading = Text.assemble((scores.title, "bold"), "\n", scores.caption)
-    return [heading, table(scores.headings, rows, figures=True), *scores.notes, ""]
+    warnings = [Text(warning, "yellow") for warning in scores.warnings]
+    return [heading, table(scores.headings, rows, figures=True), *warnings, *scores.notes, ""]
 
 
 def _show_failures(failures: "list[FailedRun]") -> list[RenderableType]:

@@ -117,6 +117,8 @@ def test_a_comparison_writes_its_rows_and_files(finished):
         "tiger-learning.pdf",
         "bird-scores.pdf",
         "overall.pdf",
+        "profiles.pdf",
+        "improvements.pdf",
     }
     page = (out / "report.html").read_text(encoding="utf-8")
     assert page.count('src="data:image/gif') == 6

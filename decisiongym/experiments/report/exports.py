@@ -1,36 +1,13 @@
-"""Results as CSV and LaTeX. Names from users stay text in both."""
+"""Results as CSV. Names from users stay text."""
 
 import csv
 import io
 from collections.abc import Iterable, Sequence
 
+from decisiongym.experiments.execution.records import RunResult
 from decisiongym.experiments.report.summary import Summary
-from decisiongym.experiments.report.tables import MISSING, Table
 
 _FORMULA_BEGINNINGS = ("=", "+", "-", "@", "\t", "\r")
-_LATEX_ESCAPES = str.maketrans(
-    {
-        "&": r"\&",
-        "%": r"\%",
-        "$": r"\$",
-        "#": r"\#",
-        "_": r"\_",
-        "{": r"\{",
-        "}": r"\}",
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "|": r"\textbar{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        # At the start of a row, these would be read as part of the line break before them.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "\n": " ",
-        "\r": " ",
-    }
-)
 
 
 def results_csv(summary: Summary) -> str:
@@ -40,9 +17,15 @@ def results_csv(summary: Summary) -> str:
         for env in summary.envs
         for agent in env.agents
         for seed, run in agent.runs.items()
-        for metric, value in run["metrics"].items()
+        for metric, value in _exported_metrics(run).items()
     )
     return _csv(("env", "agent", "seed", "metric", "value"), rows)
+
+
+def _exported_metrics(run: RunResult) -> dict[str, float]:
+    """A run's metrics. The number of its warnings joins them, so that this file alone does not hide those."""
+    warnings = run.get("warnings")
+    return {"warnings": len(warnings), **run["metrics"]} if warnings else run["metrics"]
 
 
 def curves_csv(summary: Summary) -> str:
@@ -55,6 +38,38 @@ def curves_csv(summary: Summary) -> str:
         for steps, score in run["curve"]
     )
     return _csv(("env", "agent", "seed", "steps", "score"), rows)
+
+
+def warnings_csv(summary: Summary) -> str:
+    """Every warning on every run."""
+    rows = (
+        (warning["env"], warning["agent"], seed, warning["warning"])
+        for warning in summary.warnings
+        for seed in warning["seeds"]
+    )
+    return _csv(("env", "agent", "seed", "warning"), rows)
+
+
+def profiles_csv(summary: Summary) -> str:
+    """Every point of every performance profile."""
+    rows = (
+        (role, threshold, *share)
+        for role, shares in summary.profiles.items()
+        for threshold, share in zip(summary.thresholds, shares, strict=True)
+    )
+    return _csv(("agent", "threshold", "share", "low", "high"), rows)
+
+
+def improvements_csv(summary: Summary) -> str:
+    """The probabilities of improvement in each environment, and then, with no ``env``, across them."""
+    rows: list[Sequence[object]] = [
+        (env.name, *pair, *probability, env.p_values.get(pair))
+        for env in summary.envs
+        for pair, probability in env.improvements.items()
+    ]
+    if len(summary.envs) > 1:
+        rows += [(None, *pair, *probability, None) for pair, probability in summary.improvements.items()]
+    return _csv(("env", "agent", "other", "probability", "low", "high", "p_value"), rows)
 
 
 def _csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -71,46 +86,3 @@ def _csv_cell(value: object) -> object:
     if isinstance(value, str) and value.startswith(_FORMULA_BEGINNINGS):
         return f"'{value}"
     return value
-
-
-def latex(tables: Iterable[Table]) -> str:
-    """The tables, to ``\\input`` into a paper that loads ``booktabs``."""
-    parts = [r"% Needs \usepackage{booktabs}."]
-    parts += [_latex_table(table) for table in tables]
-    return "\n\n".join(parts) + "\n"
-
-
-def _latex_table(table: Table) -> str:
-    caption = _latex_text(" ".join([f"{table.title}.", table.caption, *table.notes]))
-    alignment = "l" + "r" * (len(table.headings) - 1)
-    lines = [
-        r"\begin{table}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{caption}}}",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        _latex_line([_latex_text(heading) for heading in table.headings]),
-        r"\midrule",
-    ]
-    for row in table.rows:
-        label = f"{row.label} ({row.tag})" if row.tag else row.label
-        lines.append(_latex_line([_latex_text(label)] + [_latex_cell(cell) for cell in row.cells]))
-    lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
-    return "\n".join(lines)
-
-
-def _latex_line(cells: list[str]) -> str:
-    return " & ".join(cells) + r" \\"
-
-
-def _latex_text(text: str) -> str:
-    return text.translate(_LATEX_ESCAPES)
-
-
-def _latex_cell(cell: str) -> str:
-    """Numbers are set in math mode, which gives them a true minus sign."""
-    if cell == MISSING:
-        return "--"
-    if cell.isalpha():
-        return cell
-    return "$" + cell.replace("±", r"\pm") + "$"

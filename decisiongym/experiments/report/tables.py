@@ -1,12 +1,15 @@
 """The tables of a comparison as text, so that the terminal, the page and LaTeX show the same figures."""
 
+import itertools
 import math
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from decisiongym.core.errors import how_to_install, listed
 from decisiongym.evaluation.statistics import Estimate
-from decisiongym.experiments.report.summary import AgentResults, EnvResults, Summary
+from decisiongym.experiments.report.results import AgentResults, EnvResults, Pair
+from decisiongym.experiments.report.summary import Summary
 
 MISSING = "–"
 PRIVILEGED = "privileged"
@@ -15,7 +18,10 @@ USES_THE_MODEL = "uses the model"
 _SCORE_DIGITS = 4
 _METRIC_DIGITS = 3
 _NORMALISED_DECIMALS = 3
+_PROBABILITY_DECIMALS = 2
+_P_VALUE_DECIMALS = 3
 _NEGLIGIBLE = 1e-6
+_MOST_PAIRS_IN_BRIEF = 10
 
 
 class Row(NamedTuple):
@@ -35,15 +41,14 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[Row]
     notes: list[str]
+    warnings: Sequence[str] = ()
+    """What the figures do not show, and a reader must know."""
 
 
 def all_tables(summary: Summary) -> list[Table]:
-    """Each environment's table, and then the one across them, if there is one."""
+    """Each environment's table, and then those that sum them up."""
     tables = [env_table(env) for env in summary.envs]
-    overall = overall_table(summary)
-    if overall is not None:
-        tables.append(overall)
-    return tables
+    return tables + [table for table in (overall_table(summary), improvement_table(summary)) if table]
 
 
 def env_table(env: EnvResults) -> Table:
@@ -60,67 +65,102 @@ def env_table(env: EnvResults) -> Table:
         cells = _score_cells(env, agent, decimals)
         cells += [MISSING] * (len(headings) - 1 - len(cells))
         rows.append(Row(agent.label, _tag(agent), cells))
-    return Table(env.name, caption, headings, rows, _env_notes(env))
+    return Table(env.name, caption, headings, rows, _env_notes(env), _env_warnings(env))
 
 
 def _score_cells(env: EnvResults, agent: AgentResults, decimals: int) -> list[str]:
     """An agent's cells. One with no finished run has only the first."""
     cells = [str(len(agent.values("score")))]
-    score = agent.estimate()
+    score = env.score_of(agent)
     if score is None:
         return cells
     cells.append(_fixed(score.mean, decimals))
     cells.append("exact" if agent.is_exact else _interval(score, decimals))
-    if env.reference:
-        cells.append(_fixed(env.reference.value - score.mean, decimals))
+    reference = env.reference_of(agent)
+    if reference:
+        cells.append(_fixed(reference.value - score.mean, decimals))
         cells.append(_normalised_cell(env, agent))
     return cells + [_metric_cell(env, agent, metric) for metric in env.manifest["columns"]]
 
 
 def _normalised_cell(env: EnvResults, agent: AgentResults) -> str:
-    score = agent.estimate()
-    normalised = env.normalised(score.mean) if score else None
-    return MISSING if normalised is None else _fixed(normalised, _NORMALISED_DECIMALS)
+    scores = env.normalised_scores(agent)
+    return _fixed(statistics.fmean(scores), _NORMALISED_DECIMALS) if scores else MISSING
 
 
 def _metric_cell(env: EnvResults, agent: AgentResults, metric: str) -> str:
-    """A metric's mean, and unless it never varies its margin, to digits that suit the whole column."""
-    value = agent.estimate(metric)
+    """A metric's mean, and unless it never varies its margin, to digits that suit the whole column.
+
+    An interval that stops at the metric's range is not symmetric, so it is written out.
+    """
+    value = agent.estimate(metric, env.range_of(metric))
     if value is None:
         return MISSING
     column = [other.estimate(metric) for other in env.agents]
     largest = max(abs(entry.mean) for entry in column if entry)
     decimals = _decimals([largest], _METRIC_DIGITS)
+    if value != agent.estimate(metric):
+        return f"{_fixed(value.mean, decimals)} {_interval(value, decimals)}"
     if value.margin:
         return f"{_fixed(value.mean, decimals)} ± {_fixed(value.margin, decimals)}"
     return _fixed(value.mean, decimals)
 
 
+def _env_warnings(env: EnvResults) -> list[str]:
+    warnings = []
+    for agent in env.agents:
+        for warning, seeds in agent.warnings.items():
+            warnings.append(f"Warning on {agent.label}{_which_runs(agent, seeds)}: {warning}")
+    return warnings
+
+
 def _env_notes(env: EnvResults) -> list[str]:
     notes = [note for agent in env.agents for note in _agent_notes(agent)]
+    notes += _scale_notes(env)
     notes += _tuning_notes(env)
     resumed = [agent.label for agent in env.agents if agent.was_resumed]
     if resumed:
-        notes.append(f"Resumed from a checkpoint, so a fresh run would differ a little: {', '.join(resumed)}.")
+        notes.append(f"Resumed from a checkpoint: {', '.join(resumed)}.")
     for extra in dict.fromkeys(env.left_out.values()):
         labels = ", ".join(label for label, needed in env.left_out.items() if needed == extra)
         notes.append(f"Left out, for lack of the {extra!r} extra: {labels}. {how_to_install(extra)}")
     undecided = [f"{better} and {worse}" for better, worse in env.undecided()]
     if undecided:
-        notes.append(f"Too few seeds to tell apart: {'; '.join(undecided)}.")
+        notes.append(f"Too few seeds to tell apart: {'; '.join(undecided)}.{_correction(env)}")
     return notes
+
+
+def _correction(env: EnvResults) -> str:
+    count = len(env.p_values)
+    return f" The tests have Holm's correction for {count:,} pairs." if count > 1 else ""
 
 
 def _agent_notes(agent: AgentResults) -> list[str]:
-    """The agent's own notes. One that only some of its runs left says which."""
-    notes = []
-    for note, seeds in agent.notes.items():
-        if len(seeds) == len(agent.runs):
-            notes.append(f"{agent.label} {note}.")
-        else:
-            noun = "seed" if len(seeds) == 1 else "seeds"
-            notes.append(f"{agent.label} {note} ({noun} {listed(seeds)}).")
+    """The agent's own notes, and its failures."""
+    notes = [f"{agent.label} {note}{_which_runs(agent, seeds)}." for note, seeds in agent.notes.items()]
+    if agent.failed_seeds:
+        notes.append(f"{agent.label} gave no result with {_seeds(agent.failed_seeds)}.")
     return notes
+
+
+def _which_runs(agent: AgentResults, seeds: Sequence[int]) -> str:
+    """The words that limit a remark to some of an agent's runs, or none if it holds for all."""
+    return "" if len(seeds) == len(agent.runs) else f" ({_seeds(seeds)})"
+
+
+def _seeds(seeds: Sequence[int]) -> str:
+    noun = "seed" if len(seeds) == 1 else "seeds"
+    return f"{noun} {listed(seeds)}"
+
+
+def _scale_notes(env: EnvResults) -> list[str]:
+    unscaled = sorted(env.scales.keys() - set(env.scaled_seeds))
+    if not env.reference or not unscaled:
+        return []
+    cause = "the reference is not clearly above random play"
+    if env.has_scale:
+        return [f"The normalised scores leave out {_seeds(unscaled)}, where {cause}."]
+    return [f"No score is normalised, since {cause}."]
 
 
 def _tuning_notes(env: EnvResults) -> list[str]:
@@ -150,7 +190,73 @@ def overall_table(summary: Summary) -> Table | None:
         rows.append(Row(role, _common_tag(agents), cells))
     caption = "Normalised scores: 0 is random play and 1 the reference. IQM is the interquartile mean of all runs."
     headings = ["Agent", "IQM", "95% interval"] + [env.name for env in envs]
-    return Table("Across environments", caption, headings, rows, _overall_notes(summary))
+    warnings = _pooled_warnings(envs, summary.overall)
+    return Table("Across environments", caption, headings, rows, _overall_notes(summary), warnings)
+
+
+def improvement_table(summary: Summary) -> Table | None:
+    """The probabilities of improvement over the whole comparison, or None where no two agents can be compared."""
+    improvements = brief_improvements(summary)
+    if not improvements:
+        return None
+    envs = summary.pooled_envs
+    caption = "The chance that a run of the first agent beats a run of the second, with a tie as half"
+    if len(envs) > 1:
+        caption += f", averaged over {listed(env.name for env in envs)}"
+        warnings = _pooled_warnings(envs, _ranking(improvements))
+    else:
+        warnings = _env_warnings(envs[0])
+    rows = [_improvement_row(pair, probability) for pair, probability in improvements.items()]
+    notes = []
+    if len(improvements) < len(summary.improvements):
+        notes.append("Only neighbours in the ranking are shown. The other pairs are in improvements.csv.")
+    headings = ["Pair", "Probability", "95% interval"]
+    return Table("Probability of improvement", f"{caption}.", headings, rows, notes, warnings)
+
+
+def brief_improvements(summary: Summary) -> dict[Pair, Estimate]:
+    """The summary's probabilities of improvement: all of them if they are few, and else those of neighbours."""
+    improvements = summary.improvements
+    if len(improvements) <= _MOST_PAIRS_IN_BRIEF:
+        return improvements
+    return {pair: improvements[pair] for pair in itertools.pairwise(_ranking(improvements))}
+
+
+def _ranking(improvements: Mapping[Pair, Estimate]) -> list[str]:
+    return list(dict.fromkeys(itertools.chain.from_iterable(improvements)))
+
+
+def pairs_table(env: EnvResults) -> Table:
+    """For each pair of agents in one environment, the probability of improvement and the corrected p-value."""
+    rows = []
+    for pair, probability in env.improvements.items():
+        row = _improvement_row(pair, probability)
+        rows.append(row._replace(cells=[*row.cells, _p_value_cell(env.p_values.get(pair))]))
+    headings = ["Pair", "Probability of improvement", "95% interval", "p-value, with Holm's correction"]
+    return Table("Agents pair by pair", "", headings, rows, [])
+
+
+def pair_label(pair: Pair) -> str:
+    """What tables and figures call a probability of improvement."""
+    return f"P({pair[0]} > {pair[1]})"
+
+
+def _improvement_row(pair: Pair, probability: Estimate) -> Row:
+    cells = [_fixed(probability.mean, _PROBABILITY_DECIMALS), _interval(probability, _PROBABILITY_DECIMALS)]
+    return Row(pair_label(pair), "", cells)
+
+
+def _p_value_cell(p_value: float | None) -> str:
+    if p_value is None:
+        return "same"
+    least = 10**-_P_VALUE_DECIMALS
+    return f"< {least}" if p_value < least else _fixed(p_value, _P_VALUE_DECIMALS)
+
+
+def _pooled_warnings(envs: Sequence[EnvResults], roles: Iterable[str]) -> list[str]:
+    """A pointer to the warnings on the agents that a table pools."""
+    warned = [f"{role} in {env.name}" for role in roles for env in envs if env.by_role()[role].warnings]
+    return [f"See the warnings on {listed(warned)}."] if warned else []
 
 
 def _agents_in_role(summary: Summary, role: str) -> list[AgentResults]:
@@ -169,7 +275,7 @@ def _overall_notes(summary: Summary) -> list[str]:
             notes.append(f"{role}, in the columns' order: {', '.join(labels)}.")
     unscaled = [env.name for env in summary.envs if not env.has_scale]
     if unscaled:
-        notes.append(f"Left out, for lack of a reference above random play: {', '.join(unscaled)}.")
+        notes.append(f"Left out, for lack of a reference clearly above random play: {', '.join(unscaled)}.")
     return notes
 
 
