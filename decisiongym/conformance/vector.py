@@ -28,10 +28,16 @@ def run(env: Any, actions: Sequence[Any]) -> list[Any]:
 
 
 def run_sb3(env: Any, actions: Sequence[Any]) -> list[Any]:
-    """Everything that a Stable-Baselines3 vector environment returns: its reset, its steps, and its resets' infos."""
+    """What a Stable-Baselines3 vector environment returns: its reset, its steps, and its resets' infos.
+
+    The episodes' statistics are left out, since they hold a clock's time.
+    """
     env.seed(11)
     first_observation = env.reset()
     steps = [env.step(action) for action in actions]
+    for _, _, _, infos in steps:
+        for info in infos:
+            info.pop("episode", None)
     return [first_observation, *steps, env.reset_infos]
 
 

@@ -3,11 +3,12 @@
 This half lives in the core because a task reads its partners' files when it is built, and needs them no more.
 """
 
+import copy
 import io
 import os
-from typing import cast
+from typing import Any, cast
 
-from decisiongym.core import lookup
+from decisiongym.core import lookup, vec_normalize
 from decisiongym.core.agent import Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.archive import read_archive
@@ -21,7 +22,8 @@ def agent_source(given: object, role: str = "an agent") -> AgentSource:
     """Turn what a user gave for an agent into a source that no longer depends on any saved file.
 
     The path of a saved agent becomes the file's bytes, and so does a Stable-Baselines3 model, since one that has
-    just trained cannot be copied. Names, import paths, classes and other objects stay as they are.
+    just trained cannot be copied; it takes the statistics of its ``VecNormalize`` along. Names, import paths, classes
+    and other objects stay as they are.
 
     Args:
         given: A name, ``module:Class``, ``file.py:Class``, a path, a class, or an object with ``predict``.
@@ -39,10 +41,18 @@ def agent_source(given: object, role: str = "an agent") -> AgentSource:
     if not callable(getattr(given, "predict", None)):
         raise InputError(f"{role} is a name, a saved agent or an object with predict, not {given!r:.60}")
     if is_sb3_model(given) and hasattr(given, "save"):
-        saved = io.BytesIO()
-        given.save(saved)
-        return saved.getvalue()
+        return _sb3_archive_of(given)
     return cast(Predictor, given)
+
+
+def _sb3_archive_of(model: Any) -> bytes:
+    normalisation = vec_normalize.normalisation_of(model)
+    if normalisation is not None:
+        model = copy.copy(model)
+        setattr(model, vec_normalize.ATTRIBUTE, normalisation)
+    saved = io.BytesIO()
+    model.save(saved)
+    return saved.getvalue()
 
 
 def default_label(given: object) -> str:

@@ -129,7 +129,8 @@ class Engine(Simulator):
         lane_bytes = task.rules.lane.itemsize + allocate(task.observation_space, 1, task.seats).nbytes
         check_memory(self.lanes * lane_bytes, f"{self.lanes:,} lanes of {task.name}")
         self.states = np.zeros(self.lanes, task.rules.lane)
-        self.states["key"] = np.random.SeedSequence().generate_state(self.lanes, np.uint64)
+        self._first_keys = np.random.SeedSequence().generate_state(self.lanes, np.uint64)
+        self.states["key"] = self._first_keys
         self._allocate()
 
     def _allocate(self) -> None:
@@ -248,6 +249,9 @@ class Engine(Simulator):
         self.states[chosen] = np.zeros((), self.states.dtype)
         self.states["key"][chosen] = keys
 
+    def unseeded(self) -> np.ndarray:
+        return (self.states["key"] == self._first_keys) & (self.states["status"] == UNSTARTED)
+
     def snapshot(self) -> Snapshot:
         return {"lanes": self.states.copy(), "rules": self.task.rules_digest}
 
@@ -264,11 +268,11 @@ class Engine(Simulator):
         started = self.states["status"] != UNSTARTED
         self._run(np.where(started, _OBSERVE_ONLY, SKIP).astype(np.uint8), 0, self.lanes)
 
-    def __getstate__(self) -> tuple[Task, np.ndarray, int]:
-        return self.task, self.states, self.threads
+    def __getstate__(self) -> tuple[Task, np.ndarray, int, np.ndarray]:
+        return self.task, self.states, self.threads, self._first_keys
 
-    def __setstate__(self, state: tuple[Task, np.ndarray, int]) -> None:
-        self.task, states, self.threads = state
+    def __setstate__(self, state: tuple[Task, np.ndarray, int, np.ndarray]) -> None:
+        self.task, states, self.threads, self._first_keys = state
         self.states = states.copy()
         self.lanes = len(states)
         self._allocate()

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.spaces import export, shape_of
+from decisiongym.core.spaces import export, is_action_type, shape_of
 from decisiongym.core.streams import key_from, lane_seeds
 from decisiongym.core.task import Task
 
@@ -74,6 +74,7 @@ class Simulator(ABC):
     """The lanes' state, a structured array."""
     actions: np.ndarray
     """What ``advance`` plays, as (lanes, seats, ...)."""
+    _has_restarted = False
 
     @abstractmethod
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
@@ -160,7 +161,20 @@ class Simulator(ABC):
             keys = [key_from(np.random.default_rng(seeds[lane])) for lane in np.flatnonzero(seeded)]
             self.check_options(chosen, options)  # Wrong options must leave the streams as they were.
             self.reseed(np.array(keys, np.uint64), seeded)
+        if not self._has_restarted:
+            self._draw_missing_keys()
         return self.advance(chosen * np.uint8(RESET), options)
+
+    def unseeded(self) -> np.ndarray:
+        """Mark the lanes that have not been seeded, restored or reset yet."""
+        return np.zeros(self.lanes, bool)
+
+    def _draw_missing_keys(self) -> None:
+        """Give such lanes fresh entropy only now, so that copies of a new simulator play different episodes."""
+        self._has_restarted = True
+        unseeded = self.unseeded()
+        if unseeded.any():
+            self.reseed(np.random.SeedSequence().generate_state(int(unseeded.sum()), np.uint64), unseeded)
 
     def will_be_drawn(self) -> None:
         """Called before the first reset, if ``scenes`` will be wanted."""
@@ -186,8 +200,7 @@ class Simulator(ABC):
             given = np.asarray(actions)
         except ValueError:
             raise InputError(f"the actions {actions!r:.60} are not of one shape") from None
-        accepted_kinds = "iuf" if held.dtype.kind == "f" else "iu"
-        if given.dtype.kind not in accepted_kinds:
+        if given.dtype != held.dtype and not is_action_type(space, given):
             raise InputError(f"the action {actions!r:.60} is not of the type that {space} holds")
         usual_shape = (self.lanes, *shape_of(space)) if held.shape[1] == 1 else held.shape
         if given.shape != usual_shape and given.shape != held.shape:
@@ -227,6 +240,9 @@ class Wrapper(Simulator):
 
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
         self.inner.check_options(chosen, options)
+
+    def unseeded(self) -> np.ndarray:
+        return self.inner.unseeded()
 
     def will_be_drawn(self) -> None:
         self.inner.will_be_drawn()

@@ -12,6 +12,9 @@ from gymnasium import spaces
 
 from decisiongym.core.errors import InputError
 
+FARTHEST_BOUND = np.float64(1e30)
+"""A bound beyond this stands for none. Some environments give the largest float in place of infinity."""
+
 
 def allocate(space: spaces.Space, *leading: int) -> np.ndarray:
     """A zeroed batch of values of the space, with these leading axes."""
@@ -48,7 +51,30 @@ def bounds(space: spaces.Space) -> tuple[np.ndarray, np.ndarray]:
         return space.start.flatten(), (space.start + space.nvec - 1).flatten()
     if isinstance(space, spaces.Box):
         return space.low.flatten(), space.high.flatten()
-    raise InputError(f"a task's spaces are Discrete, MultiDiscrete or Box, not {space}")
+    if isinstance(space, spaces.MultiBinary):
+        components = spaces.flatdim(space)
+        return np.zeros(components, np.int64), np.ones(components, np.int64)
+    raise InputError(f"a task's spaces are Discrete, MultiDiscrete, MultiBinary or Box, not {space}")
+
+
+def middle_and_half_range(space: spaces.Box) -> tuple[np.ndarray, np.ndarray]:
+    """What scales each component to ±1. One that lacks a bound is left as it is."""
+    low, high = (limit.astype(np.float64) for limit in bounds(space))
+    is_bounded = (low > -FARTHEST_BOUND) & (high < FARTHEST_BOUND)
+    low = np.where(is_bounded, low, -1)
+    high = np.where(is_bounded, high, 1)
+    return (high + low) / 2, np.maximum((high - low) / 2, 1e-12)
+
+
+def is_action_type(space: spaces.Space, actions: np.ndarray) -> bool:
+    """Whether an array's type suits actions of the space. Stable-Baselines3 gives bits as floats."""
+    kind = actions.dtype.kind
+    if kind in "iu":
+        return True
+    own_kind = np.dtype(space.dtype).kind
+    if own_kind == "b" or (own_kind == "i" and isinstance(space, spaces.MultiBinary)):
+        return kind in "bf" and bool(np.isin(actions, (0, 1)).all())
+    return kind == own_kind == "f"
 
 
 def as_batch(space: spaces.Space, observation: object) -> tuple[np.ndarray, bool]:
@@ -81,7 +107,7 @@ def _dict_as_batch(space: spaces.Dict, observation: object) -> tuple[np.ndarray,
 def _has_values_of(space: spaces.Space, batch: np.ndarray) -> bool:
     """A box takes any numbers. Discrete values must be in range, since agents use them as indices."""
     if isinstance(space, spaces.Box):
-        return batch.dtype.kind in "iuf"
+        return batch.dtype.kind in "iuf" or batch.dtype == space.dtype
     if batch.dtype.kind not in "iu":
         return False
     low, high = bounds(space)
@@ -95,10 +121,10 @@ def flatten_rows(space: spaces.Space, batch: np.ndarray) -> np.ndarray:
         return np.hstack([flatten_rows(part, batch[name]) for name, part in space.items()])
     low, high = bounds(space)
     rows = batch.reshape(len(batch), len(low))
-    if isinstance(space, spaces.Box):
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
         return rows.astype(np.float32)
-    ends = np.cumsum(high - low + 1)
+    ends = np.cumsum(high.astype(np.int64) - low + 1)
     one_hot = np.zeros((len(batch), ends[-1]), np.float32)
-    columns = rows - high + ends - 1  # A component's highest value has the last column of its block.
+    columns = ends - 1 + rows - high  # A component's highest value has the last column of its block.
     np.put_along_axis(one_hot, columns, 1, axis=1)
     return one_hot

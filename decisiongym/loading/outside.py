@@ -4,14 +4,18 @@ An agent must have ``predict``. Everything else about it is optional, and is loo
 """
 
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from decisiongym.core.agent_source import is_sb3_model
 from decisiongym.core.errors import InputError
 from decisiongym.core.task import Task
+from decisiongym.core.vec_normalize import LOST_STATISTICS, has_lost_its_statistics, normalisation_of, normalised
+from decisiongym.loading.sb3_spaces import is_shown_as
 
 
 class AgentAdapter:
@@ -33,6 +37,15 @@ class AgentAdapter:
         self.must_be_greedy = hasattr(agent, "exploration_rate")
         """True for Stable-Baselines3's DQN, which explores with one coin for the whole batch."""
         self.privileged = bool(getattr(agent, "privileged", False))
+        self._is_sb3_model = is_sb3_model(agent)
+        self.normalisation = normalisation_of(agent) if self._is_sb3_model else None
+        """The statistics of a Stable-Baselines3 model's ``VecNormalize``, through which it is shown observations."""
+        if self._is_sb3_model and has_lost_its_statistics(agent):
+            warnings.warn(
+                f"this {type(agent).__name__} model {LOST_STATISTICS}. Load it with env=VecNormalize.load(...), or "
+                'save it with include=["_vec_normalize_env"]',
+                stacklevel=2,
+            )
 
     def form(self, task: Task) -> str:
         """Return the observation form that the agent names, or else the first one that has its space.
@@ -42,18 +55,25 @@ class AgentAdapter:
         named = getattr(self.agent, "observation", None)
         if isinstance(named, str):
             return named
-        space = getattr(self.agent, "observation_space", None)
         for form in (task.options.observation, *task.forms):
-            if task.forms[form].space == space:
+            if self._observes(task.forms[form].space):
                 return form
         return task.options.observation
 
+    def _observes(self, offered: spaces.Space) -> bool:
+        """Return whether observations from this space fit the one that the agent declares, if it declares any."""
+        declared = getattr(self.agent, "observation_space", None)
+        if declared is None:
+            return True
+        return is_shown_as(offered, declared) if self._is_sb3_model else offered == declared
+
     def mismatch(self, observation_space: spaces.Space, action_space: spaces.Space) -> str | None:
         """Say how a space that the agent declares differs from the task's. Return None if they fit."""
-        for name, offered in (("observation_space", observation_space), ("action_space", action_space)):
-            declared = getattr(self.agent, name, None)
-            if declared is not None and declared != offered:
-                return f"{name} is {declared}, but the task's is {offered}"
+        if not self._observes(observation_space):
+            return f"observation_space is {self.agent.observation_space}, but the task's is {observation_space}"
+        declared = getattr(self.agent, "action_space", None)
+        if declared is not None and declared != action_space:
+            return f"action_space is {declared}, but the task's is {action_space}"
         return None
 
     def initial_state(self, keys: np.ndarray) -> Any:
@@ -83,6 +103,7 @@ class AgentAdapter:
             keywords["deterministic"] = deterministic
         if action_masks is not None:
             keywords["action_masks"] = action_masks
+        observation = normalised(self.normalisation, observation)
         answer = self.agent.predict(observation, state=state, episode_start=episode_start, **keywords)
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise InputError(f"predict must return (actions, state), not {answer!r:.60}")

@@ -18,19 +18,42 @@ def sample(space: spaces.Space, distribution: "Distribution", streams: np.ndarra
     """Draw an action for each lane from its own stream, where SB3 would use torch's global generator."""
     low, high = bounds(space)
     draws = uniforms(streams, len(low))
-    # A Normal, a Categorical, or a list with a Categorical for each component of the action.
-    torch_distribution: Any = distribution.distribution
     if deterministic:
         actions = distribution.mode().cpu().numpy().reshape(draws.shape)
     elif isinstance(space, spaces.Box):
-        from scipy.special import ndtri
-
-        actions = torch_distribution.loc.cpu().numpy() + torch_distribution.scale.cpu().numpy() * ndtri(draws)
+        actions = _gaussian_actions(distribution, draws)
     else:
-        components = torch_distribution if isinstance(torch_distribution, list) else [torch_distribution]
-        probabilities = [component.probs.cpu().numpy() for component in components]
-        actions = np.stack([choose(rows, column) for rows, column in zip(probabilities, draws.T, strict=True)], axis=1)
+        by_component = zip(_probabilities(distribution), draws.T, strict=True)
+        actions = np.stack([choose(rows, column) for rows, column in by_component], axis=1)
+    if _is_squashed(distribution):
+        actions = low + (actions + 1) / 2 * (high - low)
     return np.clip(actions, low, high).astype(space.dtype).reshape(-1, *shape_of(space))
+
+
+def _is_squashed(distribution: "Distribution") -> bool:
+    """Return whether its actions pass through tanh, and are then scaled to the space."""
+    return getattr(distribution, "bijector", None) is not None
+
+
+def _gaussian_actions(distribution: Any, draws: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtri
+
+    normal = distribution.distribution
+    actions = normal.loc.cpu().numpy() + normal.scale.cpu().numpy() * ndtri(draws)
+    return np.tanh(actions) if _is_squashed(distribution) else actions
+
+
+def _probabilities(distribution: Any) -> list[np.ndarray]:
+    """Return those of the values of each component of a discrete action, as (lanes, values)."""
+    from torch.distributions import Bernoulli
+
+    # MaskablePPO's distribution over several components has the plural name.
+    components = getattr(distribution, "distributions", None) or distribution.distribution
+    if isinstance(components, Bernoulli):
+        return [np.stack([1 - chances, chances], axis=1) for chances in components.probs.cpu().numpy().T]
+    if not isinstance(components, list):
+        components = [components]
+    return [component.probs.cpu().numpy() for component in components]
 
 
 def recur(

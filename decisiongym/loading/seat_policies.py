@@ -13,6 +13,7 @@ from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.spaces import export
 from decisiongym.core.streams import new_streams
 from decisiongym.core.task import Task
+from decisiongym.core.vec_normalize import normalised
 from decisiongym.loading.outside import AgentAdapter
 from decisiongym.loading.sb3_sampling import recur, sample
 
@@ -143,6 +144,7 @@ class _SB3Policy:
     def __init__(self, adapter: AgentAdapter) -> None:
         self._policy = adapter.agent.policy
         self._action_space = adapter.agent.action_space
+        self._normalisation = adapter.normalisation
         self._policy.set_training_mode(False)
 
     def initial_state(self, keys: np.ndarray) -> Memory:
@@ -159,12 +161,13 @@ class _SB3Policy:
     ) -> np.ndarray:
         import torch
 
+        shown = normalised(self._normalisation, export(observation))
         if not hasattr(self._policy, "get_distribution"):
-            return self._policy.predict(export(observation), deterministic=True)[0]
+            return self._policy.predict(shown, deterministic=True)[0]
         streams = memory[0]
         recurrent = memory[1:]
         with torch.no_grad():
-            features, _ = self._policy.obs_to_tensor(export(observation))
+            features, _ = self._policy.obs_to_tensor(shown)
             if recurrent:
                 distribution = recur(self._policy, features, recurrent, episode_start)
             else:

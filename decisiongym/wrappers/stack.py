@@ -74,7 +74,7 @@ def task_and_wrap(env_id: str | Task, wrap: Wrap, options: Mapping[str, Any]) ->
     options = dict(options)
     opponent_settings = {}
     for name in values_of(OpponentSettings()):
-        if name in options and not _has_option(env_id, name):
+        if name in options and not has_option(env_id, name):
             opponent_settings[name] = options.pop(name)
     task = lookup.make_task(env_id, **options)
     if opponent_settings:
@@ -85,7 +85,8 @@ def task_and_wrap(env_id: str | Task, wrap: Wrap, options: Mapping[str, Any]) ->
     return task, wrap
 
 
-def _has_option(env_id: str | Task, name: str) -> bool:
+def has_option(env_id: str | Task, name: str) -> bool:
+    """Return whether the task takes a keyword of this name itself."""
     kind = lookup.task_class(env_id) if isinstance(env_id, str) else type(lookup.make_task(env_id))
     if path_of(kind) in registry.external_tasks.values():
         return True  # Another library's environment takes any keyword.

@@ -14,7 +14,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 from torch.nn import functional
 
-from decisiongym.core.spaces import bounds, shape_of
+from decisiongym.core.spaces import middle_and_half_range, shape_of
 from decisiongym.core.streams import choose
 
 _FIRST_LOG_DEVIATION = -0.5
@@ -117,12 +117,10 @@ class MixtureHead(nn.Module):
 
     def __init__(self, width: int, space: spaces.Box, modes: int) -> None:
         super().__init__()
-        low, high = bounds(space)
         self._space = space
-        self._middle = (high + low) / 2
-        self._half_range = np.maximum((high - low) / 2, 1e-12)
+        self._middle, self._half_range = (part.astype(np.float32) for part in middle_and_half_range(space))
         self.logits = nn.Linear(width, modes)
-        self.shapes = nn.Linear(width, 2 * modes * len(low))
+        self.shapes = nn.Linear(width, 2 * modes * len(self._middle))
 
     def _modes(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The means and the standard deviations of the scaled action, each as (rows, modes, components)."""

@@ -15,7 +15,7 @@ from decisiongym.agents.ppo.minibatches import Sample
 from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.core.jit.numerics import clip, exp
-from decisiongym.core.spaces import bounds, shape_of
+from decisiongym.core.spaces import bounds, middle_and_half_range, shape_of
 
 MASKED_LOGIT = -1e9
 FIRST_LOG_DEVIATION = -0.5
@@ -33,7 +33,7 @@ class Objective(NamedTuple):
 
 
 class DiscreteActions:
-    """Independent categorical distributions, for ``Discrete`` and ``MultiDiscrete`` spaces."""
+    """Independent categorical distributions, for ``Discrete``, ``MultiDiscrete`` and ``MultiBinary`` spaces."""
 
     def __init__(self, space: spaces.Space) -> None:
         self._first, last = bounds(space)
@@ -112,13 +112,8 @@ class BoxActions:
 
     def __init__(self, space: spaces.Box) -> None:
         self._space = space
-        low, high = (limit.astype(np.float64) for limit in bounds(space))
-        bounded = np.isfinite(low) & np.isfinite(high)
-        low = np.where(bounded, low, -1)  # An unbounded component is not scaled.
-        high = np.where(bounded, high, 1)
-        self._middle = (high + low) / 2
-        self._half_range = np.maximum((high - low) / 2, 1e-12)
-        self.components = self.width = len(low)
+        self._middle, self._half_range = middle_and_half_range(space)
+        self.components = self.width = len(self._middle)
 
     def noise(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
         return rng.standard_normal((*shape, self.components), np.float32)
@@ -187,9 +182,9 @@ def actions_for(space: spaces.Space, bins: int | None) -> Actions:
     """The distribution that suits an action space."""
     if isinstance(space, spaces.Box):
         return BoxActions(space) if bins is None else BinnedActions(space, bins)
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         return DiscreteActions(space)
-    raise InputError(f"the PPO needs Discrete, MultiDiscrete or Box actions, not {space}")
+    raise InputError(f"the PPO needs Discrete, MultiDiscrete, MultiBinary or Box actions, not {space}")
 
 
 def apply_masks(outputs: np.ndarray, masks: np.ndarray) -> None:

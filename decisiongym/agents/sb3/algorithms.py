@@ -75,7 +75,7 @@ class PPO(SB3Learner[PPOSettings]):
     ) -> np.ndarray:
         (streams,) = memory
         distribution = self.model.policy.get_distribution(features)
-        return sample(self.action_space, distribution, streams, deterministic)
+        return sample(self.model.action_space, distribution, streams, deterministic)
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class RecurrentPPO(PPO):
         streams, hidden, cell = memory
         policy = cast("RecurrentActorCriticPolicy", self.model.policy)
         distribution = recur(policy, features, (hidden, cell), episode_start)
-        return sample(self.action_space, distribution, streams, deterministic)
+        return sample(self.model.action_space, distribution, streams, deterministic)
 
 
 @dataclass(frozen=True)

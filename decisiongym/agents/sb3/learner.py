@@ -25,6 +25,7 @@ from decisiongym.core.registry import name_of_agent
 from decisiongym.core.spaces import allocate
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
+from decisiongym.loading.sb3_spaces import from_plain_actions, to_plain_observations
 from decisiongym.wrappers.filters import FilterChain
 from decisiongym.wrappers.stack import parse_wrap
 
@@ -46,6 +47,9 @@ class SB3Settings:
     learning_rate: Positive = option(3e-3, "Adam's first step size. It falls linearly to 0 over a call of learn.")
     net_arch: Widths = option((64, 64), "The widths of the hidden layers.")
     device: str = option("cpu", "The PyTorch device that the network runs on, such as `cpu`, `cuda:1` or `mps`.")
+    reward_weights: tuple[float, ...] | None = option(
+        None, "Where the reward is a vector: each objective's weight in the reward that it learns from."
+    )
 
 
 SB3SettingsT = TypeVar("SB3SettingsT", bound=SB3Settings, default=SB3Settings, covariant=True)
@@ -57,7 +61,7 @@ class SB3Learner(Learner[SB3SettingsT]):
     Its memory is the lanes' random streams, then the network's state, then the filters'.
 
     Raises:
-        InputError: The task's reward is a vector.
+        InputError: ``reward_weights`` does not have one weight for each objective of a vector reward.
     """
 
     Settings: ClassVar[type[Any]] = SB3Settings
@@ -65,8 +69,15 @@ class SB3Learner(Learner[SB3SettingsT]):
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         require_extra("train", f"the agent {name_of_agent(type(self))!r}")
-        if self.task.reward_space is not None:
-            raise InputError(f"Stable-Baselines3 needs a scalar reward, and {self.task!r} gives a vector")
+        objectives = 0 if self.task.reward_space is None else self.task.reward_space.shape[0]
+        weights = self.settings.reward_weights or ()
+        if weights and not objectives:
+            raise InputError(f"reward_weights are for vector rewards, and {self.task.name} has a single reward")
+        if len(weights) != objectives:
+            raise InputError(
+                f"Stable-Baselines3 needs a scalar reward, and {self.task!r} gives a vector: give reward_weights, "
+                f"one for each of its {objectives} objectives"
+            )
         self.default_steps = self.settings.steps
         filters = [(layer.kind, layer.settings) for layer in parse_wrap(self.training_wrap()) if layer.is_filter]
         self._filters = FilterChain(self.task, filters)
@@ -93,7 +104,7 @@ class SB3Learner(Learner[SB3SettingsT]):
     def decide(
         self, features: "PyTorchObs", memory: Memory, episode_start: np.ndarray, deterministic: bool
     ) -> np.ndarray:
-        """Choose actions for a batch of the network's inputs. ``memory`` is the streams, then ``network_state``."""
+        """Choose actions from the model's own space. ``memory`` is the streams, then ``network_state``."""
         raise NotImplementedError
 
     def anneal(self, remaining: float) -> None:
@@ -118,7 +129,9 @@ class SB3Learner(Learner[SB3SettingsT]):
         settings = self.settings
         if settings.device != "auto":  # SB3 has that name too. It would take the CPU for a missing GPU in silence.
             check_device(settings.device)
-        env = training_env(self.task, settings.lanes, self.training_wrap(), settings.reward_scale)
+        env = training_env(
+            self.task, settings.lanes, self.training_wrap(), settings.reward_scale, settings.reward_weights or None
+        )
         self._check_sizes(env.observation_space)
         if settings.device.startswith("mps"):
             env = SinglePrecision(env)
@@ -211,9 +224,11 @@ class SB3Learner(Learner[SB3SettingsT]):
         filtered = self._filters.observe(filter_memory, observation, episode_start)
         policy = self.model.policy
         policy.set_training_mode(False)
-        features, _ = policy.obs_to_tensor(single_precision(filtered))  # type: ignore[arg-type]
+        shown = single_precision(to_plain_observations(self._filters.space, filtered))
+        features, _ = policy.obs_to_tensor(shown)  # type: ignore[arg-type]
         with torch.no_grad():
             action = self.decide(features, policy_memory, episode_start, deterministic)
+        action = from_plain_actions(self.action_space, action)
         self._filters.note_action(filter_memory, action)
         return action
 

@@ -1,6 +1,6 @@
 """What Stable-Baselines3's training loop is given: our simulator as its environment, and a callback."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from gymnasium import spaces
@@ -10,20 +10,23 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
-from decisiongym.wrappers.adapters.sb3_vector import TaskVecEnv
+from decisiongym.wrappers.adapters.sb3_vector import PlainSpaces, TaskVecEnv
 from decisiongym.wrappers.stack import Wrap
 
 
 class _ScaledRewards(VecEnvWrapper):
-    def __init__(self, env: VecEnv, scale: float) -> None:
+    def __init__(self, env: VecEnv, scale: float, weights: Sequence[float] | None) -> None:
         super().__init__(env)
         self._scale = scale
+        self._weights = None if weights is None else np.array(weights, np.float32)
 
     def reset(self) -> VecEnvObs:
         return self.venv.reset()
 
     def step_wait(self) -> VecEnvStepReturn:
         observation, reward, ended, infos = self.venv.step_wait()
+        if self._weights is not None:
+            reward = reward @ self._weights
         return observation, reward * self._scale, ended, infos
 
 
@@ -80,8 +83,10 @@ class BetweenUpdates(BaseCallback):
         return True
 
 
-def training_env(task: Task, lanes: int, wrap: Wrap, reward_scale: float) -> VecEnv:
+def training_env(
+    task: Task, lanes: int, wrap: Wrap, reward_scale: float, reward_weights: Sequence[float] | None = None
+) -> VecEnv:
     """Build the environment that an SB3 model trains in. In a team it plays one seat, beside the task's partners."""
     if isinstance(task, TeamTask):
         task = task.with_partners().replace(num_controlled=1)
-    return _ScaledRewards(TaskVecEnv(task, lanes, wrap=wrap), reward_scale)
+    return _ScaledRewards(PlainSpaces.around(TaskVecEnv(task, lanes, wrap=wrap)), reward_scale, reward_weights)

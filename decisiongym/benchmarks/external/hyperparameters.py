@@ -11,4 +11,13 @@ def tuned(task: Task) -> Tuned:
     dqn = {"lanes": 4, "batch_size": 64, "learning_starts": 1000, "target_update_interval": 500}
     fast_ppo = {"steps": 100_000, "lanes": 16, "n_steps": 32, "batch_size": 128, "ent_coef": 0.01}
     fast_ppo |= {"n_epochs": 4, "muon_rate": 0.01, "learning_rate": 0.003}  # A step is dear, so it is used more.
-    return {"fast-ppo": fast_ppo, "ppo": budget | ppo, "dqn": budget | dqn}
+    rewards = {}
+    if task.reward_space is not None:  # These are the weights of the score, unless the evaluation is given others.
+        (objectives,) = task.reward_space.shape
+        rewards = {"reward_weights": (1 / objectives,) * objectives}
+    return {
+        "fast-ppo": fast_ppo,
+        "ppo": budget | ppo | rewards,
+        "recurrent-ppo": rewards,
+        "dqn": budget | dqn | rewards,
+    }

@@ -1,6 +1,7 @@
 """Ordinary Gymnasium environments as the lanes of a simulator."""
 
 import copy
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED
 from decisiongym.core.limits import SmallCount
 from decisiongym.core.options import checked
 from decisiongym.core.simulator import RESET, STEP, Buffers, Seating, Simulator, Snapshot
-from decisiongym.core.spaces import allocate, bounds, export
+from decisiongym.core.spaces import allocate, bounds, export, shape_of
 from decisiongym.core.task import Task
 
 _KEY_BITS_DROPPED = np.uint64(33)  # A key has 64 bits, and the 31 that are left make a seed that any library takes.
@@ -42,9 +43,10 @@ class GymnasiumEngine(Simulator):
         self.seating = Seating(
             controlled=np.ones((lanes, 1), bool), order=np.zeros((lanes, 1), int), partner=np.full(lanes, -1)
         )
+        self._reward_shape = () if task.reward_space is None else shape_of(task.reward_space)
         self._buffers = Buffers(
             observation=allocate(self.observation_space, lanes, 1),
-            reward=np.zeros((lanes, 1)),
+            reward=np.zeros((lanes, 1, *self._reward_shape)),
             terminated=np.zeros(lanes, bool),
             truncated=np.zeros(lanes, bool),
             info={},
@@ -95,6 +97,8 @@ class GymnasiumEngine(Simulator):
 
     def _step_lane(self, lane: int, action: object) -> None:
         observation, reward, terminated, truncated, _ = self._envs[lane].step(action)
+        if self._reward_shape or not isinstance(reward, float | int):
+            self._check_reward(reward)
         self._buffers.reward[lane] = reward
         steps = self.states["steps"][lane] + 1
         if terminated:
@@ -104,6 +108,14 @@ class GymnasiumEngine(Simulator):
         else:
             status = RUNNING
         self._store_lane(lane, observation, steps, status)
+
+    def _check_reward(self, reward: Any) -> None:
+        objectives = math.prod(self._reward_shape)
+        if np.size(reward) != objectives:
+            raise InputError(
+                f"{self.task.name} paid {reward!r:.60}, which is not {objectives} number(s). An environment whose "
+                "reward is a vector gives its shape in reward_space, as MO-Gymnasium's do"
+            )
 
     def _store_lane(self, lane: int, observation: Any, steps: int, status: int) -> None:
         self.states["steps"][lane] = steps

@@ -1,11 +1,13 @@
 """An environment that is registered with Gymnasium, but not with us."""
 
+import copy
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
@@ -15,6 +17,7 @@ from decisiongym.core.options import option, values_of
 from decisiongym.core.simulator import Simulator
 from decisiongym.core.spaces import bounds
 from decisiongym.core.task import Form, Rules, Task, TaskOptions, View
+from decisiongym.envs.external.actions import FlatActions
 from decisiongym.envs.external.engine import FrameView, GymnasiumEngine
 
 _ONLY_FORM = "own"
@@ -36,6 +39,19 @@ def _no_kernel(*arguments: object) -> NoReturn:
     raise InputError("a Gymnasium environment has no kernels")
 
 
+def _reward_space_of(env: gymnasium.Env) -> spaces.Box | None:
+    """Return the space of the environment's reward if that is a vector."""
+    space = env.get_wrapper_attr("reward_space") if env.has_wrapper_attr("reward_space") else None
+    if not isinstance(space, spaces.Box) or len(space.shape) != 1 or space.shape == (1,):
+        return None
+    # A wrapper may weigh the objectives into one number and leave the space as it was, so only a step can tell.
+    actions = copy.deepcopy(env.action_space)
+    actions.seed(0)
+    env.reset(seed=0)
+    _, reward, *_ = env.step(actions.sample())
+    return space if np.asarray(reward).size > 1 else None
+
+
 class GymnasiumTask(Task[GymnasiumOptions]):
     """Any Gymnasium environment as a task. Its lanes are ordinary environments, stepped one after another.
 
@@ -46,10 +62,10 @@ class GymnasiumTask(Task[GymnasiumOptions]):
         ``Dict`` of those.
 
     Actions:
-        The environment's own.
+        The environment's own. A ``Tuple`` or a ``Dict`` is flattened to one array.
 
     Reward:
-        The environment's own.
+        The environment's own. It is a vector if the environment has MO-Gymnasium's ``reward_space``.
 
     Ending:
         When the environment ends an episode. One that has no time limit is truncated after 100,000 steps.
@@ -58,7 +74,7 @@ class GymnasiumTask(Task[GymnasiumOptions]):
         A lane is compared step by step with the environment itself, on four of Gymnasium's ids.
 
     Departures:
-        The environment's ``info`` is not passed on.
+        The environment's ``info`` and action masks are not passed on.
     """
 
     setting = "gymnasium"
@@ -80,6 +96,7 @@ class GymnasiumTask(Task[GymnasiumOptions]):
                 self.action_space = env.action_space
                 self._observation_space = env.observation_space
                 metadata = env.metadata
+                self.reward_space = _reward_space_of(env)
         except (gymnasium.error.Error, TypeError, ImportError) as error:
             raise InputError(f"{self.options.id}: {error}") from None
         self.has_view = "rgb_array" in metadata.get("render_modes", ())
@@ -88,12 +105,23 @@ class GymnasiumTask(Task[GymnasiumOptions]):
         if spec is not None:
             self._registration = gymnasium.registry.get(spec.id)
             self.horizon = spec.max_episode_steps or _LONGEST_EPISODE
-        bounds(self.action_space)  # Refuses an action space that a simulator cannot hold.
 
     def make_env(self, **extra: Any) -> gymnasium.Env:
         """A new environment, with ``extra`` arguments for ``gymnasium.make``."""
         arguments = {**(self.options.arguments or {}), "disable_env_checker": True, **extra}
         env = gymnasium.make(self._registration or self.options.id, **arguments)
+        return self._with_array_observations(self._with_array_actions(env))
+
+    def _with_array_actions(self, env: gymnasium.Env) -> gymnasium.Env:
+        try:
+            if isinstance(env.action_space, spaces.Tuple | spaces.Dict):
+                return FlatActions(env)
+            bounds(env.action_space)
+        except InputError:
+            raise InputError(f"{self.name} has the actions {env.action_space}, which no array can hold") from None
+        return env
+
+    def _with_array_observations(self, env: gymnasium.Env) -> gymnasium.Env:
         space = env.observation_space
         parts = space.values() if isinstance(space, spaces.Dict) else [space]
         if all(isinstance(part, _SUPPORTED_SPACES) for part in parts):

@@ -4,15 +4,20 @@ from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.options import checked
-from decisiongym.core.simulator import Simulator, Snapshot
+from decisiongym.core.options import Count, checked
+from decisiongym.core.simulator import Buffers, Simulator, Snapshot
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.wrappers.adapters.seat_rows import SeatRows
+from decisiongym.wrappers.adapters.specs import spec_for
+from decisiongym.wrappers.adapters.time_limit import TimeLimit
 from decisiongym.wrappers.rendering import RENDER_MODES, Rendered
-from decisiongym.wrappers.stack import Wrap, has_opponents, make_simulator, task_and_wrap, with_opponents
+from decisiongym.wrappers.stack import Wrap, has_opponents, has_option, make_simulator, task_and_wrap, with_opponents
+
+_NO_TIME_LIMIT = -1  # As in ``gymnasium.make``.
 
 
 class Adapter:
@@ -26,6 +31,8 @@ class Adapter:
     render_mode: str | None
     rendered: Rendered | None = None
     """The wrapper that draws the lanes, if there is a render mode."""
+    single_spec: EnvSpec
+    """What Gymnasium makes one game of it from. ``attach_rows`` sets it."""
 
     def attach(self, task: Task, lanes: int, wrap: Wrap, render_mode: str | None, threads: int = 1) -> None:
         """Build the simulator."""
@@ -51,6 +58,8 @@ class Adapter:
         """
         all_seats = checked(Literal["one", "all"], seats, "seats") == "all"
         threads = options.pop("threads", 1)
+        most_steps = _pop_time_limit(env_id, options)
+        given = {"task": env_id, "render_mode": render_mode, **({"wrap": wrap} if wrap else {}), **options}
         task, wrap = task_and_wrap(env_id, wrap, options)
         if isinstance(task, TeamTask):
             task = fixed_seating(task if all_seats else task.with_partners())
@@ -61,6 +70,9 @@ class Adapter:
         if rows > 1 and not all_seats:
             raise InputError(f'this gives you one seat, not {rows}: use parallel_env, or a vector with seats="all"')
         self.attach(task, lanes, wrap, render_mode, threads)
+        self.single_spec = spec_for(given, self.task, wrap, most_steps)
+        if most_steps is not None:
+            self.simulator = TimeLimit(self.simulator, most_steps)
         if task.seats > 1:
             self.simulator = SeatRows(self.simulator, rows)
 
@@ -94,6 +106,21 @@ class Adapter:
         """Close the window, if one is open."""
         if self.rendered is not None:
             self.rendered.close()
+
+
+def info_of(after: Buffers, row: int) -> dict[str, Any]:
+    """Return the ``info`` of one row, as a single environment gives it."""
+    return {name: values.item(row) if values.ndim == 1 else values[row].copy() for name, values in after.info.items()}
+
+
+def _pop_time_limit(env_id: str | Task, options: dict[str, Any]) -> int | None:
+    """Take ``max_episode_steps`` out of the options, unless it is the task's to take."""
+    if "max_episode_steps" not in options or has_option(env_id, "max_episode_steps"):
+        return None
+    most_steps = options.pop("max_episode_steps")
+    if isinstance(most_steps, int) and most_steps == _NO_TIME_LIMIT:
+        return None
+    return checked(Count | None, most_steps, "max_episode_steps")
 
 
 def fixed_seating(task: TeamTask) -> TeamTask:

@@ -2,13 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gymnasium.envs.registration import EnvSpec
 from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from decisiongym.core.errors import require_extra
-from decisiongym.core.importing import path_of
-from decisiongym.core.registry import environments
 from decisiongym.core.task import Task
 from decisiongym.wrappers.adapters.gym_env import TaskEnv
 from decisiongym.wrappers.adapters.gym_vector import TaskVectorEnv
@@ -30,6 +27,7 @@ def make(env_id: str | Task, *, wrap: Wrap = (), render_mode: str | None = None,
         wrap: Wrappers, innermost first: names, or tables with a ``name`` and settings.
         render_mode: ``"rgb_array"``, ``"human"`` or None.
         **options: The task's options. Any task with opposed seats also takes ``opponents`` and ``seat``.
+            ``max_episode_steps`` truncates an episode early, as in ``gymnasium.make``.
 
     Returns:
         The environment. Its ``task`` is the task, and it has ``snapshot``, ``restore`` and ``action_masks``.
@@ -38,14 +36,7 @@ def make(env_id: str | Task, *, wrap: Wrap = (), render_mode: str | None = None,
         InputError: The id, an option or a wrapper is wrong.
     """
     env = TaskEnv(env_id, render_mode, wrap, **options)
-    env.spec = EnvSpec(
-        env.task.name if env.task.name in environments else type(env.task).__name__,
-        entry_point=path_of(TaskEnv),
-        vector_entry_point=path_of(TaskVectorEnv),
-        order_enforce=False,
-        disable_env_checker=True,
-        kwargs={"task": env.task, "wrap": env.wrap, "render_mode": render_mode},
-    )
+    env.spec = env.single_spec
     return env
 
 
@@ -77,7 +68,8 @@ def make_sb3(env_id: str | Task, num_envs: int = 1, **options: Any) -> "TaskVecE
             game.
 
     Returns:
-        An environment that gives, step for step, what ``DummyVecEnv`` gives for as many single ones.
+        An environment that gives, step for step, what ``DummyVecEnv`` gives for as many single ones, each
+        inside a ``Monitor``.
 
     Raises:
         InputError: The id, an option or a wrapper is wrong, or the ``train`` extra is not installed.
@@ -93,7 +85,7 @@ def parallel_env(env_id: str | Task, **options: Any) -> TaskParallelEnv:
 
     Args:
         env_id: A task, or its id.
-        **options: What ``make`` takes, and ``max_cycles``, which shortens an episode.
+        **options: What ``make`` takes, with ``max_cycles`` in the place of ``max_episode_steps``.
 
     Returns:
         The environment.

@@ -6,11 +6,11 @@ import gymnasium
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.simulator import STEP, Buffers, Snapshot
+from decisiongym.core.simulator import STEP, Snapshot
 from decisiongym.core.spaces import export, shape_of
 from decisiongym.core.streams import check_seed, key_from
 from decisiongym.core.task import Task
-from decisiongym.wrappers.adapters.base import Adapter
+from decisiongym.wrappers.adapters.base import Adapter, info_of
 from decisiongym.wrappers.rendering import RENDER_MODES
 from decisiongym.wrappers.stack import Wrap
 
@@ -40,7 +40,7 @@ class TaskEnv(Adapter, gymnasium.Env):
             self._keyed_by = self.np_random
             self.simulator.reseed(np.array([key_from(self.np_random)], np.uint64), _THE_LANE)
         after = self.simulator.restart(_THE_LANE, None, options)
-        return export(after.observation[0, 0]), _info(after)
+        return export(after.observation[0, 0]), info_of(after, 0)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         simulator = self.simulator
@@ -54,7 +54,7 @@ class TaskEnv(Adapter, gymnasium.Env):
         if not self._has_discrete_observations:
             observation = export(observation)
         reward = after.reward.item() if after.reward.ndim == 2 else after.reward[0, 0].copy()
-        return observation, reward, after.terminated.item(), after.truncated.item(), _info(after)
+        return observation, reward, after.terminated.item(), after.truncated.item(), info_of(after, 0)
 
     def _as_batch(self, action: object) -> np.ndarray:
         try:
@@ -79,7 +79,3 @@ class TaskEnv(Adapter, gymnasium.Env):
 
     def close(self) -> None:
         self.close_window()
-
-
-def _info(after: Buffers) -> dict[str, Any]:
-    return {name: values.item() if values.ndim == 1 else values[0].copy() for name, values in after.info.items()}

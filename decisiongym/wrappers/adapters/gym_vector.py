@@ -1,6 +1,7 @@
 """A simulator as a Gymnasium vector environment."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -10,9 +11,9 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import TERMINATED
 from decisiongym.core.simulator import STEP, Buffers, Snapshot
 from decisiongym.core.spaces import export
-from decisiongym.core.streams import check_seed
+from decisiongym.core.streams import check_seed, lane_seeds
 from decisiongym.core.task import Task
-from decisiongym.wrappers.adapters.base import Adapter
+from decisiongym.wrappers.adapters.vector import VectorAdapter
 from decisiongym.wrappers.rendering import RENDER_MODES
 from decisiongym.wrappers.stack import Wrap
 
@@ -28,10 +29,15 @@ def _parse_mode(mode: AutoresetMode | str) -> AutoresetMode:
     raise InputError(unknown_name("autoreset mode", mode, [known.value for known in AutoresetMode]))
 
 
-class TaskVectorEnv(Adapter, VectorEnv):
+class TaskVectorEnv(VectorAdapter, VectorEnv):
     """Many lanes of a task. It gives what ``SyncVectorEnv`` of as many single environments gives."""
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012  (Gymnasium reads it from the class.)
+    single_names: ClassVar[Mapping[str, str]] = {
+        "observation_space": "single_observation_space",
+        "action_space": "single_action_space",
+        "spec": "single_spec",
+    }
 
     def __init__(
         self,
@@ -58,11 +64,19 @@ class TaskVectorEnv(Adapter, VectorEnv):
         chosen = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.dtype != bool or chosen.shape != (self.num_envs,):
             raise InputError(f"reset_mask is an array of {self.num_envs} booleans")
-        after = self.simulator.restart(chosen, seed, options)
+        after = self.restart_rows(chosen, seed, options)
         if seed is not None and np.ndim(seed) == 0:
             super().reset(seed=check_seed(seed))
-        self._ended = self._ended & ~chosen
         return export(after.observation[:, 0]), self._info(after, chosen)
+
+    def restart_rows(self, chosen: np.ndarray, seed: Any, options: Mapping[str, Any] | None) -> Buffers:
+        after = super().restart_rows(chosen, seed, options)
+        self._ended = self._ended & ~chosen
+        if seed is not None:
+            seeds = lane_seeds(seed, self.num_envs)
+            by_row = {row: seeds[row] for row in np.flatnonzero(chosen).tolist() if seeds[row] is not None}
+            self.row_values.setdefault("np_random_seed", {}).update(by_row)
+        return after
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         self.simulator.load_actions(actions)
@@ -103,6 +117,22 @@ class TaskVectorEnv(Adapter, VectorEnv):
             "final_info": self._info(after, ended),
             "_final_info": ended.copy(),
         }
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Return what a method gives in each environment, or the value of an attribute that is no method."""
+        return tuple(self.call_in_rows(name, range(self.num_envs), *args, **kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Return an attribute of each environment. As in ``SyncVectorEnv``, a method is called."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute to one value in all environments, or from a list or a tuple to one in each."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"{len(values)} values were given for {self.num_envs} environments")
+        self.set_in_rows(name, dict(enumerate(values)))
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)

@@ -14,7 +14,7 @@ from decisiongym.core.errors import InputError, listed
 from decisiongym.core.lanes import RUNNING
 from decisiongym.core.options import Count, checked
 from decisiongym.core.simulator import STEP, Buffers, Snapshot
-from decisiongym.core.spaces import bounds, export, shape_of
+from decisiongym.core.spaces import bounds, export, is_action_type, shape_of
 from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
@@ -158,8 +158,8 @@ class TaskParallelEnv(Adapter, ParallelEnv):
         with suppress(ValueError):
             given = np.asarray(action)
             low, high = bounds(space)
-            kinds = "iuf" if isinstance(space, spaces.Box) else "iu"
-            fits = given.dtype.kind in kinds and given.shape == shape_of(space)
+            is_number = isinstance(space, spaces.Box) and given.dtype.kind == "f"
+            fits = (is_number or is_action_type(space, given)) and given.shape == shape_of(space)
             if fits and ((given.ravel() >= low) & (given.ravel() <= high)).all():
                 return given
         raise InputError(f"the action {action!r:.60} of {agent} is not in {space}")

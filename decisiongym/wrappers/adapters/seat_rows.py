@@ -81,6 +81,9 @@ class SeatRows(Simulator):
         chosen_games = chosen[first_rows]
         self.inner.reseed(key_by_row[first_rows][chosen_games], chosen_games)
 
+    def unseeded(self) -> np.ndarray:
+        return self.inner.unseeded()[self._games]
+
     def snapshot(self) -> Snapshot:
         return self.inner.snapshot()
 
