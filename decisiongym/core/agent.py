@@ -225,14 +225,18 @@ class Agent(Generic[SettingsT]):
             raise InputError(f"state must have one row for each of {lanes} observations")
         if self._fixed_layout is not None:
             require_layout(memory, self._fixed_layout)
-        self.guard_memory(memory)
+        # A bundled guard knows only its own class's layout.
+        if self._fixed_layout is not None or _is_overridden_by_user(type(self), "guard_memory"):
+            self.guard_memory(memory)
         return memory
 
     @functools.cached_property
     def _fixed_layout(self) -> Layout | None:
-        """The layout of its memory. None for an agent that is all the user's, whose ``feedback`` may change it."""
-        ancestors = [kind for kind in type(self).__mro__ if kind is not Agent]
-        if not any(is_bundled(path_of(kind)) for kind in ancestors):
+        """The layout of its memory. None where the user's own code decides that, and so may change it at will."""
+        kind = type(self)
+        has_bundled_ancestor = any(is_bundled(path_of(base)) for base in kind.__mro__ if base is not Agent)
+        has_own_memory = _is_overridden_by_user(kind, "initial_state") or _is_overridden_by_user(kind, "feedback")
+        if has_own_memory or not has_bundled_ancestor:
             return None
         return layout_of(self.initial_state(np.zeros(1, np.uint64)))
 
@@ -273,6 +277,10 @@ class Agent(Generic[SettingsT]):
             InputError: The file cannot be written, or a setting cannot be stored.
         """
         write_file(path, pack(self))
+
+
+def _is_overridden_by_user(kind: type, method: str) -> bool:
+    return any(method in vars(base) and not is_bundled(path_of(base)) for base in kind.__mro__)
 
 
 def _stored_name(kind: type) -> str:
