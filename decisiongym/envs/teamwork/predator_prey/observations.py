@@ -15,7 +15,7 @@ BODY_OFFSETS = 8
 PREY_OFFSET = 12  # For a predator, the prey is the last of the other bodies.
 PREY_VELOCITY = 14
 _PREDATOR_FEATURES = 16
-_PREY_FEATURES = PREY_VELOCITY  # The prey observes all that comes before.
+PREY_FEATURES = PREY_VELOCITY  # The prey observes all that comes before.
 
 # Where the parts of the form "state" begin, after the bodies' positions.
 _STATE_VELOCITIES = 2 * BODIES
@@ -29,7 +29,7 @@ def forms() -> dict[str, Form]:
     """Return the forms by name."""
     return {
         "bodies": Form(spaces.Box(-_BOUND, _BOUND, (_PREDATOR_FEATURES,)), observe_bodies),
-        "prey": Form(spaces.Box(-_BOUND, _BOUND, (_PREY_FEATURES,)), observe_as_prey),
+        "prey": Form(spaces.Box(-_BOUND, _BOUND, (PREY_FEATURES,)), observe_as_prey),
         "state": Form(spaces.Box(-_BOUND, _BOUND, (_STATE_FEATURES,)), observe_state, privileged=True),
     }
 
@@ -38,7 +38,7 @@ def forms() -> dict[str, Form]:
 def observe_bodies(params: PredatorPreyParams, lane: PredatorPreyLane, out: np.ndarray) -> None:
     """Write what each seat's own body observes. A seated prey has zeros in place of the prey's velocity."""
     for seat in range(len(out)):
-        _write_surroundings(lane, seat, out[seat])
+        write_surroundings(lane, seat, out[seat])
         for axis in range(2):
             out[seat, PREY_VELOCITY + axis] = 0.0 if seat == PREY else lane.velocities[PREY, axis]
 
@@ -47,7 +47,7 @@ def observe_bodies(params: PredatorPreyParams, lane: PredatorPreyLane, out: np.n
 def observe_as_prey(params: PredatorPreyParams, lane: PredatorPreyLane, out: np.ndarray) -> None:
     """Write for every seat what the prey observes."""
     for seat in range(len(out)):
-        _write_surroundings(lane, int64(PREY), out[seat])
+        write_surroundings(lane, int64(PREY), out[seat])
 
 
 @kernel
@@ -63,7 +63,7 @@ def observe_state(params: PredatorPreyParams, lane: PredatorPreyLane, out: np.nd
 
 
 @kernel
-def _write_surroundings(lane: PredatorPreyLane, body: int, features: np.ndarray) -> None:
+def write_surroundings(lane: PredatorPreyLane, body: int, features: np.ndarray) -> None:
     """Write a body's velocity and position, and then the obstacles and the other bodies relative to it."""
     for axis in range(2):
         position = lane.positions[body, axis]

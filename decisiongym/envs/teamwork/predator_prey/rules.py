@@ -38,6 +38,22 @@ _DISTANCE_COST = 0.01  # What a predator pays in each step for each unit of its 
 
 @kernel
 def reset(params: PredatorPreyParams, lane: PredatorPreyLane) -> None:
+    """Begin an episode."""
+    scatter(lane)
+
+
+@kernel
+def step(params: PredatorPreyParams, lane: PredatorPreyLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    """Play one step with the scripted prey, with a seated one, or with the action that the prey wrapper wrote."""
+    if params.prey == world.SCRIPTED:
+        lane.prey_action = evade(lane)
+    elif params.prey == world.SEATED:
+        lane.prey_action = actions[PREY]
+    return chase(lane, actions, rewards)
+
+
+@kernel
+def scatter(lane: PredatorPreyLane) -> None:
     """Scatter the bodies, at rest, and the obstacles, but for what reset options have set."""
     for axis in range(2):
         for body in range(BODIES):
@@ -56,12 +72,8 @@ def reset(params: PredatorPreyParams, lane: PredatorPreyLane) -> None:
 
 
 @kernel
-def step(params: PredatorPreyParams, lane: PredatorPreyLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+def chase(lane: PredatorPreyLane, actions: np.ndarray, rewards: np.ndarray) -> int:
     """Push and move the bodies, and pay the predators. An episode never terminates: it is truncated."""
-    if params.prey == world.SCRIPTED:
-        lane.prey_action = evade(lane)
-    elif params.prey == world.SEATED:
-        lane.prey_action = actions[PREY]
     _apply_actions(lane, actions)
     _add_contacts(lane)
     _move_bodies(lane)
@@ -137,7 +149,7 @@ def _move_bodies(lane: PredatorPreyLane) -> None:
 @kernel
 def _pay_predators(lane: PredatorPreyLane) -> float:
     """Each near predator earns 1 if there are two or more, and each pays for its distance. Return the sum."""
-    distances = (_distance_to_prey(lane, 0), _distance_to_prey(lane, 1), _distance_to_prey(lane, 2))
+    distances = (distance_to_prey(lane, 0), distance_to_prey(lane, 1), distance_to_prey(lane, 2))
     near = 0
     for distance in distances:
         near += distance < world.CATCH_DISTANCE
@@ -152,7 +164,7 @@ def _pay_predators(lane: PredatorPreyLane) -> float:
 
 
 @kernel
-def _distance_to_prey(lane: PredatorPreyLane, predator: int) -> float:
+def distance_to_prey(lane: PredatorPreyLane, predator: int) -> float:
     dx = lane.positions[predator, X] - lane.positions[PREY, X]
     dy = lane.positions[predator, Y] - lane.positions[PREY, Y]
     return math.sqrt(dx * dx + dy * dy)

@@ -1,10 +1,10 @@
-"""``PredatorPrey-v0``."""
+"""``PredatorPrey-v0`` and ``PredatorPrey-v1``."""
 
 import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -14,7 +14,7 @@ from decisiongym.core.options import Count, option
 from decisiongym.core.partner import Partner, parse_partner
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
-from decisiongym.envs.teamwork.predator_prey import observations, world
+from decisiongym.envs.teamwork.predator_prey import observations, trained_prey, world
 from decisiongym.envs.teamwork.predator_prey.rules import reset, step
 from decisiongym.envs.teamwork.predator_prey.world import BODIES, OBSTACLES, PREDATORS, PREY
 from decisiongym.envs.teamwork.task import Styles, Teamwork, read_reset_option, scripted_pools
@@ -96,11 +96,13 @@ class PredatorPrey(Teamwork[PredatorPreyOptions]):
 
     Options = PredatorPreyOptions
     frames_per_second = 10
+    prey_names: ClassVar[tuple[str, ...]] = tuple(_BUILT_IN_PREY)
+    """The values of the option ``prey`` that name no agent."""
 
     def prepare(self) -> None:
         if self.options.horizon > _LONGEST_EPISODE:
             raise InputError(f"horizon = {self.options.horizon}: at most {_LONGEST_EPISODE:,}")
-        prey = _parse_prey(self.options.prey)
+        prey = _parse_prey(self.options.prey, self.prey_names)
         self.options = dataclasses.replace(self.options, prey=prey)
         self.seats = BODIES if prey == "seat" else PREDATORS
         self.action_space = spaces.Discrete(world.ACTION_COUNT)
@@ -176,7 +178,57 @@ class PredatorPrey(Teamwork[PredatorPreyOptions]):
         return PredatorPreyView(self.horizon)
 
 
-def _parse_prey(prey: object) -> str | Partner:
-    if isinstance(prey, str) and prey.lower() in _BUILT_IN_PREY:
+@dataclass(frozen=True)
+class PredatorPreyV1Options(PredatorPreyOptions):
+    """The options of ``PredatorPrey-v1``."""
+
+    prey: Any = option(
+        "trained",
+        "Who moves the prey: our `trained` network, the scripted `evader`, a fourth `seat`, "
+        "or any agent, given as a partner is.",
+    )
+
+
+class PredatorPreyV1(PredatorPrey):
+    """Three predators are paid while at least two of them are near a faster prey, which was trained to escape.
+
+    Observation:
+        A predator observes 16 numbers: its own velocity and position; the two obstacles, the other predators and the
+        prey relative to it; and the prey's velocity. The prey observes the first 14 of its own such numbers. The form
+        `state` has every position and velocity.
+
+    Actions:
+        Each body picks one of five pushes: none, +x, −x, +y and −y. The prey takes the one that its network finds most
+        probable.
+
+    Reward:
+        With c predators nearer than 0.225 to the prey, the team earns c if c is at least 2. It pays 0.01 times the sum
+        of the three predators' distances to the prey. A prey in a fourth seat gets minus the team's reward.
+
+    Ending:
+        An episode never terminates. It is truncated after `horizon` steps.
+
+    Verified:
+        The physics is that of `PredatorPrey-v0`, step for step. The prey's actions match a forward pass in NumPy, and
+        teams earn about as little against it as against the prey of Wang et al. (2024).
+
+    Departures:
+        The prey is our own, with 64 units in each hidden layer where theirs has 128, so returns are near theirs but
+        not the same. The physics and the actions' numbers follow their fork of the particle environments, not mpe2.
+    """
+
+    Options = PredatorPreyV1Options
+    prey_names = ("trained", *_BUILT_IN_PREY)
+
+    @functools.cached_property
+    def rules(self) -> Rules:
+        if self.options.prey != "trained":
+            return super().rules
+        lane = trained_prey.TrainedPreyLane.dtype()
+        return Rules(lane, trained_prey.shipped_network(), trained_prey.reset, trained_prey.step)
+
+
+def _parse_prey(prey: object, names: tuple[str, ...]) -> str | Partner:
+    if isinstance(prey, str) and prey.lower() in names:
         return prey.lower()
     return parse_partner(prey)
