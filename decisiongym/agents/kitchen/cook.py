@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from decisiongym.agents.kitchen.plan import plan_for
 from decisiongym.agents.kitchen.scene import Scene
-from decisiongym.agents.kitchen.scripted_policy import LAST_STEP_SIZE, choose_actions
+from decisiongym.agents.kitchen.scripted_policy import choose_actions
 from decisiongym.agents.kitchen.style import Style, style_records
+from decisiongym.agents.kitchen.traffic import LAST_STEP_SIZE
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError
 from decisiongym.core.streams import new_streams
@@ -32,7 +33,7 @@ class Cook(Agent[Style]):
     uses_model = True
     observation = "lossless"
     task: Kitchen
-    _compiled_policy: ClassVar[Callable[..., None] | None] = None
+    _compiled_policy: ClassVar[Callable[..., bool] | None] = None
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
@@ -58,14 +59,13 @@ class Cook(Agent[Style]):
         # The kernel is called without numba's check of types, which costs more than it does, so they are forced here.
         rows = len(observation)
         observations = np.ascontiguousarray(observation, _UINT8)
-        streams, last_steps = memory
-        streams_fit = streams.dtype == _UINT64 and streams.shape == (rows, 2)
-        last_steps_fit = last_steps.dtype == _INT64 and last_steps.shape == (rows, LAST_STEP_SIZE)
-        if not (streams_fit and last_steps_fit):
+        if len(memory) != 2 or not _is_writable_memory(*memory):
             raise InputError("the state is not the memory of a cook")
         starts = np.ascontiguousarray(episode_start, _BOOL)
+        if starts.ndim != 1:
+            raise InputError("episode_start must have one entry for each observation")
         actions = np.empty(rows, _INT64)
-        style_by_row = np.arange(rows) if len(self.styles) > 1 else np.zeros(rows, _INT64)
+        style_by_row = np.arange(rows) if len(self.styles) > 1 else _first_style(rows)
         self.act_in_styles(self.styles, style_by_row, observations, memory, starts, actions)
         return actions
 
@@ -78,8 +78,11 @@ class Cook(Agent[Style]):
         episode_start: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        """Play each row in its own style, as ``StyledPolicy`` describes. Nothing is checked."""
-        cells = observation.reshape(len(actions), self._cell_count, CHANNELS)
+        """Play each row in its own style, as ``StyledPolicy`` describes. Sizes are checked, and types are not."""
+        try:
+            cells = observation.reshape(len(actions), self._cell_count, CHANNELS)
+        except ValueError:
+            raise InputError("the observations are not lossless encodings of the cook's layout") from None
         streams, last_steps = memory
         plans = self._plans
         arguments = (plans, styles, style_by_row, cells, episode_start, streams, last_steps, self._scratch, actions)
@@ -87,4 +90,16 @@ class Cook(Agent[Style]):
             from decisiongym.core.jit.compilation import specialise
 
             Cook._compiled_policy = specialise(choose_actions, *arguments)
-        Cook._compiled_policy(*arguments)
+        if not Cook._compiled_policy(*arguments):
+            raise InputError("the state is not the memory of a cook, with a style and an episode_start for each row")
+
+
+@functools.lru_cache(maxsize=64)
+def _first_style(rows: int) -> np.ndarray:
+    return np.zeros(rows, _INT64)
+
+
+def _is_writable_memory(streams: np.ndarray, last_steps: np.ndarray) -> bool:
+    """Whether both are tables of the right types, whose rows follow each other and may be written to."""
+    types_fit = streams.dtype == _UINT64 and last_steps.dtype == _INT64
+    return types_fit and streams.ndim == last_steps.ndim == 2 and streams.flags.carray and last_steps.flags.carray

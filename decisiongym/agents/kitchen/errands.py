@@ -12,10 +12,11 @@ from decisiongym.envs.kitchen.rules import dispensed_item
 
 NOWHERE = 0
 """Stands for no cell. Cell 0 is a corner, which no cook can use."""
+SOON = 6
+"""In ticks. A cook that both fills and serves fetches a dish once a pot is this near to ready."""
 
 # The errands. Each is about one item: the one to fetch, or the one in hand.
 _FETCH, _TAKE_TO_POT, _HAND_OVER, _PUT_AWAY, _DELIVER, _START_POT, _WAIT = range(7)
-_SOON = 6  # In ticks. A cook that both fills and serves fetches a dish once a pot is this near to ready.
 
 
 @kernel
@@ -27,6 +28,8 @@ def errand_action(plan: Plan, style: StyleRecord, observation: np.ndarray, scene
     target = NOWHERE
     least_cost = INFINITE
     for cell in plan.stations[: plan.station_count]:
+        if scene.costs[cell] >= least_cost:
+            continue
         cost = scene.costs[cell] + _station_cost(plan, style, observation, scene, errand, item, cell)
         if cost < least_cost:
             target = cell
@@ -39,7 +42,8 @@ def errand_action(plan: Plan, style: StyleRecord, observation: np.ndarray, scene
 
 
 @kernel
-def _job(plan: Plan, style: StyleRecord) -> int:
+def job_of(plan: Plan, style: StyleRecord) -> int:
+    """Return the job that the cook keeps to in this kitchen."""
     return ANY_JOB if plan.divided else style.job
 
 
@@ -56,7 +60,7 @@ def _serves(job: int) -> bool:
 @kernel
 def _choose_errand(plan: Plan, style: StyleRecord, observation: np.ndarray, scene: Scene) -> tuple[int, int]:
     """Return the errand, and the item that it is about."""
-    job = _job(plan, style)
+    job = job_of(plan, style)
     if scene.held != NOTHING:
         return _errand_with_item(scene, job), scene.held
     if scene.pot_to_start and scene.reaches_pot:
@@ -90,7 +94,7 @@ def _pots_are_neglected(scene: Scene, job: int) -> bool:
         other_has_ingredient = ONION <= scene.other_held <= TOMATO
         return _fills(job) and not other_has_ingredient
     other_ingredient = TOMATO if scene.held == ONION else ONION
-    dish_is_due = _serves(job) and scene.soonest <= _SOON and scene.other_held != DISH
+    dish_is_due = _serves(job) and scene.soonest <= SOON and scene.other_held != DISH
     return scene.missing[other_ingredient] > 0 or dish_is_due
 
 
@@ -112,7 +116,7 @@ def _discount_items_under_way(plan: Plan, style: StyleRecord, observation: np.nd
 def _item_to_fetch(plan: Plan, scene: Scene, job: int) -> int:
     ingredient = ONION if scene.missing[ONION] >= scene.missing[TOMATO] else TOMATO
     if scene.missing[ingredient] <= 0:
-        ingredient = ONION if plan.needs[0, 0, ONION] else TOMATO  # What the next empty pot will need.
+        ingredient = ONION if plan.begins_with_onion else TOMATO  # What the next empty pot will need.
     needs_ingredient = scene.missing[ingredient] > 0
     needs_dish = scene.missing[DISH] > 0
     if not scene.reaches_ingredients:
@@ -121,7 +125,7 @@ def _item_to_fetch(plan: Plan, scene: Scene, job: int) -> int:
         return DISH
     if not _serves(job):
         return ingredient
-    if needs_dish and (scene.soonest <= _SOON or not needs_ingredient):
+    if needs_dish and (scene.soonest <= SOON or not needs_ingredient):
         return DISH
     return ingredient if needs_ingredient or scene.other_held == DISH else NOTHING
 
@@ -138,7 +142,7 @@ def _station_cost(
         return _pot_cost(plan, style, observation, errand, item, cell)
     if tile == codes.SERVING:
         return 0 if errand == _DELIVER else INFINITE
-    if _job(plan, style) == TAKE and tile != codes.DISHES:
+    if job_of(plan, style) == TAKE and tile != codes.DISHES:
         return INFINITE
     # A dispenser costs 1, so that an item on a counter as near is taken first.
     return 1 if errand == _FETCH and item == dispensed_item(tile) else INFINITE
@@ -150,7 +154,7 @@ def _counter_cost(plan: Plan, style: StyleRecord, scene: Scene, errand: int, ite
         if item == SOUP or not plan.is_handover[ANY_PLACE, cell]:
             return 0
         # A cook that hands things over leaves them for the other, and any cook overlooks counters that are not its own.
-        hands_over = not scene.reaches_pot or _job(plan, style) == PASS
+        hands_over = not scene.reaches_pot or job_of(plan, style) == PASS
         return 0 if plan.is_handover[style.counter, cell] and not hands_over else INFINITE
     if errand == _PUT_AWAY and lying == NOTHING:
         return DETOUR if plan.is_handover[ANY_PLACE, cell] else 0

@@ -3,8 +3,12 @@
 In these kernels ``observation`` is one seat's lossless encoding, as (cells, channels).
 """
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 
+from decisiongym.agents.kitchen.duties import DUTY_COUNT
 from decisiongym.agents.kitchen.plan import START, Plan
 from decisiongym.agents.kitchen.style import StyleRecord
 from decisiongym.core.jit.kernels import int64, kernel
@@ -18,6 +22,8 @@ INFINITE = 1 << 30
 """The cost of what cannot be reached or is of no use."""
 DETOUR = 5
 """The steps that a cook adds to its path to avoid the other."""
+
+_unsigned = cast("Callable[[int], int]", np.uint16)  # An index of this type is not tested for counting from the end.
 
 
 class Scene(Record):
@@ -51,6 +57,22 @@ class Scene(Record):
     reaches_ingredients: bool = stored(np.bool_)
     soup_waits: bool = stored(np.bool_)
     """Whether a soup lies on a counter that the cook can reach."""
+
+    # Only ``duty_action`` fills and reads the rest.
+    needed: np.ndarray = stored(np.int64, DUTY_COUNT, DISH + 1)
+    """By the cook's duty and item: what the pots lack."""
+    to_bring: np.ndarray = stored(np.int64, DISH + 1)
+    """By item: how many the cook has yet to take to pots."""
+    to_supply: np.ndarray = stored(np.int64, DISH + 1)
+    """By item: how many it has yet to hand over."""
+    surplus: np.ndarray = stored(np.int64, DISH + 1)
+    """By item: how many more lie on the counters for handing over than the pots need from there."""
+    can_supply: bool = stored(np.bool_)
+    """Whether a counter is free for an ingredient or a dish that it hands over."""
+    can_put_away: bool = stored(np.bool_)
+    """Whether a spare counter is free."""
+    is_clogged: bool = stored(np.bool_)
+    """Whether all the counters for supplies are taken, or all those for soups."""
 
 
 @kernel
@@ -87,20 +109,20 @@ def pot_need(plan: Plan, observation: np.ndarray, pot: int, need: int) -> int:
     # An observation may come from anywhere, so its counts are clipped before they index.
     onions = min(observation[pot, lossless.IDLE_ONIONS], codes.POT_SIZE)
     tomatoes = min(observation[pot, lossless.IDLE_TOMATOES], codes.POT_SIZE)
-    return plan.needs[onions, tomatoes, need]
+    return plan.needs[plan.menus[pot], onions, tomatoes, need]
 
 
 @kernel
 def read_scene(plan: Plan, style: StyleRecord, observation: np.ndarray, scene: Scene) -> None:
-    """Fill ``scene`` from an observation."""
-    _find_cooks(plan, observation, scene)
+    """Fill the rest of ``scene`` from an observation, after ``find_cooks``."""
     _find_paths(plan, style, scene)
     _survey_pots(plan, style, observation, scene)
     _survey_stations(plan, observation, scene)
 
 
 @kernel
-def _find_cooks(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
+def find_cooks(plan: Plan, observation: np.ndarray, scene: Scene) -> None:
+    """Put both cooks' cells, directions and items in ``scene``. Either side's plan will do."""
     # The default cells stand if the observation shows no cook, so that every index stays within the layout.
     own_facings = int64(lossless.FACINGS)
     other_facings = own_facings + DIRECTION_COUNT
@@ -140,7 +162,7 @@ def _find_paths(plan: Plan, style: StyleRecord, scene: Scene) -> None:
         scene.queued[cell] = False
         taken += 1
         for move in range(DIRECTION_COUNT):
-            ahead = cell + plan.offsets[move]
+            ahead = _unsigned(cell + plan.offsets[move])
             improved = _relax(plan, style, scene, cell, move, ahead)
             if improved and plan.tiles[ahead] == codes.FLOOR and not scene.queued[ahead]:
                 scene.queue[added % MOST_CELLS] = ahead

@@ -2,23 +2,17 @@
 
 import numpy as np
 
-from decisiongym.agents.kitchen.errands import NOWHERE, errand_action
-from decisiongym.agents.kitchen.plan import Plan
-from decisiongym.agents.kitchen.scene import INFINITE, Scene, read_scene
-from decisiongym.agents.kitchen.style import StyleRecord
-from decisiongym.core.jit.kernels import kernel
+from decisiongym.agents.kitchen.duty_errands import duty_action
+from decisiongym.agents.kitchen.errands import errand_action, job_of
+from decisiongym.agents.kitchen.scene import find_cooks, read_scene
+from decisiongym.agents.kitchen.style import ANY_JOB
+from decisiongym.agents.kitchen.traffic import LAST_STEP_SIZE, avoid_other_cook, forget, pass_in_narrows, remember
 from decisiongym.core.streams import draw
 from decisiongym.envs.kitchen import codes
-from decisiongym.envs.kitchen.codes import DIRECTION_COUNT, STAY
+from decisiongym.envs.kitchen.codes import STAY
 from decisiongym.loading.seat_policies import SKIPPED_ROW
 
-# What a cook remembers of its last step: the floor cell that it tried to enter, where it stood, and if it gave way.
-_TRIED_CELL, _LAST_CELL, _GAVE_WAY = range(3)
-LAST_STEP_SIZE = 3
-
-_GIVE_WAY = 0.6  # The chance that a blocked cook does not push on. Below 1, so that two alike do not dance for ever.
-_HESITATE = 0.5  # The chance that it waits before it turns back, for the same reason.
-_RETREAT = 0.6  # The chance that it gives way for one more step while the other follows, which clears a corridor.
+_STREAM_SIZE = 2  # A key and a counter.
 
 
 def choose_actions(
@@ -31,11 +25,11 @@ def choose_actions(
     last_steps: np.ndarray,
     scratch: np.ndarray,
     actions: np.ndarray,
-) -> None:
+) -> bool:
     """Write one action for each row. This is compiled, and Python calls it.
 
     Args:
-        plans: One ``Plan``, which is what the cook knows of the layout.
+        plans: A ``Plan`` for each side, which is what the cook knows of the layout.
         styles: An array of ``StyleRecord``.
         style_by_row: Each row's place in ``styles``, or ``SKIPPED_ROW``.
         observations: Lossless encodings, as (rows, cells, channels).
@@ -44,91 +38,46 @@ def choose_actions(
         last_steps: What each row remembers of its last step. It is updated.
         scratch: One ``Scene``, as working memory.
         actions: Where the actions are written.
+
+    Returns:
+        False if the arrays' sizes do not fit each other, or a row's style is not among ``styles``.
     """
-    plan = plans[0]
+    rows = len(actions)
+    memory_fits = streams.shape == (rows, _STREAM_SIZE) and last_steps.shape == (rows, LAST_STEP_SIZE)
+    if not (memory_fits and len(style_by_row) == len(episode_start) == rows):
+        return False
     scene = scratch[0]
-    for row in range(len(actions)):
+    for row in range(rows):
         if style_by_row[row] == SKIPPED_ROW:
             continue
+        if not 0 <= style_by_row[row] < len(styles):
+            return False
         style = styles[style_by_row[row]]
         last_step = last_steps[row]
         if episode_start[row]:
-            last_step[_TRIED_CELL] = NOWHERE
-            last_step[_LAST_CELL] = NOWHERE
-            last_step[_GAVE_WAY] = False
+            forget(last_step)
         # Every step takes three draws, so that cooks of different styles meet the same chances.
         lapse_draw = draw(streams[row])
         give_way_draw = draw(streams[row])
         action_draw = draw(streams[row])
 
-        read_scene(plan, style, observations[row], scene)
-        action = errand_action(plan, style, observations[row], scene)
-        action = _avoid_other_cook(plan, style, scene, action, last_step, give_way_draw, action_draw)
+        observation = observations[row]
+        find_cooks(plans[0], observation, scene)
+        ranks = plans[0].ranks
+        plan = plans[1 if ranks[scene.cell] > ranks[scene.other_cell] else 0]
+        read_scene(plan, style, observation, scene)
+        if plan.has_duties and job_of(plan, style) == ANY_JOB:
+            action = duty_action(plan, style, observation, scene)
+        else:
+            action = errand_action(plan, style, observation, scene)
+        if plan.is_narrow:
+            action = pass_in_narrows(plan, observation, scene, action, last_step, give_way_draw, action_draw)
+        else:
+            action = avoid_other_cook(plan, style, scene, action, last_step, give_way_draw, action_draw)
         if lapse_draw < style.idle:
             action = STAY
         elif lapse_draw < style.idle + style.noise:
             action = int(action_draw * codes.ACTION_COUNT)
-        _remember(plan, scene, action, last_step)
+        remember(plan, scene, action, last_step)
         actions[row] = action
-
-
-@kernel
-def _cell_ahead(plan: Plan, scene: Scene, action: int) -> int:
-    """Return the cell towards which a move leads. For any other action it is the cook's own."""
-    return scene.cell + plan.offsets[action] if action < STAY else scene.cell
-
-
-@kernel
-def _avoid_other_cook(
-    plan: Plan,
-    style: StyleRecord,
-    scene: Scene,
-    action: int,
-    last_step: np.ndarray,
-    give_way_draw: float,
-    action_draw: float,
-) -> int:
-    """Return the action, or another that gets the two cooks past each other."""
-    ahead = _cell_ahead(plan, scene, action)
-    last_cell = last_step[_LAST_CELL]
-    is_faced = scene.other_cell + plan.offsets[scene.other_facing] == scene.cell
-    is_blocked = ahead == last_step[_TRIED_CELL] and last_cell == scene.cell and action == scene.facing
-    turns_back = ahead == last_cell and last_cell != scene.cell
-
-    retreats = last_step[_GAVE_WAY] != 0 and (turns_back or action == STAY) and give_way_draw < _RETREAT
-    gives_way = is_faced and (is_blocked or action == STAY) and give_way_draw < _GIVE_WAY
-    last_step[_GAVE_WAY] = retreats or gives_way
-    if retreats or gives_way:
-        avoided = last_cell if retreats else ahead
-        return _step_aside(plan, style, scene, avoided, action_draw)
-    if is_blocked and ahead != scene.other_cell and give_way_draw < _GIVE_WAY:
-        return STAY  # Both cooks want the same free cell.
-    if turns_back and action_draw < _HESITATE:
-        return STAY
-    return action
-
-
-@kernel
-def _step_aside(plan: Plan, style: StyleRecord, scene: Scene, avoided: int, action_draw: float) -> int:
-    """Return a move to a free cell, along the cook's route if one is. From a dead end it pushes back instead."""
-    first_move = int(action_draw * DIRECTION_COUNT)  # It breaks ties.
-    best_action = STAY
-    least_cost = INFINITE
-    for turn in range(DIRECTION_COUNT):
-        move = (first_move + turn) % DIRECTION_COUNT
-        ahead = scene.cell + plan.offsets[move]
-        cost = plan.step_costs[style.route, scene.cell, move]
-        if ahead == scene.other_cell:
-            cost += INFINITE // 2
-        if plan.tiles[ahead] == codes.FLOOR and ahead != avoided and cost < least_cost:
-            best_action = move
-            least_cost = cost
-    return best_action
-
-
-@kernel
-def _remember(plan: Plan, scene: Scene, action: int, last_step: np.ndarray) -> None:
-    ahead = _cell_ahead(plan, scene, action)
-    tries_to_walk = action < STAY and plan.tiles[ahead] == codes.FLOOR
-    last_step[_TRIED_CELL] = ahead if tries_to_walk else NOWHERE
-    last_step[_LAST_CELL] = scene.cell
+    return True

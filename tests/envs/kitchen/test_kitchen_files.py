@@ -234,7 +234,7 @@ def test_a_data_frame_gives_the_same_games_as_json(write, scripted_game, key):
         ({"deliveries": [[3, 1]]}, "game 1: it does not replay .* step 3 serves 0 soups"),
         ({"deliveries": [[90, 1]]}, "game 1: a delivery is at step 90"),
         ({"actions": ["44", "4"]}, "game 1: actions must be two equally long"),
-        ({"deliveries": [[3, 10**30]]}, "game 1: there are .* soups served at step 3, and the limit is 2"),
+        ({"deliveries": [[3, 2], [3, 1]]}, "game 1: there are 3 soups served at step 3, and the limit is 2"),
         ({"Layout": "other"}, "game 1: the key 'Layout' occurs twice"),
         ({"actions": ["4" * 10_000_001, ""]}, "game 1: there are 10,000,001 steps"),
         ({"actions": ["4" * 50_000] * 2, "grid": ["XPODSX", "X1  2X", *["X" * 6] * 80]}, "steps times cells"),
