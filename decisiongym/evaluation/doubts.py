@@ -17,14 +17,16 @@ def doubts_about(agent: Predictor, task: Task, split: str, metrics: Mapping[str,
     doubts = []
     if not math.isfinite(metrics["score"]):
         doubts.append(f"The score is {metrics['score']}, and not a finite number.")
-    if not isinstance(agent, Agent) or type(agent).learn is Agent.learn:
+    made_for = getattr(agent, "task", None)
+    learns = isinstance(agent, Agent) and type(agent).learn is not Agent.learn
+    if not learns or not isinstance(made_for, Task):
         return doubts
-    if agent.task.name != task.name:
-        return [*doubts, f"The agent was made for another task, {agent.task.name}, and is scored on {task.name}."]
-    changed = _changed_options(agent.task, task.for_agents())
+    if made_for.name != task.name:
+        return [*doubts, f"The agent was made for another task, {made_for.name}, and is scored on {task.name}."]
+    changed = _changed_options(made_for, task.for_agents())
     if changed:
         doubts.append(f"The agent was made for other values of the options {listed(changed)}.")
-    if agent.task.options.split == split != "train":
+    if made_for.options.split == split != "train":
         doubts.append(f"The agent learns on the {split} split, so its score there is not a held-out one.")
     return doubts
 
