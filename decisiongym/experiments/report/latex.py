@@ -18,7 +18,7 @@ _COLUMN_GAP = 2
 _LABEL_WIDTH = 38
 _HEADING_WIDTH = 12
 _NOTE_WIDTH = 50  # Of one column among two.
-_WORD_WIDTH = 24
+_WORD_WIDTH = 30
 _CODE_POINT_WIDTH = 11
 _ROWS_HEIGHT = 30
 _FLOAT_HEIGHT = 44
@@ -61,7 +61,7 @@ def _floats(table: Table) -> Iterator[str]:
     """The table and its notes, in as many floats as it takes pages."""
     title = _cut(table.title, _LONGEST_NAME)
     caption = _prose(_cut(f"{title}. {table.caption}", _LONGEST_PARAGRAPH))
-    pieces = [*_tabulars(table), *_paragraphs([*table.warnings, *table.notes])]
+    pieces = [*_tabulars(table), *_paragraphs([*table.warnings, " ".join(table.notes)])]
     for page in _in_groups([piece.height for piece in pieces], _FLOAT_HEIGHT - caption.height):
         lines = [r"\begin{table}", r"\sloppy", rf"\caption{{{caption.latex}}}"]
         lines += [pieces[index].latex for index in page]
@@ -113,7 +113,7 @@ def _stacked(text: str, width: int, vertical: str, horizontal: str) -> _Box:
 
 
 def _paragraphs(notes: Iterable[str]) -> Iterator[_Box]:
-    for note in notes:
+    for note in filter(None, notes):
         for part in _wrapped(note, _LONGEST_PARAGRAPH):
             prose = _prose(part)
             yield prose._replace(latex=rf"{{\fontsize{{8}}{{9.5}}\selectfont\raggedright {prose.latex}\par}}")
