@@ -174,7 +174,15 @@ def _tuning_notes(env: EnvResults) -> list[str]:
     note = f"Tuned on the validation split: {'; '.join(budgets)}."
     if len(budgets) < len(env.agents):
         note += " No other was."
-    return [note]
+    return [note, *(failures for agent in env.agents for failures in _failed_trials(agent))]
+
+
+def _failed_trials(agent: AgentResults) -> list[str]:
+    trials = agent.tuning["trials"] if agent.tuning else []
+    errors = [trial["error"] for trial in trials if "error" in trial]
+    if not errors:
+        return []
+    return [f"{len(errors)} of the trials of {agent.label} failed, one with “{errors[0]}”."]
 
 
 def overall_table(summary: Summary) -> Table | None:

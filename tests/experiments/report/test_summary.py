@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 import math
 
@@ -108,6 +109,14 @@ def test_improvement_needs_no_reference_and_many_agents_are_shown_by_neighbours(
     assert not summary.overall and not summary.profiles and len(summary.improvements) == 15
     shown = {row.label: row.cells[0] for row in tables.improvement_table(summary).rows}
     assert shown == {f"P({better} > {worse})": "0.75" for better, worse in ("fe", "ed", "dc", "cb", "ba")}
+
+
+def test_failed_tuning_trials_are_counted(tmp_path):
+    (results,) = stored(tmp_path, env("e", {"a": [0.5]})).envs
+    trials = [{"settings": {}, "score": 0.5}, {"settings": {}, "score": -math.inf, "error": "ValueError: too fast"}]
+    tuned = dataclasses.replace(results.agents[0], tuning={"trials": trials, "steps": 0, "seconds": 0.0})
+    notes = tables.env_table(dataclasses.replace(results, agents=[tuned])).notes
+    assert notes[-1] == "1 of the trials of a failed, one with “ValueError: too fast”."
 
 
 def test_a_learning_curve_leaves_out_points_that_are_not_finite(tmp_path):
