@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import psutil
+
 from tests.public_data import ROOT
 
 
@@ -34,3 +36,11 @@ def wait_until(condition, seconds=200):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
+
+
+def has_ended(process_id):
+    """Whether the process runs no more."""
+    try:
+        return psutil.Process(process_id).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

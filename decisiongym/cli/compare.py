@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seeds", nargs="+", type=int, metavar="N", help="how many; or, given several numbers, which")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask scheduler's workers")
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS", help="end any job that takes longer")
     parser.add_argument("--checkpoint-every", type=float, default=600, metavar="SECONDS", help="default: 600")
     parser.add_argument("--tensorboard", action="store_true", help="write logs to DIR/tensorboard")
     parser.add_argument("--no-agents", action="store_true", help="do not save the trained agents in DIR/agents")
@@ -56,6 +57,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         checkpoint_every=arguments.checkpoint_every,
         tensorboard=arguments.tensorboard,
         save_agents=not arguments.no_agents,
+        time_limit=arguments.time_limit,
     )
     summary = run_comparison(source, out, seeds, arguments.force, progress=True, execution=execution)
     return comparison_outcome(summary, out)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from decisiongym.core.allocator import keep_freed_memory
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED, UNSTARTED
 from decisiongym.core.limits import Lanes, Workers, check_memory
@@ -20,7 +21,6 @@ from decisiongym.core.task import Task
 
 _OBSERVE_ONLY = 3  # A fourth operation, which observes a restored lane without changing it.
 _NO_LANE = -1
-_MOST_WARM_UP_BYTES = 30 * 2**20  # Glibc raises its thresholds to 32 MiB at most.
 
 
 class NotRunningError(InputError, ResetNeeded):
@@ -161,9 +161,7 @@ class Engine(Simulator):
             truncated=np.zeros(lanes, bool),
             info={name: self.states[name] for name in task.info_fields},
         )
-        # Freeing one larger block raises glibc's thresholds. Otherwise it hands each step's copy of a large
-        # observation back to the system, and the page faults cost five times the step.
-        np.empty(min(8 * self._buffers.observation.nbytes, _MOST_WARM_UP_BYTES), np.uint8)
+        keep_freed_memory()
         self._compile()
 
     def _compile(self) -> None:

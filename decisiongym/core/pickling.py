@@ -39,17 +39,23 @@ class _Registrations(NamedTuple):
 class _WithRegistrations:
     """Unpickles as its value, after the registrations have been made."""
 
-    def __init__(self, value: object) -> None:
+    def __init__(self, value: object, registrations: _Registrations) -> None:
         self._value = value
+        self._registrations = registrations
 
     def __reduce__(self) -> tuple[object, ...]:
         # The value is pickled apart, since opening it may need the registered names already.
-        return _load_with_registrations, (_current_registrations(), dumps(self._value))
+        return _load_with_registrations, (self._registrations, dumps(self._value))
 
 
-def dumps_with_registrations(value: object) -> bytes:
-    """Like ``dumps``, but the process that opens it also gets the names that the user has registered in this one."""
-    return dumps(_WithRegistrations(value))
+def dumps_with_registrations(value: object, with_classes: bool = True) -> bytes:
+    """Like ``dumps``, but the process that opens it also gets the names that the user has registered in this one.
+
+    Without ``with_classes`` it does not get the registered classes of a script, which may import the user's modules.
+    """
+    if with_classes:
+        return dumps(_WithRegistrations(value, _current_registrations()))
+    return dumps(_WithRegistrations(value, _Registrations(registry.agents[None], registry.evaluations, {}, {})))
 
 
 def _current_registrations() -> _Registrations:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from decisiongym.core.agent import CHECKPOINT_FORMAT, CHECKPOINT_VERSION, Agent
 from decisiongym.core.errors import InputError
@@ -33,13 +33,24 @@ class Progress:
     """The learning curve, as pairs of steps and a score."""
 
 
-class Checkpoint:
-    """The checkpoint of one run: one agent, with its seed, settings, task and budget."""
+class Inputs(Protocol):
+    """The modules and files that a run depends on."""
 
-    def __init__(self, path: FilePath, agent: Agent, budget: int | None) -> None:
+    def record(self) -> Any:
+        """What they are now, as JSON values."""
+
+    def still_holds(self, record: Any) -> bool:
+        """Whether they are as they were when the record was made."""
+
+
+class Checkpoint:
+    """The checkpoint of one run: one agent, with its seed, settings, task and budget, and any ``inputs``."""
+
+    def __init__(self, path: FilePath, agent: Agent, budget: int | None, inputs: Inputs | None = None) -> None:
         self.path = Path(os.path.expanduser(path))
         self._agent = agent
         self._budget = budget
+        self._inputs = inputs
 
     def save(self, progress: Progress) -> None:
         """Write the agent and its progress, replacing the file atomically.
@@ -57,6 +68,8 @@ class Checkpoint:
             "curve": progress.curve,
             "training": self._agent.training_state(),
         }
+        if self._inputs is not None:
+            record["inputs"] = self._inputs.record()
         write_file(self.path, archive.pack(record))
 
     def restore(self) -> Progress:
@@ -91,6 +104,8 @@ class Checkpoint:
         return {name: digest(value) for name, value in parts.items()}
 
     def _check_same_run(self, record: Mapping[str, Any]) -> None:
+        if self._inputs is not None and not self._inputs.still_holds(record["inputs"]):
+            raise InputError("a module or a file that its run depends on has changed")
         stored = dict(record["run"])
         current = self._digests()
         changed = [name for name in stored if stored[name] != current.get(name)]

@@ -30,6 +30,7 @@ class Execution(NamedTuple):
     checkpoint_every: float
     tensorboard: bool
     save_agents: bool
+    time_limit: float | None
 
     @property
     def is_local(self) -> bool:
@@ -58,6 +59,7 @@ def compare(
     checkpoint_every: float = 600,
     tensorboard: bool = False,
     save_agents: bool = True,
+    time_limit: float | None = None,
 ) -> dict[str, list[dict[str, Any]]]:
     """Train and score every agent in every environment with every seed, and write a report.
 
@@ -69,12 +71,13 @@ def compare(
         executor: Any process-based executor. By default, local processes.
         seeds: How many seeds, or which, in place of the experiment's own.
         workers: How many jobs run at a time. By default, one for each core.
-        force: Labels of agents, or names of environments, to run again.
+        force: Labels of agents or partners, or names of environments, to run again with all that stands on them.
         progress: Whether to show progress on standard error.
         scheduler: The address of a Dask scheduler, in place of an executor.
         checkpoint_every: The seconds between the checkpoints of a run on local workers.
         tensorboard: Whether local workers write logs to ``out/tensorboard``.
         save_agents: Whether each trained agent is saved, as ``out/agents/ENV/LABEL/seed-N.zip``.
+        time_limit: The seconds after which a job, or one trial of a search, is ended and counts as failed.
 
     Returns:
         What ``decisiongym compare --json`` prints: ``rows``, with each agent's score in each environment, and
@@ -82,10 +85,10 @@ def compare(
         names them.
 
     Raises:
-        InputError: The experiment or an argument is wrong, the folder cannot be written, or another comparison is
-            running in it.
+        InputError: The experiment or an argument is wrong, the folder cannot be written, another comparison is
+            running in it, or the scheduler is lost.
     """
-    execution = Execution(executor, scheduler, workers, checkpoint_every, tensorboard, save_agents)
+    execution = Execution(executor, scheduler, workers, checkpoint_every, tensorboard, save_agents, time_limit)
     return run_comparison(experiment, out, seeds, force, progress, execution).to_json()
 
 
@@ -118,6 +121,7 @@ def run_comparison(
             workers=execution.workers,
             executor=execution.executor,
             scheduler=execution.scheduler,
+            time_limit=execution.time_limit,
             force=force,
             progress=progress,
             folder=experiment.folder,

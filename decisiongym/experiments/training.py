@@ -15,7 +15,7 @@ from decisiongym.core.limits import Steps
 from decisiongym.core.options import NonNegative, checked
 from decisiongym.core.task import Task
 from decisiongym.evaluation.scoring import Evaluation, evaluation_class
-from decisiongym.experiments.checkpoints import Checkpoint, Progress
+from decisiongym.experiments.checkpoints import Checkpoint, Inputs, Progress
 from decisiongym.experiments.seeds import curve_seed
 from decisiongym.loading import agents as loading
 
@@ -74,17 +74,17 @@ class Training:
             return getattr(self.agent, "default_steps", 0)
         return self._requested_steps
 
-    def checkpoint_to(self, path: FilePath, every: float) -> None:
+    def checkpoint_to(self, path: FilePath, every: float, inputs: Inputs | None = None) -> None:
         """Write a checkpoint every so many seconds, and go on from the one that is there, if any.
 
         It does nothing for an agent that is not ``resumable``.
 
         Raises:
-            InputError: The file that is there is damaged, or it belongs to another run.
+            InputError: The file that is there is damaged, or it belongs to another run or to other ``inputs``.
         """
         if not getattr(self.agent, "resumable", False):
             return
-        self._checkpoint = Checkpoint(path, cast(Agent, self.agent), self._requested_steps)
+        self._checkpoint = Checkpoint(path, cast(Agent, self.agent), self._requested_steps, inputs)
         self._checkpoint_every = every
         if self._checkpoint.path.exists():
             self.progress = self._checkpoint.restore()

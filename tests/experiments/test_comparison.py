@@ -14,7 +14,7 @@ import pytest
 import decisiongym as dg
 from decisiongym.experiments.comparison import rebuild_report
 from decisiongym.experiments.execution.store import Store
-from tests.processes import environment, python, wait_until
+from tests.processes import environment, has_ended, python, wait_until
 
 AGENTS = """
 import os
@@ -80,13 +80,7 @@ def start(*arguments):
 
 
 def all_gone(processes):
-    def running(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return lambda: not any(map(running, processes))
+    return lambda: all(has_ended(process.pid) for process in processes)
 
 
 @pytest.fixture(scope="module")

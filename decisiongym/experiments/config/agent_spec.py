@@ -1,14 +1,13 @@
 """An agent entry of an experiment."""
 
 import dataclasses
-import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from decisiongym.core import lookup, pickling
+from decisiongym.core import lookup
 from decisiongym.core.agent import Agent, Predictor
 from decisiongym.core.agent_source import agent_source, default_label
 from decisiongym.core.errors import InputError
@@ -27,8 +26,6 @@ from decisiongym.loading.agents import agent_class, build_agent, check_arguments
 
 _ENTRY_KEYS = ("name", "label", "steps")
 _SEARCH_KEYS = ("search", "trials")
-_LIBRARIES = ("builtins", "abc", "typing", "decisiongym", "torch")
-"""A user's class may have bases from these. Their source is no part of its identity."""
 
 
 class BundledPath(NamedTuple):
@@ -56,23 +53,27 @@ class AgentSpec:
     """The settings that the entry gives."""
     steps: int | None
     identity: dict[str, Any]
-    """Everything about it that its results depend on."""
+    """The values that its results depend on. The runner adds its code, and the files that they name."""
     learns: bool = False
     """Whether its class has a ``learn`` of its own, so that each run trains it."""
     learns_once: bool = False
     """Whether its learning is the same for every seed, and so is done once."""
     search: Search | None = None
-    bundled_paths: dict[str, list[BundledPath]] = field(default_factory=dict)
-    """Once it is ``portable``, the files and folders that its settings name, by setting."""
+    paths: list[Path] = field(default_factory=list)
+    """What its ``file_settings`` name, at any depth, and in its search too."""
+    bundled_paths: dict[str, dict[Path, BundledPath]] = field(default_factory=dict)
+    """Once it is ``portable``, those files and folders, by setting and then by path."""
 
     def build(self, task: Task, seed: int, changes: Mapping[str, Any] | None = None) -> Predictor:
         """Open the saved agent, or else make a new one, with ``changes`` to its settings."""
-        settings = dict(self.settings)
-        for name, bundled in self.bundled_paths.items():
-            paths = [path.unpacked() for path in bundled]
-            settings[name] = paths if isinstance(settings[name], list | tuple) else paths[0]
-        settings.update(changes or {})
+        settings = self.settings | dict(changes or {})
+        for name in self.bundled_paths.keys() & settings.keys():
+            settings[name] = _with_unpacked_paths(settings[name], self.bundled_paths[name])
         return build_agent(self.source, task, seed, settings, self.label)
+
+    def given(self) -> list[object]:
+        """The values through which a user's code or files may reach it."""
+        return [self.source, self.identity.get("settings"), self.search, self.paths]
 
     def portable(self, task: Task) -> Self:
         """A copy with all that a worker on another machine needs, but for the user's modules."""
@@ -80,11 +81,9 @@ class AgentSpec:
             return self
         kind = agent_class(self.source, task)
         bundled_paths = {}
-        for name in getattr(kind, "file_settings", ()):
-            value = self.settings.get(name)
-            paths: Sequence[Any] = value if isinstance(value, list | tuple) else [value]
-            if all(isinstance(path, str | os.PathLike) and locate(path).exists() for path in paths):
-                bundled_paths[name] = [BundledPath(locate(path).resolve().name, bundle_path(path)) for path in paths]
+        for name, paths in _declared_paths(kind, self.settings, self.search).items():
+            found = [path for path in paths if os.path.exists(locate(path))]
+            bundled_paths[name] = {path: BundledPath(locate(path).resolve().name, bundle_path(path)) for path in found}
         source = self.source
         if isinstance(source, str) and ".py:" in source:  # The worker has the module, but not at this path.
             source = path_of(kind)
@@ -152,7 +151,6 @@ def _new_agent_spec(
         "agent": name,
         "settings": _resolved_settings(kind, is_ours, task, settings),
         "steps": steps,
-        "source": None if is_ours else _source_digest(kind),
     }
     if search is not None:
         identity["search"] = search
@@ -164,7 +162,8 @@ def _new_agent_spec(
     digest(identity)  # Refuses settings that no result file could hold.
     learns_once = getattr(kind, "learns_without_seed", False)
     learns = getattr(kind, "learn", Agent.learn) is not Agent.learn
-    return AgentSpec(label, name, source, settings, steps, identity, learns, learns_once, search)
+    paths = [path for named in _declared_paths(kind, settings, search).values() for path in named]
+    return AgentSpec(label, name, source, settings, steps, identity, learns, learns_once, search, paths)
 
 
 def _resolved_settings(kind: type, is_ours: bool, task: Task, settings: dict[str, Any]) -> dict[str, Any]:
@@ -178,14 +177,26 @@ def _resolved_settings(kind: type, is_ours: bool, task: Task, settings: dict[str
     return settings
 
 
-def _source_digest(kind: type) -> str:
-    """A digest of the files that define a user's class and its bases. A class with no file stands for itself."""
-    parts = []
-    for base in kind.__mro__:
-        if base.__module__.partition(".")[0] in _LIBRARIES:
-            continue
-        try:
-            parts.append(Path(inspect.getfile(base)).read_bytes())
-        except (OSError, TypeError):
-            parts.append(pickling.dumps(base))
-    return digest(parts)
+def _declared_paths(kind: type, settings: Mapping[str, Any], search: Search | None) -> dict[str, list[Path]]:
+    """The paths that are given or searched for each of the class's ``file_settings``."""
+    values = {**settings, **(search.space if search else {})}
+    return {name: list(_paths_in(values.get(name))) for name in getattr(kind, "file_settings", ())}
+
+
+def _paths_in(value: object) -> Iterator[Path]:
+    if isinstance(value, str | os.PathLike) and value != "":
+        yield Path(value)
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _paths_in(item)
+
+
+def _with_unpacked_paths(value: object, bundled: Mapping[Path, BundledPath]) -> object:
+    """A setting's value, with each path that came along replaced by its place on this machine."""
+    if isinstance(value, Mapping):
+        return {key: _with_unpacked_paths(item, bundled) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_unpacked_paths(item, bundled) for item in value]
+    if isinstance(value, str | os.PathLike) and Path(value) in bundled:
+        return bundled[Path(value)].unpacked()
+    return value

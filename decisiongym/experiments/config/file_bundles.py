@@ -1,6 +1,8 @@
 """Files that go out with a job, for workers that share no disk with the user."""
 
 import functools
+import os
+import shutil
 import site
 import sys
 import sysconfig
@@ -15,6 +17,14 @@ from decisiongym.core.io.text import FilePath, locate
 from decisiongym.core.records import digest
 
 _MOST_BYTES = 2**30
+_LIBRARY_FOLDERS = tuple(
+    os.path.realpath(folder) + os.sep
+    for folder in (
+        *map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")),
+        site.getusersitepackages(),
+        str(Path(__file__).parents[2]),
+    )
+)
 
 
 class FileBundle(NamedTuple):
@@ -49,7 +59,17 @@ class FileBundle(NamedTuple):
 
 @functools.cache
 def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="decisiongym-", ignore_cleanup_errors=True)
+    return tempfile.TemporaryDirectory(prefix=_scratch_prefix(os.getpid()), ignore_cleanup_errors=True)
+
+
+def _scratch_prefix(process_id: int) -> str:
+    return f"decisiongym-files-{process_id}-"
+
+
+def remove_unpacked_files(process_id: int) -> None:
+    """Delete the bundles that a process had unpacked before it was killed."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_scratch_prefix(process_id)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def bundle_path(path: FilePath) -> FileBundle:
@@ -77,20 +97,17 @@ def _users_source_file(name: str, module: ModuleType) -> Path | None:
     """The file of a module, unless the module is ours, installed, ``__main__``, or not Python source."""
     # Asking a lazy module for an attribute could import more, so its dictionary is read.
     origin = str(getattr(module, "__dict__", {}).get("__file__"))
-    if name.partition(".")[0] == "decisiongym" or name.startswith("__") or not origin.endswith(".py"):
+    if name.startswith("__") or not origin.endswith(".py") or is_installed(origin):
         return None
-    file = Path(origin).resolve()
-    if str(file).startswith(_library_folders()) or "site-packages" in file.parts or "dist-packages" in file.parts:
-        return None
-    return file
+    return Path(origin).resolve()
 
 
-@functools.cache
-def _library_folders() -> tuple[str, ...]:
-    """Where the standard library and installed packages lie."""
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    folders.append(site.getusersitepackages())
-    return tuple(str(Path(folder).resolve()) for folder in folders)
+@functools.lru_cache(maxsize=2**14)
+def is_installed(path: str) -> bool:
+    """Whether a file is part of decisiongym, of the standard library or of an installed package."""
+    file = os.path.realpath(path)
+    in_a_site = not {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))
+    return in_a_site or file.startswith(_LIBRARY_FOLDERS)
 
 
 def _by_relative_path(paths: list[Path], root: Path) -> dict[str, Path]:

@@ -1,6 +1,5 @@
 """Searching an agent's settings with Optuna."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -53,10 +52,10 @@ class Search:
         return [first | {name: value} for name, values in candidates.items() for value in values]
 
     def run(self, objective: Callable[[dict[str, Any], int], float], seed: int) -> list[ScoredSettings]:
-        """Run the trials one after another, and return them with the best first.
+        """Run the trials one after another, and return them in that order.
 
         Args:
-            objective: Gives the score for a trial's settings and its number. NaN counts as the worst score.
+            objective: Gives the score for a trial's settings and its number. It is -inf for a trial that failed.
             seed: Seeds the sampler.
         """
         import optuna
@@ -70,11 +69,9 @@ class Search:
             trial = study.ask()
             settings = {name: _suggest(trial, name, domain) for name, domain in self.space.items()}
             score = objective(settings, number)
-            if math.isnan(score):
-                score = -math.inf
             study.tell(trial, score)
             outcomes.append(ScoredSettings(settings, score))
-        return sorted(outcomes, key=lambda outcome: -outcome.score)
+        return outcomes
 
     def to_record(self) -> dict[str, Any]:
         """The search as an experiment file gives it."""

@@ -1,7 +1,7 @@
 """What a reader must know to take a run's score for what it is."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from decisiongym.core.agent import Predictor
@@ -10,6 +10,7 @@ from decisiongym.core.partner import DEFAULT, Partner
 from decisiongym.core.records import digest, to_json
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
+from decisiongym.experiments.execution.records import Trial
 
 _LEARNED_ON_TEST = "The agent learned on the test split, so its score is not a held-out one."
 _CHOSEN_WHEN_SCORING = ("split", "observation")
@@ -28,6 +29,14 @@ def learning_warnings(task: Task) -> list[str]:
     if not met_again:
         return []
     return [f"The agent learned beside partners that it is also scored with: {listed(met_again)}."]
+
+
+def tuning_warnings(trials: Sequence[Trial]) -> list[str]:
+    """The warnings about an agent whose settings these trials chose."""
+    errors = [trial["error"] for trial in trials if "error" in trial]
+    if not errors:
+        return []
+    return [f"{len(errors)} of the {len(trials)} trials of the agent's search failed ({errors[0]})."]
 
 
 def saved_agent_warnings(agent: Predictor, task: Task) -> list[str]:

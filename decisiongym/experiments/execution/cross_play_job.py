@@ -40,6 +40,9 @@ class CrossPlayJob(Job):
     runs: dict[str, Result] = field(default_factory=dict)
     """The results of the runs that finished, by label."""
 
+    def given(self) -> list[object]:
+        return [self.task, self.evaluation_settings, [spec.given() for spec in self.specs]]
+
     def can_do_without(self, role: str) -> bool:
         return any(role == run_role(spec.label) for spec in self.specs)
 

@@ -8,13 +8,15 @@ from pathlib import Path
 from decisiongym.console.progress import progress_bar
 from decisiongym.core.errors import InputError
 from decisiongym.core.limits import Workers
-from decisiongym.core.options import checked
+from decisiongym.core.options import Positive, checked
 from decisiongym.experiments.config.file_bundles import bundle_users_modules
-from decisiongym.experiments.execution.cluster import dask_executor
+from decisiongym.experiments.execution.cluster import dask_cluster
+from decisiongym.experiments.execution.entry_point import LocalWorkers
+from decisiongym.experiments.execution.freshness import Freshness
 from decisiongym.experiments.execution.runner import WorkerPool, check_force, due_jobs, run_jobs
 from decisiongym.experiments.execution.schedule import ScheduledJob
 from decisiongym.experiments.execution.store import Store
-from decisiongym.experiments.execution.workers import LocalWorkers, available_cores
+from decisiongym.experiments.execution.workers import available_cores
 
 _JOBS_WITH_AN_OUTSIDE_EXECUTOR = 256
 _MOST_TITLES_SHOWN = 4
@@ -27,6 +29,7 @@ def execute(
     workers: int | None = None,
     executor: Executor | None = None,
     scheduler: str | None = None,
+    time_limit: float | None = None,
     force: Collection[str] = (),
     progress: bool = True,
     folder: Path | None = None,
@@ -43,14 +46,15 @@ def execute(
         workers: How many jobs run at a time. By default, one for each core, or 256 with an executor or a scheduler.
         executor: Any process-based executor. By default, local processes.
         scheduler: The address of a Dask scheduler, in place of an executor.
-        force: Labels of jobs to run again.
+        time_limit: The seconds after which a job is ended, and counts as failed. By default there is none.
+        force: Labels of jobs to run again, with all that stand on them.
         progress: Whether to show progress on standard error.
         folder: Where the jobs' relative paths start. By default, the current folder.
         on_start: Called before any job begins, once the store is claimed and holds only results that still count.
         on_result: Called with a job's name, once its result or its failure is stored.
 
     Raises:
-        InputError: An argument is wrong, the store cannot be claimed, or the disk is full.
+        InputError: An argument is wrong, the store cannot be claimed, the disk is full, or the scheduler is lost.
     """
     if executor is not None and scheduler is not None:
         raise InputError("give either an executor or a scheduler")
@@ -59,21 +63,28 @@ def execute(
     jobs_at_a_time = checked(Workers | None, workers, "workers") or default_workers
     force = [force] if isinstance(force, str) else force
     check_force(jobs, force)
+    time_limit = checked(Positive | None, time_limit, "the time limit")
+    folder = folder or Path.cwd()
     with ExitStack() as stack:
-        if scheduler is not None:
-            executor = stack.enter_context(dask_executor(scheduler))
+        cluster = stack.enter_context(dask_cluster(scheduler)) if scheduler is not None else None
         stack.enter_context(store.claimed())
-        due = due_jobs(jobs, store, force)
+        freshness = Freshness(store, folder)
+        due = due_jobs(jobs, store, force, freshness)
+        if due:
+            stack.enter_context(store.room_reserved())
         on_start()
-        if executor is None:
-            executor = LocalWorkers(jobs_at_a_time)
-            stack.callback(executor.shutdown, cancel_futures=True)
-        modules = None if is_local else bundle_users_modules()
-        pool = WorkerPool(executor, jobs_at_a_time, folder or Path.cwd(), modules)
-        stack.enter_context(store.room_reserved())
+        if cluster is not None:
+            pool = WorkerPool(
+                cluster.executor, jobs_at_a_time, folder, bundle_users_modules(), time_limit, cluster.check_connection
+            )
+        elif executor is not None:
+            pool = WorkerPool(executor, jobs_at_a_time, folder, bundle_users_modules(), time_limit)
+        else:
+            pool = WorkerPool(LocalWorkers(jobs_at_a_time), jobs_at_a_time, folder, None, time_limit)
+            stack.callback(pool.executor.shutdown, cancel_futures=True)
         show = stack.enter_context(progress_bar("Jobs", len(jobs), progress))
 
         def on_progress(finished: int, running: list[str]) -> None:
             show(len(jobs) - len(due) + finished, "; ".join(running[:_MOST_TITLES_SHOWN]))
 
-        run_jobs(due, store, pool, on_progress, on_result)
+        run_jobs(due, store, pool, on_progress, on_result, freshness)

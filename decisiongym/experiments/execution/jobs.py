@@ -6,9 +6,8 @@ import itertools
 import math
 import os
 import tempfile
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +18,8 @@ from decisiongym.core.agent_source import AgentSource
 from decisiongym.core.errors import InputError
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.io.archive import pack
+from decisiongym.core.io.text import locate
+from decisiongym.core.options import values_of
 from decisiongym.core.partner import Partner
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
@@ -27,8 +28,10 @@ from decisiongym.evaluation.rollouts import frames_of
 from decisiongym.evaluation.scoring import Evaluation, Metrics, evaluation_class
 from decisiongym.experiments import seeds
 from decisiongym.experiments.config.agent_spec import AgentSpec
-from decisiongym.experiments.execution.caveats import learning_warnings, saved_agent_warnings
-from decisiongym.experiments.execution.records import LearnedResult, ReferenceResult, Result, RunResult, TuningResult
+from decisiongym.experiments.execution.caveats import learning_warnings, saved_agent_warnings, tuning_warnings
+from decisiongym.experiments.execution.inputs.files import CheckpointInputs, InputFiles
+from decisiongym.experiments.execution.inputs.survey import Surveyor
+from decisiongym.experiments.execution.records import LearnedResult, ReferenceResult, Result, RunResult, Trial
 from decisiongym.experiments.training import RunOutputs, Training, curve_evaluation, note_of
 from decisiongym.loading.agents import agent_class, agent_from_bytes, build_agent, make_agent
 from decisiongym.viz.video import gif_bytes
@@ -36,6 +39,11 @@ from decisiongym.viz.video import gif_bytes
 # The roles in which a job takes another's result. A trained partner's role is its digest.
 TUNED = "tuned"
 LEARNED = "learned"
+
+RunPart = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+"""Runs a job with some of its fields changed, and returns its result or its ``Failure``."""
+Plan = Callable[[RunPart], Mapping[str, object]]
+"""Runs the parts of a job, and returns the job's result. It is pickled, and runs none of the user's code itself."""
 
 _MOST_ANIMATED_FRAMES = 120
 _MOST_ANIMATED_STEPS = 2000
@@ -51,6 +59,14 @@ class Job(ABC):
     def evaluation(self) -> Evaluation:
         """The task's Evaluation, on the test split."""
         return evaluation_class(self.task.setting)(self.task, **self.evaluation_settings)
+
+    def given(self) -> list[object]:
+        """The values through which a user's code or files may reach it. By default, all its fields."""
+        return list(values_of(self).values())
+
+    def plan(self) -> Plan | None:
+        """How to run it in parts that are isolated from one another, as jobs are. None: it runs in one piece."""
+        return None
 
     @property
     def wants_attachment(self) -> bool:
@@ -97,7 +113,7 @@ class PartnerJob(Job):
     def run(self) -> LearnedResult:
         partner = self.partner
         seed = seeds.partner_seed(partner.seed)
-        with _seeded_for(partner.source, self.task, seed):
+        with seeded_for(partner.source, self.task, seed):
             training = Training(build_agent(partner.source, self.task, seed, partner.settings), partner.steps)
             training.run()
         return _learned_result(training)
@@ -109,6 +125,9 @@ class AgentJob(Job):
 
     spec: AgentSpec
 
+    def given(self) -> list[object]:
+        return [self.task, self.evaluation_settings, *self.spec.given()]
+
     def with_results(self, results: Mapping[str, Result]) -> Self:
         job = super().with_results(results)
         if TUNED not in results:
@@ -116,35 +135,6 @@ class AgentJob(Job):
         best_trial = results[TUNED]["trials"][0]
         spec = dataclasses.replace(self.spec, settings=self.spec.settings | best_trial["settings"])
         return dataclasses.replace(job, spec=spec)
-
-
-@dataclass(frozen=True)
-class TuningJob(AgentJob):
-    """Searches an agent's settings, on the validation split and with seeds that no run has."""
-
-    def run(self) -> TuningResult:
-        began = time.perf_counter()
-        task = self.task.for_tuning()
-        evaluation = evaluation_class(task.setting)(task, "validation", **self.evaluation_settings)
-        steps = 0
-
-        def score(settings: dict[str, Any], trial: int) -> float:
-            nonlocal steps
-            seed = seeds.trial_seed(trial)
-            with _seeded_for(self.spec.source, task, seed):
-                training = Training(self.spec.build(task, seed, settings), self.spec.steps)
-                training.run()
-            steps += training.progress.steps
-            runner = evaluation.runner(training.agent)
-            return evaluation.score(runner, seeds.VALIDATION_SEED, evaluation.episodes)["score"]
-
-        assert self.spec.search is not None
-        trials = self.spec.search.run(score, seeds.SAMPLER_SEED)
-        return {
-            "trials": [{"settings": settings, "score": score} for settings, score in trials],
-            "steps": steps,
-            "seconds": time.perf_counter() - began,
-        }
 
 
 @dataclass(frozen=True)
@@ -168,6 +158,8 @@ class RunJob(AgentJob):
     """Whether to return the trained agent's file."""
     learned: LearnedResult | None = None
     """The result of the agent's ``LearnOnceJob``, if it has one."""
+    trials: Sequence[Trial] = ()
+    """The trials of the search that chose the agent's settings, if one did."""
     outputs: RunOutputs = field(default_factory=RunOutputs)
 
     @property
@@ -176,7 +168,8 @@ class RunJob(AgentJob):
 
     def with_results(self, results: Mapping[str, Result]) -> Self:
         learned = cast(LearnedResult | None, results.get(LEARNED))
-        return dataclasses.replace(super().with_results(results), learned=learned)
+        trials = results[TUNED]["trials"] if TUNED in results else ()
+        return dataclasses.replace(super().with_results(results), learned=learned, trials=trials)
 
     def run(self) -> RunResult:
         evaluation = self.evaluation()
@@ -184,8 +177,7 @@ class RunJob(AgentJob):
         agent = training.agent
         runner = evaluation.runner(agent)
         metrics = evaluation.score(runner, self.seed, evaluation.episodes)
-        if not math.isfinite(metrics["score"]):
-            raise FloatingPointError(f"the score is {metrics['score']}, and not a finite number")
+        check_finite(metrics["score"])
         result: RunResult = {
             "metrics": {name: float(value) for name, value in metrics.items()},
             "curve": training.progress.curve,
@@ -211,7 +203,8 @@ class RunJob(AgentJob):
     def _warnings(self, agent: Predictor) -> list[str]:
         if isinstance(self.spec.source, bytes):
             return saved_agent_warnings(agent, self.task)
-        return learning_warnings(self.task) if self.spec.learns else []
+        warnings = learning_warnings(self.task) if self.spec.learns else []
+        return warnings + tuning_warnings(self.trials)
 
     def _finished_training(self) -> Training:
         """Train the agent, unless it was saved or has learned in a job of its own."""
@@ -228,13 +221,14 @@ class RunJob(AgentJob):
         evaluation = curve_evaluation(self.task, self.evaluation_settings) if self.spec.learns else None
         seed = seeds.agent_seed(self.seed)
         outputs = self.outputs
-        with _seeded_for(self.spec.source, self.task, seed):
+        with seeded_for(self.spec.source, self.task, seed):
             training = Training(self.spec.build(self.task, seed), self.spec.steps, evaluation, self.seed)
-            if outputs.checkpoint is not None:
+            if outputs.checkpoint is not None and getattr(training.agent, "resumable", False):
+                inputs = self._checkpoint_inputs(Path(outputs.checkpoint))
                 try:
-                    training.checkpoint_to(outputs.checkpoint, outputs.checkpoint_every)
+                    training.checkpoint_to(outputs.checkpoint, outputs.checkpoint_every, inputs)
                 except InputError:
-                    # A damaged checkpoint costs only time. The agent may be half restored, so it is built again.
+                    # It is damaged or out of date. The agent may be half restored, so it is built again.
                     os.remove(outputs.checkpoint)
                     return self._train()
             learns = getattr(training.agent, "default_steps", 0)
@@ -242,6 +236,10 @@ class RunJob(AgentJob):
                 training.log_to(outputs.tensorboard)
             training.run()
         return training
+
+    def _checkpoint_inputs(self, checkpoint: Path) -> CheckpointInputs:
+        files = InputFiles(locate("."), out=checkpoint.parents[1])
+        return CheckpointInputs(files, Surveyor().survey(self.given()))
 
     def _animation(self, runner: EpisodeRunner, evaluation: Evaluation, metrics: Metrics) -> tuple[str, str]:
         """A GIF of one episode in base64, and its caption."""
@@ -252,12 +250,18 @@ class RunJob(AgentJob):
 
 
 @contextmanager
-def _seeded_for(source: AgentSource, task: Task, seed: int) -> Iterator[None]:
+def seeded_for(source: AgentSource, task: Task, seed: int) -> Iterator[None]:
     """Seed the global generators, which an outside agent may use without seeding them."""
     if isinstance(source, str):
         agent_class(source, task)  # Its module may load torch, which is seeded only if it is loaded.
     with seeded_globals(seed, start_gpus=True):
         yield
+
+
+def check_finite(score: float) -> None:
+    """Raise a ``FloatingPointError`` for a score that no mean could take in."""
+    if not math.isfinite(score):
+        raise FloatingPointError(f"the score is {score}, and not a finite number")
 
 
 def _file_of(agent: Predictor) -> bytes | None:

@@ -3,7 +3,10 @@
 from typing import Any, NotRequired, TypedDict
 
 Result = dict[str, Any]
-"""The stored outcome of any job: one of the results below with ``job`` and ``versions`` added, or a ``Failure``."""
+"""The stored outcome of any job: one of the results below with its provenance added, or a ``Failure``.
+
+That is ``job``, ``versions``, ``depends_on``, and ``outcome``, a digest by which later jobs know it.
+"""
 
 ATTACHMENT = "attachment"
 """The key under which a job returns the bytes of a file, and under which the jobs that wait for it get them.
@@ -17,6 +20,25 @@ class Failure(TypedDict):
 
     error: str
     traceback: str
+
+
+class ModuleRecord(TypedDict):
+    """A module of the user's that a job depended on."""
+
+    imported: bool
+    """Whether its key is a module's name, and not the path of a file that was run in some other way."""
+    file: str
+    digest: str | None
+
+
+class InputsRecord(TypedDict):
+    """The modules and files that a job depended on."""
+
+    modules: dict[str, ModuleRecord]
+    files: dict[str, str | None]
+    """The digest of each file or folder, by the text that names it."""
+    outputs: list[str]
+    """The named files and folders that were written to, which count only as far as ``files`` says."""
 
 
 class RunResult(TypedDict):
@@ -62,6 +84,8 @@ class Trial(TypedDict):
 
     settings: dict[str, Any]
     score: float
+    error: NotRequired[str]
+    """Why it failed, if it did. Its score is then -inf."""
 
 
 class TuningResult(TypedDict):

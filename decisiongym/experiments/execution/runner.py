@@ -1,8 +1,9 @@
 """Running the jobs whose results a store lacks."""
 
+import graphlib
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +11,18 @@ from decisiongym.core import pickling
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.version import __version__
 from decisiongym.experiments.config.file_bundles import FileBundle
-from decisiongym.experiments.execution.entry_point import run_job
-from decisiongym.experiments.execution.records import ATTACHMENT, Failure, Result, failure_from
+from decisiongym.experiments.execution.entry_point import Assignment, run_job, this_process
+from decisiongym.experiments.execution.freshness import Freshness
+from decisiongym.experiments.execution.inputs.watch import Footprint
+from decisiongym.experiments.execution.records import ATTACHMENT
+from decisiongym.experiments.execution.requests import Reply, Request, failed
 from decisiongym.experiments.execution.schedule import ScheduledJob
 from decisiongym.experiments.execution.store import Store
 
 ProgressCallback = Callable[[int, list[str]], object]
 """Called with the number of finished jobs, and the titles of those that are running."""
 
-JobFuture = Future[Mapping[str, object]]
+JobFuture = Future[Reply]
 
 _WAKE_SECONDS = 0.5  # On Windows an endless wait cannot be interrupted.
 
@@ -32,6 +36,10 @@ class WorkerPool(NamedTuple):
     """Where the experiment's relative paths start."""
     modules: FileBundle | None
     """The user's modules, for workers that may be on other machines."""
+    time_limit: float | None = None
+    """The seconds after which a job is ended."""
+    check_connection: Callable[[], None] = lambda: None
+    """Raises an ``InputError`` if the workers are out of reach, which is no failure of any job."""
 
 
 def check_force(jobs: Mapping[str, ScheduledJob], force: Collection[str]) -> None:
@@ -42,21 +50,27 @@ def check_force(jobs: Mapping[str, ScheduledJob], force: Collection[str]) -> Non
             raise InputError(f"--force: {unknown_name('label', label, known)}")
 
 
-def due_jobs(jobs: Mapping[str, ScheduledJob], store: Store, force: Collection[str]) -> list[ScheduledJob]:
-    """The jobs with no result, a damaged one, or a failure. The results of forced jobs are discarded first."""
-    due = []
-    for scheduled in jobs.values():
-        if scheduled.labels.intersection(force):
-            store.discard(scheduled.name)
-        result = store.read(scheduled.name)
-        if result is None or "error" in result or _lacks_attachment(scheduled, result, store):
-            due.append(scheduled)
-    return due
+def due_jobs(
+    jobs: Mapping[str, ScheduledJob], store: Store, force: Collection[str], freshness: Freshness | None = None
+) -> list[ScheduledJob]:
+    """The jobs with no result that still counts, and those that stand on them.
 
-
-def _lacks_attachment(scheduled: ScheduledJob, result: Result, store: Store) -> bool:
-    has_none_to_give = ATTACHMENT in result and result[ATTACHMENT] is None
-    return scheduled.job.wants_attachment and not has_none_to_give and not store.attachment(scheduled.name, result)
+    The results of forced jobs, and of all that stand on those, are discarded. Others that are in doubt are set aside.
+    """
+    freshness = freshness or Freshness(store, Path.cwd())
+    earlier = {name: jobs.keys() & scheduled.dependencies.values() for name, scheduled in jobs.items()}
+    forced: set[str] = set()
+    due: set[str] = set()
+    for name in graphlib.TopologicalSorter(earlier).static_order():
+        if jobs[name].labels.intersection(force) or earlier[name] & forced:
+            forced.add(name)
+            store.discard(name)
+        if earlier[name] & due:
+            store.set_aside(name)
+            due.add(name)
+        elif not freshness.is_done(jobs[name]):
+            due.add(name)
+    return [scheduled for name, scheduled in jobs.items() if name in due]
 
 
 class _JobQueue:
@@ -64,6 +78,7 @@ class _JobQueue:
 
     def __init__(self, jobs: list[ScheduledJob]) -> None:
         self.ready: deque[ScheduledJob] = deque()
+        self.finished = 0
         self._dependants: dict[str, list[ScheduledJob]] = {scheduled.name: [] for scheduled in jobs}
         self._awaited: dict[str, set[str]] = {}
         for scheduled in jobs:
@@ -77,6 +92,7 @@ class _JobQueue:
 
     def mark_finished(self, name: str) -> None:
         """Put the jobs that waited only for this one at the front, in their own order."""
+        self.finished += 1
         for dependant in reversed(self._dependants.pop(name)):
             self._awaited[dependant.name].remove(name)
             if not self._awaited[dependant.name]:
@@ -89,63 +105,89 @@ def run_jobs(
     pool: WorkerPool,
     on_progress: ProgressCallback,
     on_result: Callable[[str], object] = lambda name: None,
+    freshness: Freshness | None = None,
 ) -> None:
     """Keep the workers busy, and store each result as it arrives.
 
+    A job is spared if those that it waited for have given the same results as before.
+
     Raises:
-        InputError: The disk filled up. The jobs that were running are stored, and no further one was begun.
+        InputError: The workers are out of reach. Or the disk filled up: then the jobs that were running are stored,
+            and no further one was begun.
     """
+    freshness = freshness or Freshness(store, pool.folder)
+    is_foreign = {scheduled.name: freshness.survey(scheduled).is_foreign for scheduled in due}
+    by_name = {scheduled.name: scheduled for scheduled in due}
     queue = _JobQueue(due)
     running: dict[JobFuture, ScheduledJob] = {}
-    finished = 0
+
+    def finish(scheduled: ScheduledJob) -> None:
+        on_result(scheduled.name)
+        queue.mark_finished(scheduled.name)
+
     try:
         while running or (queue.ready and not store.full):
             while queue.ready and len(running) < pool.jobs_at_a_time and not store.full:
                 scheduled = queue.ready.popleft()
-                running[_submit(scheduled, store, pool)] = scheduled
-            on_progress(finished, [scheduled.title for scheduled in running.values()])
-            for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
-                scheduled = running.pop(future)
-                store.write(scheduled.name, {"job": scheduled.description, **_result_of(future)})
-                on_result(scheduled.name)
-                queue.mark_finished(scheduled.name)
-                finished += 1
-        on_progress(finished, [])
+                if scheduled.dependencies and freshness.is_done(scheduled):
+                    finish(scheduled)
+                else:
+                    running[_submit(scheduled, is_foreign[scheduled.name], store, pool)] = scheduled
+            on_progress(queue.finished, [scheduled.title for scheduled in running.values()])
+            done = wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done
+            replies = {running.pop(future).name: _reply_of(future) for future in done}
+            # Results come first, so that all are stored before a lost connection ends the loop.
+            for name, reply in sorted(replies.items(), key=lambda item: "error" in item[1].result):
+                if "error" in reply.result:
+                    pool.check_connection()
+                store.write(name, freshness.stamped(by_name[name], *reply))
+                finish(by_name[name])
+            if running:
+                pool.check_connection()
+        on_progress(queue.finished, [])
         if store.full:
-            raise InputError(f"the disk of {store.folder} is full. Finished runs are kept: make room, and run it again")
+            raise store.full_disk()
     finally:
         for future in running:
             future.cancel()
 
 
-def _submit(scheduled: ScheduledJob, store: Store, pool: WorkerPool) -> JobFuture:
-    """Hand a job to the executor. If a job that it depends on has failed, it fails with the same error."""
+def _submit(scheduled: ScheduledJob, is_foreign: bool, store: Store, pool: WorkerPool) -> JobFuture:
+    """Hand a job to the executor. If a job that it needs has failed, it fails with the same error."""
     results = {}
     for role, name in scheduled.dependencies.items():
         result = store.read(name) or {"error": f"{name} has vanished"}
         if "error" in result and scheduled.job.can_do_without(role):
             continue
         if "error" in result:
-            return _failed_future({"error": result["error"], "traceback": result.get("traceback", "")})
+            failure = {"error": result["error"], "traceback": result.get("traceback", "")}
+            return _finished_future(Reply(failure, Footprint()))
         if ATTACHMENT in result:
             file = store.attachment(name, result)
             result[ATTACHMENT] = file.read_bytes() if file else None
         results[role] = result
     try:
-        pickled_job = pickling.dumps_with_registrations(scheduled.job.with_results(results))
-        return pool.executor.submit(run_job, str(pool.folder), pickled_job, pool.modules, __version__)
+        job = scheduled.job.with_results(results)
+        request = Request(
+            pickling.dumps_with_registrations(job, is_foreign), str(pool.folder), pool.modules, is_foreign
+        )
+        return pool.executor.submit(
+            run_job, Assignment(request, job.plan(), pool.time_limit, this_process(), __version__)
+        )
     except Exception as error:  # The job cannot be pickled, or the executor has broken.
-        return _failed_future(failure_from(error))
+        return _finished_future(failed(error))
 
 
-def _failed_future(failure: Failure) -> JobFuture:
+def _finished_future(reply: Reply) -> JobFuture:
     future: JobFuture = Future()
-    future.set_result(failure)
+    future.set_result(reply)
     return future
 
 
-def _result_of(future: JobFuture) -> Mapping[str, object]:
+def _reply_of(future: JobFuture) -> Reply:
     try:
         return future.result()
-    except Exception as error:  # The worker died. An error of the job's own comes back as its result.
-        return failure_from(error)
+    except CancelledError:
+        return failed(CancelledError("the executor dropped the job. Run the same command again"))
+    except Exception as error:  # The executor's worker died. An error of the job's own comes back as its result.
+        return failed(error)

@@ -16,6 +16,7 @@ from decisiongym.evaluation.scoring import evaluation_class
 from decisiongym.experiments.config.agent_spec import AgentSpec
 from decisiongym.experiments.config.experiment import EnvConfig, Experiment, partner_task
 from decisiongym.experiments.execution.cross_play_job import CrossPlayJob, has_cross_play, run_role
+from decisiongym.experiments.execution.inputs.survey import Surveyor
 from decisiongym.experiments.execution.jobs import (
     LEARNED,
     TUNED,
@@ -24,9 +25,9 @@ from decisiongym.experiments.execution.jobs import (
     PartnerJob,
     ReferenceJob,
     RunJob,
-    TuningJob,
 )
 from decisiongym.experiments.execution.records import AgentManifest, EnvManifest, Manifest
+from decisiongym.experiments.execution.tuning import TuningJob
 from decisiongym.experiments.file_names import folder_names, slug
 
 _DIGEST_LENGTH = 16  # Hexadecimal digits in a result's name.
@@ -40,7 +41,7 @@ class ScheduledJob:
     """The name of its result in the store."""
     job: Job
     description: dict[str, Any]
-    """Everything that the result depends on. It is stored with the result."""
+    """The values that the result depends on. It is stored with the result."""
     title: str
     """What a progress bar calls it."""
     dependencies: dict[str, str]
@@ -73,10 +74,11 @@ class _TaskScheduler:
     Each ``add`` method returns the name of its job's result.
     """
 
-    def __init__(self, env: EnvConfig, task: Task, jobs: dict[str, ScheduledJob]) -> None:
+    def __init__(self, env: EnvConfig, task: Task, jobs: dict[str, ScheduledJob], surveyor: Surveyor) -> None:
         self._env = env
         self._task = task
         self._jobs = jobs
+        self._surveyor = surveyor
         # Contents count, and paths do not, so that a moved experiment keeps its results.
         self._task_identity = {
             "release": __version__,
@@ -88,7 +90,7 @@ class _TaskScheduler:
             for partner in task.untrained_partners():
                 training_task = partner_task(task, partner)
                 job = PartnerJob(training_task, {}, partner)
-                scheduler = _TaskScheduler(env, training_task, jobs)
+                scheduler = _TaskScheduler(env, training_task, jobs, surveyor)
                 name = scheduler._add(job, {"partner": partner.digest}, "partner", partner.label, {})
                 self._partner_jobs[partner.digest] = name
 
@@ -107,7 +109,7 @@ class _TaskScheduler:
         """Add one run, and any learning that the agent's seeds share."""
         settings = self._env.evaluation_settings
         if agent.learns_once:
-            learning = LearnOnceJob(self._task, settings, agent)
+            learning = LearnOnceJob(self._task, {}, agent)
             learned = self._add(learning, agent.identity, f"{agent.name} learned", agent.label, dependencies)
             dependencies = {LEARNED: learned}
         identity = {"evaluation": settings, **agent.identity, "seed": seed, "animate": animate, "curve": "validation"}
@@ -126,6 +128,9 @@ class _TaskScheduler:
         """``identity`` is what the result depends on beside the task, and ``stem`` the readable part of its name."""
         env = self._env
         identity = self._task_identity | identity
+        code = self._surveyor.survey(job.given()).code
+        if code is not None:
+            identity["code"] = code
         name = f"{slug(self._task.name)}-{slug(stem)}-{digest(identity)[:_DIGEST_LENGTH]}"
         if name not in self._jobs:
             description = identity | {"id": self._task.name, "options": _options_of(self._task), "inputs": env.inputs}
@@ -139,11 +144,12 @@ class _TaskScheduler:
 
 def _schedule_env(env: EnvConfig, seeds: list[int], folder: str, jobs: dict[str, ScheduledJob]) -> EnvManifest:
     """Add an environment's jobs to ``jobs``, and return its part of the manifest. ``folder`` is for its agents."""
-    shared = _TaskScheduler(env, env.task, jobs)
+    surveyor = Surveyor()
+    shared = _TaskScheduler(env, env.task, jobs, surveyor)
     options = _options_of(env.task)
     if env.seeded_option:
         options[env.seeded_option] = "each run's seed"
-        by_seed = {seed: _TaskScheduler(env, env.seeded_tasks[seed], jobs) for seed in seeds}
+        by_seed = {seed: _TaskScheduler(env, env.seeded_tasks[seed], jobs, surveyor) for seed in seeds}
         references = [scheduler.add_reference() for scheduler in by_seed.values()]
     else:
         by_seed = dict.fromkeys(seeds, shared)

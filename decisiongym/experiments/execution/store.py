@@ -5,8 +5,8 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -37,7 +37,7 @@ def checksum_of(path: Path) -> str | None:
 class Store:
     """Reads and writes a comparison's folder.
 
-    A result's name holds the digest of all that it depends on, so a changed job never overwrites an old result.
+    A changed job never overwrites an old result: either its name differs, or the old result is set aside.
     """
 
     def __init__(self, folder: FilePath) -> None:
@@ -63,9 +63,12 @@ class Store:
             self._results.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
-            raise InputError(f"another comparison is running in {self.folder}") from None
+            raise InputError(
+                f"another comparison is running in {self.folder}. Wait for it, or choose another folder. "
+                f"If none is, one was killed on a disk that has no locks: delete {lock.lock_file}"
+            ) from None
         except OSError as error:
-            raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
+            raise InputError(f"cannot write to {error.filename or self.folder}: {error.strerror}") from None
         self._is_claimed = True
         try:
             self._remove_partial_files()
@@ -76,16 +79,25 @@ class Store:
 
     def _remove_partial_files(self) -> None:
         """Delete the files that a killed comparison had only begun to write."""
-        for folder in (self.folder, self._results, self.folder / "figures", self.folder / "checkpoints"):
-            for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
+        for folder in ("", "results/", "figures/", "checkpoints/", "attachments/*/", "agents/*/*/"):
+            for leftover in self.folder.glob(f"{folder}{PARTIAL_PREFIX}*"):
                 leftover.unlink()
 
     @contextmanager
     def room_reserved(self) -> Iterator[None]:
-        """Hold some of the disk, so that the jobs under way when it fills can still be stored."""
+        """Hold some of the disk, so that the jobs under way when it fills can still be stored.
+
+        Raises:
+            InputError: The disk has less room than that.
+        """
         try:
-            with suppress(OSError):
+            try:
                 self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # Zeros would take no room on some disks.
+            except OSError as error:
+                raise InputError(
+                    f"the disk of {self.folder} has no room for the {_RESERVE_BYTES >> 20} MB that are held in reserve "
+                    f"({error.strerror}). Finished runs are kept: make room, or choose another folder"
+                ) from None
             yield
         finally:
             self._reserve.unlink(missing_ok=True)
@@ -101,7 +113,11 @@ class Store:
         if isinstance(attachment, bytes):
             checksum = hashlib.sha256(attachment).hexdigest()
             result = {**result, ATTACHMENT: checksum}
-            self._write_file(self._attachments(name) / checksum, attachment)
+            try:
+                self._write_file(self._attachments(name) / checksum, attachment)
+            except InputError:  # The result may still fit. Without its file, the job stays due.
+                if not self.full:
+                    raise
         content = to_json(result)
         record = {"format": RESULT_FORMAT, "version": RESULT_VERSION, "checksum": digest(content), "result": content}
         self._write_file(self._path(name, failed), json.dumps(record, indent=1))
@@ -117,7 +133,14 @@ class Store:
                 raise
             self.full = True
             self._reserve.unlink(missing_ok=True)
-            write_file(path, content)
+            try:
+                write_file(path, content)
+            except InputError:
+                raise self.full_disk() from None
+
+    def full_disk(self) -> InputError:
+        """The error that says that the disk is full."""
+        return InputError(f"the disk of {self.folder} is full. Finished runs are kept: make room, and run it again")
 
     def attachment(self, name: str, result: Result) -> Path | None:
         """The file that came with a job's result. None if none did, or it is missing or damaged."""
@@ -135,22 +158,42 @@ class Store:
         Raises:
             InputError: A later release wrote the file.
         """
-        for failed in (False, True):
-            path = self._path(name, failed)
-            try:
-                record = json.loads(path.read_bytes())
-                intact = record["checksum"] == digest(record["result"])
-                newer = record["version"] > RESULT_VERSION
-            except (OSError, ValueError, KeyError, TypeError):
-                continue
-            if intact or newer:
-                check_format(record, RESULT_FORMAT, RESULT_VERSION, path)
-                return record["result"]
+        return _read_result(self._path(name, failed=False)) or _read_result(self._path(name, failed=True))
+
+    def set_aside(self, name: str) -> None:
+        """Move a result that no longer counts out of the report's sight, in case it comes to count again."""
+        path = self._path(name, failed=False)
+        checksum = checksum_of(path)
+        if checksum is not None:
+            with self._moving():
+                self._superseded(name).mkdir(parents=True, exist_ok=True)
+                path.replace(self._superseded(name) / f"{checksum}.json")
+
+    def put_back(self, name: str, counts: Callable[[Result], bool]) -> Result | None:
+        """Make a result that was set aside the job's result again, if one ``counts``, and return it."""
+        for path in sorted(self._superseded(name).glob("*.json")):
+            result = _read_result(path)
+            if result is not None and counts(result):
+                with self._moving():
+                    path.replace(self._path(name, failed=False))
+                    self._path(name, failed=True).unlink(missing_ok=True)
+                return result
         return None
+
+    @contextmanager
+    def _moving(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
+
+    def _superseded(self, name: str) -> Path:
+        return self.folder / "superseded" / name
 
     def discard(self, name: str) -> None:
         """Forget a result, so that the job is due again even if this process is killed."""
         self.checkpoint(name).unlink(missing_ok=True)
+        shutil.rmtree(self._superseded(name), ignore_errors=True)
         shutil.rmtree(self._attachments(name), ignore_errors=True)
         for failed in (False, True):
             self._path(name, failed).unlink(missing_ok=True)
@@ -179,3 +222,17 @@ class Store:
             raise InputError(f"{path}: damaged ({error}). Run compare again: finished runs are kept") from None
         check_format(record, MANIFEST_FORMAT, MANIFEST_VERSION, path)
         return record
+
+
+def _read_result(path: Path) -> Result | None:
+    """The content of a result's file, or None if it is missing or damaged."""
+    try:
+        record = json.loads(path.read_bytes())
+        intact = record["checksum"] == digest(record["result"])
+        newer = record["version"] > RESULT_VERSION
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    if not intact and not newer:
+        return None
+    check_format(record, RESULT_FORMAT, RESULT_VERSION, path)
+    return record["result"]

@@ -1,25 +1,33 @@
-"""Local worker processes that survive one another's death, and do not outlive their parent."""
+"""Worker processes, which keep each job from spoiling another and can be ended at any moment."""
 
-import functools
-import multiprocessing
+import json
+import math
 import os
+import pickle
+import queue
 import signal
+import subprocess
 import sys
 import threading
-import types
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from multiprocessing.connection import Connection
-from typing import ParamSpec, TypeVar
+from contextlib import suppress
 
-Arguments = ParamSpec("Arguments")
-T = TypeVar("T")
+import psutil
 
-# Never fork: torch hangs in a forked child.
-_CONTEXT = multiprocessing.get_context("spawn")
-_starting = threading.Lock()
+from decisiongym.experiments.config.file_bundles import remove_unpacked_files
+from decisiongym.experiments.execution.requests import Reply, Request, failed
+from decisiongym.experiments.execution.worker_main import READY, serve
+
+# A new interpreter, and not multiprocessing: torch hangs in a forked child, a spawned one runs the user's script
+# again, and Dask's workers may have neither.
+_PROGRAM = (
+    f"import json, sys; sys.path[:], sys.argv = json.loads(sys.argv[1]); from {serve.__module__} import serve; serve()"
+)
+_ATTEMPTS = 2
+_WAKE_SECONDS = 0.1
 
 
 def available_cores() -> int:
@@ -29,88 +37,114 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-class LocalWorkers(Executor):
-    """An executor in which a job whose worker dies is tried once more, in a new worker.
+class Worker:
+    """Has one job at a time performed in another process.
 
-    A killed worker breaks the whole pool that it is in. So each worker has a pool to itself, and a slot: a thread of
-    this process that hands it one job at a time.
+    Starting a process takes seconds, so one serves job after job while only our own code has run in it. After a
+    user's code, or a failure, it is ended with all that it started.
+
+    Args:
+        is_cancelled: Asked several times a second during a job, which is ended if it says so.
     """
 
-    def __init__(self, workers: int) -> None:
-        self._slots = ThreadPoolExecutor(workers, "decisiongym-slot")
-        self._slot = threading.local()
-        self._pools: list[ProcessPoolExecutor] = []
-        # Nothing is ever sent. Workers exit when our end closes, as it does when this process dies.
-        self._lifeline, self._our_end = _CONTEXT.Pipe(duplex=False)
+    def __init__(self, is_cancelled: Callable[[], bool]) -> None:
+        self._is_cancelled = is_cancelled
+        self._process: _Process | None = None
 
-    def submit(
-        self, function: Callable[Arguments, T], /, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Future[T]:
-        """Call the function in the next free worker."""
-        return self._slots.submit(self._run, functools.partial(function, *args, **kwargs))
+    def perform(self, request: Request, time_limit: float | None) -> Reply:
+        """Run a job for at most so many seconds. If its process dies, it is tried once more.
 
-    def _run(self, call: Callable[[], T]) -> T:
+        Raises:
+            CancelledError: Nobody waits for the job any more.
+        """
+        for _ in range(_ATTEMPTS):
+            reply = None
+            try:
+                reply = self._attempt(request, time_limit)
+            finally:
+                if reply is None or "error" in reply.result or request.is_foreign or reply.footprint.modules:
+                    self.close()
+            if reply is not None:
+                return reply
+        return failed(BrokenProcessPool("its worker died twice, perhaps for lack of memory"))
+
+    def _attempt(self, request: Request, time_limit: float | None) -> Reply | None:
+        """The reply, or None if the process died."""
+        if self._process is None:
+            self._process = _Process()
+        process = self._process
+        process.requests.put(request)
+        deadline = math.inf
+        while True:
+            with suppress(queue.Empty):
+                return process.replies.get(timeout=_WAKE_SECONDS)
+            if self._is_cancelled():
+                raise CancelledError
+            if process.has_died():
+                return None
+            if time_limit is not None and process.is_ready:  # The process's own start is not the job's time.
+                deadline = min(deadline, time.monotonic() + time_limit)
+            if time.monotonic() > deadline:
+                return failed(TimeoutError(f"it was ended at the time limit of {time_limit:g} s"))
+
+    def close(self) -> None:
+        """End the process, if there is one."""
+        if self._process is not None:
+            self._process.kill()
+            self._process = None
+
+
+class _Process:
+    """A worker process, with a thread that does all waiting on its pipes."""
+
+    def __init__(self) -> None:
+        self.requests: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
+        self.replies: queue.SimpleQueue[Reply | None] = queue.SimpleQueue()
+        """None follows the last."""
+        self.is_ready = False
+        started: Future[psutil.Popen] = Future()
+        threading.Thread(target=self._run, args=(started,), name="decisiongym-pipes", daemon=True).start()
+        self._popen = started.result()
+
+    def _run(self, started: "Future[psutil.Popen]") -> None:
+        if hasattr(signal, "pthread_sigmask"):  # The process inherits the mask, so Ctrl-C cannot hit its start.
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            return self._pool().submit(call).result()
-        except BrokenProcessPool:
-            self._slot.pool = None
-        try:
-            return self._pool().submit(call).result()
-        except BrokenProcessPool:
-            self._slot.pool = None
-            raise BrokenProcessPool("its worker died twice, perhaps for lack of memory") from None
+            popen = psutil.Popen(_command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_environment())
+        except Exception as error:
+            started.set_exception(error)
+            return
+        started.set_result(popen)
+        with suppress(OSError, EOFError, pickle.UnpicklingError), popen:
+            self.is_ready = any(line.endswith(READY) for line in popen.stdout)
+            for request in iter(self.requests.get, None):
+                pickle.dump(request, popen.stdin)
+                popen.stdin.flush()
+                self.replies.put(pickle.load(popen.stdout))
+        self.replies.put(None)
 
-    def _pool(self) -> ProcessPoolExecutor:
-        """The calling slot's pool, which is started when it is first needed."""
-        if getattr(self._slot, "pool", None) is None:
-            self._slot.pool = self._start_pool()
-        return self._slot.pool
+    def has_died(self) -> bool:
+        """Whether it is gone. Its pipes may not show that, since a process that a job forked holds them too."""
+        return self._popen.poll() is not None
 
-    def _start_pool(self) -> ProcessPoolExecutor:
-        with _starting, _main_hidden():
-            if self._our_end.closed:
-                raise RuntimeError("the workers have been shut down")
-            pool = ProcessPoolExecutor(1, _CONTEXT, _begin_worker, (self._lifeline,))
-            if hasattr(signal, "pthread_sigmask"):  # The worker inherits the mask, so Ctrl-C cannot hit its start-up.
-                signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            pool.submit(int)  # Any call starts the process.
-            self._pools.append(pool)
-        return pool
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """End the workers. With ``cancel_futures``, running jobs are abandoned too."""
-        self._slots.shutdown(wait and not cancel_futures, cancel_futures=cancel_futures)
-        with _starting:
-            self._our_end.close()
-        self._slots.shutdown()
-        for pool in self._pools:
-            pool.shutdown()
-        self._lifeline.close()
+    def kill(self) -> None:
+        """End it at once, with the processes that it has started."""
+        family = [self._popen]
+        with suppress(psutil.Error):
+            family += self._popen.children(recursive=True)
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
+        self.requests.put(None)
+        remove_unpacked_files(self._popen.pid)
 
 
-@contextmanager
-def _main_hidden() -> Iterator[None]:
-    """Hide where ``__main__`` came from, since otherwise each new worker would run the user's script again."""
-    main = sys.modules["__main__"]
-    stand_in = types.ModuleType("__main__")
-    vars(stand_in).update(vars(main), __spec__=None, __file__=None)
-    sys.modules["__main__"] = stand_in
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = main
+def _command() -> list[str]:
+    flags = ["-P", "-B"] if sys.dont_write_bytecode else ["-P"]
+    return [sys.executable, *flags, "-c", _PROGRAM, json.dumps([sys.path, sys.argv], default=os.fspath)]
 
 
-def _begin_worker(lifeline: Connection) -> None:
-    """Prepare a new worker process."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ["OMP_NUM_THREADS"] = "1"  # For a torch that a job has yet to import.
-    os.dup2(2, 1)  # What an agent prints must stay out of ``--json`` output.
-
-    def exit_with_parent() -> None:
-        try:
-            lifeline.recv()
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+def _environment() -> dict[str, str]:
+    variables = os.environ | {"OMP_NUM_THREADS": "1"}
+    variables.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask sets it, and every large array then costs page faults.
+    return variables
