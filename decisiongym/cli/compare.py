@@ -31,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tensorboard", action="store_true", help="write logs to DIR/tensorboard")
     parser.add_argument("--no-agents", action="store_true", help="do not save the trained agents in DIR/agents")
     parser.add_argument(
-        "--force", nargs="+", action="extend", default=[], metavar="LABEL", help="run this agent or environment again"
+        "--force",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="LABEL",
+        help="run this agent, partner or environment again",
     )
 
 

@@ -1,12 +1,13 @@
 """``decisiongym train``."""
 
 import argparse
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
-from decisiongym.console.output import Outcome, finite
+from decisiongym.console.output import RUN_FAILED, Outcome, finite
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import check_writable
 from decisiongym.core.limits import Steps
@@ -85,6 +86,7 @@ def train_new_agent(
 def _score(training: "Training", task: Task, name: str, seed: int, out: str) -> Outcome:
     from decisiongym.console.progress import progress_bar
     from decisiongym.evaluation.scoring import evaluate, evaluation_class
+    from decisiongym.experiments.execution.caveats import learning_warnings
     from decisiongym.experiments.training import note_of
 
     with progress_bar(f"Saved to {out}. Scoring", None):
@@ -112,5 +114,11 @@ def _score(training: "Training", task: Task, name: str, seed: int, out: str) -> 
     if note:
         document["note"] = note
         shown.append(f"{name} {note}.")
-    shown.append(f"Saved the agent to {out}")
-    return Outcome(document, shown)
+    warnings = learning_warnings(task) if training.progress.steps else []
+    has_failed = not math.isfinite(metrics["score"])
+    if has_failed:
+        warnings.append("The score is not a finite number, so the run has failed.")
+    if warnings:
+        document["warnings"] = warnings
+    shown += [*warnings, f"Saved the agent to {out}"]
+    return Outcome(document, shown, RUN_FAILED if has_failed else 0)

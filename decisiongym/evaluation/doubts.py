@@ -23,7 +23,7 @@ def doubts_about(agent: Predictor, task: Task, split: str, metrics: Mapping[str,
         return doubts
     if made_for.name != task.name:
         return [*doubts, f"The agent was made for another task, {made_for.name}, and is scored on {task.name}."]
-    changed = _changed_options(made_for, task.for_agents())
+    changed = changed_options(made_for, task.for_agents())
     if changed:
         doubts.append(f"The agent was made for other values of the options {listed(changed)}.")
     if made_for.options.split == split != "train":
@@ -31,7 +31,8 @@ def doubts_about(agent: Predictor, task: Task, split: str, metrics: Mapping[str,
     return doubts
 
 
-def _changed_options(made_for: Task, scored_on: Task) -> list[str]:
+def changed_options(made_for: Task, scored_on: Task) -> list[str]:
+    """Return the names of the options that differ between two tasks of one id, but for those that scoring sets."""
     before = made_for.to_record()["options"]
     now = scored_on.to_record()["options"]
     return [name for name in now if name not in _CHOSEN_WHEN_SCORING and not _is_same(before.get(name), now[name])]

@@ -10,8 +10,8 @@ from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.options import NonNegative, checked
 from decisiongym.experiments.config.experiment import load_experiment
+from decisiongym.experiments.execution.agent_files import AgentFiles
 from decisiongym.experiments.execution.execute import execute
-from decisiongym.experiments.execution.finishing import RunFinisher
 from decisiongym.experiments.execution.jobs import RunJob
 from decisiongym.experiments.execution.schedule import ScheduledJob, schedule
 from decisiongym.experiments.execution.store import Store
@@ -107,13 +107,13 @@ def run_comparison(
     store = Store(out)
     if execution.is_local:
         _assign_outputs(jobs.values(), store, execution)
-    finisher = RunFinisher(manifest, store, execution.save_agents)
+    agent_files = AgentFiles(manifest, store, execution.save_agents)
     with ExitStack() as until_reported:
 
         def on_start() -> None:
             until_reported.enter_context(store.claimed())
             store.write_manifest(manifest)
-            finisher.update_all()
+            agent_files.update_all()
 
         execute(
             jobs,
@@ -126,7 +126,7 @@ def run_comparison(
             progress=progress,
             folder=experiment.folder,
             on_start=on_start,
-            on_result=finisher.update,
+            on_result=agent_files.update,
         )
         return rebuild_report(store)
 

@@ -152,6 +152,6 @@ def test_each_run_gets_its_own_tasks_reference_and_a_new_reference_trains_nothin
     env = {"id": "BitGame-v0", "per_seed": "horizon"}
     _, manifest = compare(tmp_path, "coin", seeds=[9, 27], env=env)
     assert compare(tmp_path, "coin", seeds=[9, 27], env=env, force="reference")[0] == 2
-    short, long = runs(tmp_path, manifest)
+    short, long = map(Store(tmp_path).read, manifest["references_by_seed"])
     assert [short["reference"]["value"], long["reference"]["value"]] == pytest.approx([9 * 5 / 3, 27 * 5 / 3])
     assert short["random"] < 20 < long["random"]

@@ -1,19 +1,18 @@
 """What a reader must know to take a run's score for what it is."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from decisiongym.core.agent import Predictor
 from decisiongym.core.errors import listed
-from decisiongym.core.partner import DEFAULT, Partner
-from decisiongym.core.records import digest, to_json
+from decisiongym.core.partner import Partner
+from decisiongym.core.records import to_json
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
+from decisiongym.evaluation.doubts import changed_options
 from decisiongym.experiments.execution.records import Trial
 
 _LEARNED_ON_TEST = "The agent learned on the test split, so its score is not a held-out one."
-_CHOSEN_WHEN_SCORING = ("split", "observation")
 _LONGEST_VALUE_SHOWN = 80  # Characters. A longer value is the content of a file.
 
 
@@ -47,7 +46,7 @@ def saved_agent_warnings(agent: Predictor, task: Task) -> list[str]:
     if saved_for.name != task.name:
         return [f"The agent was saved for another task, {saved_for.name}, and is scored on {task.name}."]
     warnings = []
-    differences = _differences(saved_for.to_record()["options"], task.for_agents().to_record()["options"])
+    differences = _differences(saved_for, task.for_agents())
     if differences:
         warnings.append(f"The agent was saved for other options: {'; '.join(differences)}.")
     if saved_for.options.split == "test":
@@ -55,19 +54,12 @@ def saved_agent_warnings(agent: Predictor, task: Task) -> list[str]:
     return warnings
 
 
-def _differences(saved: Mapping[str, Any], scored: Mapping[str, Any]) -> list[str]:
+def _differences(saved_for: Task, scored_on: Task) -> list[str]:
     """Words such as ``horizon = 3, not 5``, for each option that differs."""
+    options = [task.to_record()["options"] for task in (saved_for, scored_on)]
     differences = []
-    for name in dict.fromkeys([*saved, *scored]):
-        values = [_option(saved, name), _option(scored, name)]
-        if name in _CHOSEN_WHEN_SCORING or digest(values[0]) == digest(values[1]):
-            continue
-        then, now = (json.dumps(to_json(value), ensure_ascii=False) for value in values)
+    for name in changed_options(saved_for, scored_on):
+        then, now = (json.dumps(to_json(values.get(name)), ensure_ascii=False) for values in options)
         is_short = max(len(then), len(now)) <= _LONGEST_VALUE_SHOWN
         differences.append(f"{name} = {then}, not {now}" if is_short else f"another value of {name}")
     return differences
-
-
-def _option(options: Mapping[str, Any], name: str) -> object:
-    value = options.get(name)
-    return None if name == "partners" and value == DEFAULT else value  # Both are scored with the task's own.

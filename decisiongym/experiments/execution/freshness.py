@@ -14,6 +14,8 @@ from decisiongym.experiments.execution.store import Store
 
 _INCIDENTAL = ("learning_seconds", "seconds", "versions")
 """The fields in which two equal results may differ."""
+_NO_DEPENDENCIES: dict[str, Any] = {"modules": {}, "files": {}, "outputs": [], "code": None, "results": {}}
+"""What a result from an earlier release is taken to depend on, so that it counts for a job that has nothing more."""
 
 
 class Freshness:
@@ -67,9 +69,9 @@ class Freshness:
         return self._store.attachment(name, result) is not None
 
     def _counts(self, scheduled: ScheduledJob, result: Result) -> bool:
-        record = result.get("depends_on")
-        if record is None:  # It is a failure, or an earlier release could not tell what it depended on.
+        if "error" in result:
             return False
+        record = result.get("depends_on", _NO_DEPENDENCIES)
         survey = self.survey(scheduled)
         if record["code"] != survey.code or record["results"] != self._earlier_outcomes(scheduled):
             return False

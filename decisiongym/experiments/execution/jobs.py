@@ -2,6 +2,8 @@
 
 import base64
 import dataclasses
+import importlib.util
+import inspect
 import itertools
 import math
 import os
@@ -29,7 +31,9 @@ from decisiongym.evaluation.scoring import Evaluation, Metrics, evaluation_class
 from decisiongym.experiments import seeds
 from decisiongym.experiments.config.agent_spec import AgentSpec
 from decisiongym.experiments.execution.caveats import learning_warnings, saved_agent_warnings, tuning_warnings
+from decisiongym.experiments.execution.inputs.constituents import names_in
 from decisiongym.experiments.execution.inputs.files import CheckpointInputs, InputFiles
+from decisiongym.experiments.execution.inputs.modules import is_library
 from decisiongym.experiments.execution.inputs.survey import Surveyor
 from decisiongym.experiments.execution.records import LearnedResult, ReferenceResult, Result, RunResult, Trial
 from decisiongym.experiments.training import RunOutputs, Training, curve_evaluation, note_of
@@ -252,10 +256,20 @@ class RunJob(AgentJob):
 @contextmanager
 def seeded_for(source: AgentSource, task: Task, seed: int) -> Iterator[None]:
     """Seed the global generators, which an outside agent may use without seeding them."""
-    if isinstance(source, str):
-        agent_class(source, task)  # Its module may load torch, which is seeded only if it is loaded.
+    if isinstance(source, str | type):
+        kind = agent_class(source, task)  # Its module may load torch, which is seeded only if it is loaded.
+        if _methods_import_torch(kind):
+            importlib.import_module("torch")
     with seeded_globals(seed, start_gpus=True):
         yield
+
+
+def _methods_import_torch(kind: type) -> bool:
+    """Whether a user's class loads torch only once it is at work."""
+    bases = [base for base in getattr(kind, "__mro__", ()) if not is_library(base.__module__)]
+    methods = [member for base in bases for member in vars(base).values() if inspect.isfunction(member)]
+    names = {name.partition(".")[0] for method in methods for name in names_in(method)}
+    return "torch" in names and importlib.util.find_spec("torch") is not None
 
 
 def check_finite(score: float) -> None:

@@ -62,10 +62,6 @@ class RunResult(TypedDict):
     """The animation's caption."""
     warnings: NotRequired[list[str]]
     """Whole sentences on what the score does not show, such as that the agent learned on the test split."""
-    reference: NotRequired[dict[str, Any] | None]
-    """Where each seed has a task of its own, that task's ``ReferenceResult["reference"]``."""
-    random: NotRequired[float]
-    """Where each seed has a task of its own, the score of random play on it."""
     attachment: NotRequired[bytes | str | None]
     """The trained agent's file, if it was asked for. See ``ATTACHMENT``."""
 

@@ -34,6 +34,11 @@ def checksum_of(path: Path) -> str | None:
         return None
 
 
+def is_full_disk(error: InputError) -> bool:
+    """Whether a file could not be written for lack of room."""
+    return getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+
+
 class Store:
     """Reads and writes a comparison's folder.
 
@@ -129,7 +134,7 @@ class Store:
         try:
             write_file(path, content)
         except InputError as error:
-            if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+            if not is_full_disk(error):
                 raise
             self.full = True
             self._reserve.unlink(missing_ok=True)

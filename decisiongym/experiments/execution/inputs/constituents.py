@@ -42,9 +42,14 @@ def of_function(function: types.FunctionType) -> list[object]:
     parts += [_content(cell) for cell in function.__closure__ or ()]
     scope = function.__globals__
     if not is_library(scope.get("__name__")):
-        names = [name for code in _nested(function.__code__) for name in code.co_names]
+        names = names_in(function)
         parts.append({name: scope[name] for name in names if name in scope and name != "__file__"})
     return parts
+
+
+def names_in(function: types.FunctionType) -> list[str]:
+    """The names of the globals, attributes and imported modules that a function's code uses."""
+    return [name for code in _nested(function.__code__) for name in code.co_names]
 
 
 def _content(cell: types.CellType) -> object:

@@ -14,6 +14,9 @@ from decisiongym.experiments.execution.store import checksum_of
 
 _OVERWRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND
 
+_generated_modules: set[Path] = set()
+"""Source files that this process wrote and then ran, as torch does. They are not the user's."""
+
 
 class LoadedModule(NamedTuple):
     """A module of the user's, as a job loaded it."""
@@ -70,8 +73,12 @@ class _Watch:
 
     def _note_source(self, origin: str) -> None:
         """A module's checksum is taken as it is loaded, since the user may edit it while the job runs."""
-        if os.path.isfile(origin) and not is_installed(origin):
-            file = Path(origin).resolve()
+        if not os.path.isfile(origin) or is_installed(origin):
+            return
+        file = Path(origin).resolve()
+        if os.path.abspath(origin) in self._written:
+            _generated_modules.add(file)
+        elif file not in _generated_modules:
             self._checksums.setdefault(file, checksum_of(file))
 
     def footprint(self, with_earlier_modules: bool) -> Footprint:
@@ -86,7 +93,7 @@ class _Watch:
                 file = Path(origin).resolve()
                 if file in modules:
                     modules[file] = modules[file]._replace(name=name)
-                elif with_earlier_modules and file.is_file():
+                elif with_earlier_modules and file.is_file() and file not in _generated_modules:
                     modules[file] = LoadedModule(name, checksum_of(file))
         return Footprint(modules, _users_files(self._read), _users_files(self._written))
 
