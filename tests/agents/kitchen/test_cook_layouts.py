@@ -33,7 +33,7 @@ AWKWARD = {
     "one counter for supplies and soups": ["XDXPX", "O1X2P", "SSSPS"],
     "a pot that only one cook reaches": ["XPXXSXX", "O1 P 2O", "XDSXDXX"],
     "a line on which the cooks cannot pass": ["XDXXPXX", "O1   2S", "XXXXXXX"],
-    "no counter, and one cook with the dishes": ["SOSOS", "D1P2S", "SSSSS"],
+    "two cooks at the last onion, with too few counters": ["XOXODX", "D1P2 S", "XDXOSX"],
     "the pot in a dead end": ["XPXXXX", "X XXXX", "X XXXX", "X XXOX", "X 1 2S", "XXX  X", "XXXDXX"],
     "more pots than counters can supply": ["XXOXXXSXX", "D1 X   2P", "X  X    X", "D  X    P", "XXXXXPXPX"],
 }
