@@ -1,4 +1,4 @@
-"""An agent as the prey of ``PredatorPrey-v0``."""
+"""An agent as the prey of predator-prey."""
 
 from collections.abc import Mapping
 from typing import Any

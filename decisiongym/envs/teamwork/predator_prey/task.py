@@ -209,12 +209,13 @@ class PredatorPreyV1(PredatorPrey):
         An episode never terminates. It is truncated after `horizon` steps.
 
     Verified:
-        The physics is that of `PredatorPrey-v0`, step for step. The prey's actions match a forward pass in NumPy, and
-        teams earn about as little against it as against the prey of Wang et al. (2024).
+        The physics is that of `PredatorPrey-v0`, step for step. The prey's actions match a forward pass in NumPy.
+        Scripted and briefly trained teams earn about as little against it as against the prey of Wang et al. (2024).
 
     Departures:
-        The prey is our own, with 64 units in each hidden layer where theirs has 128, so returns are near theirs but
-        not the same. The physics and the actions' numbers follow their fork of the particle environments, not mpe2.
+        The prey is our own, with 64 units in each hidden layer where theirs has 128, and a team that trains for long
+        can earn more against it. The physics and the actions' numbers follow their fork of the particle environments,
+        not mpe2.
     """
 
     Options = PredatorPreyV1Options
