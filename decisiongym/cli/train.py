@@ -93,7 +93,7 @@ def _score(training: "Training", task: Task, name: str, seed: int, out: str) -> 
         metrics = evaluate(training.agent, task, seed)
         evaluation = evaluation_class(task.setting)(task)
         reference = evaluation.reference()
-    document = {
+    document: dict[str, Any] = {
         "env": task.name,
         "agent": name,
         "seed": seed,

@@ -3,6 +3,7 @@
 import errno
 import math
 import platform
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from decisiongym.experiments.execution.execute import execute
 from decisiongym.experiments.execution.jobs import ReferenceJob
 from decisiongym.experiments.execution.store import Store
 from tests.executors import InProcess
-from tests.processes import has_ended, python, wait_until
+from tests.processes import environment, has_ended, python, wait_until
 from tests.toy_jobs import Hang, Spoil, scheduled
 
 needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="hangs in the C library")
@@ -55,6 +56,25 @@ def test_an_interruption_ends_a_worker_that_hangs_in_compiled_code(tmp_path, mon
     monkeypatch.setattr("decisiongym.experiments.execution.runner.wait", interrupt)
     with pytest.raises(KeyboardInterrupt):
         execute(scheduled(hang=Hang(None, {}, str(marker))), Store(tmp_path / "out"))
+    wait_until(lambda: has_ended(int(marker.read_text())))
+
+
+KILLED_PARENT = """
+from decisiongym.experiments.execution.execute import execute
+from decisiongym.experiments.execution.store import Store
+from tests.toy_jobs import Hang, scheduled
+execute(scheduled(hang=Hang(None, {}, "pid")), Store("out"))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends such a worker with its parent")
+def test_a_worker_that_hangs_in_compiled_code_ends_with_a_killed_comparison(tmp_path):
+    marker = tmp_path / "pid"
+    with subprocess.Popen([sys.executable, "-c", KILLED_PARENT], cwd=tmp_path, env=environment()) as parent:
+        try:
+            wait_until(lambda: marker.exists() and marker.read_text())
+        finally:
+            parent.kill()
     wait_until(lambda: has_ended(int(marker.read_text())))
 
 
@@ -108,6 +128,14 @@ def test_a_lock_that_outlived_its_comparison_is_named(tmp_path, monkeypatch):
     with pytest.raises(dg.InputError, match=r"If none is, .* delete .*\.lock"):
         execute({}, Store(tmp_path))
     (tmp_path / ".lock").unlink()
+    execute({}, Store(tmp_path))
+
+
+def test_the_folder_stays_claimed_until_the_report_is_written(tmp_path, monkeypatch, without_report):
+    monkeypatch.setattr("decisiongym.experiments.comparison.write_report", lambda *_: execute({}, Store(tmp_path)))
+    env = {"id": "Tiger-v0", "options": {"horizon": 2}, "agents": ["random"], "evaluation": {"episodes": 2}}
+    with pytest.raises(dg.InputError, match="another comparison"):
+        dg.compare({"seeds": 1, "env": env}, tmp_path, InProcess())
     execute({}, Store(tmp_path))
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import decisiongym as dg
 from decisiongym import authoring as kit
+from decisiongym.cli.main import main
 from decisiongym.experiments.execution.store import Store
 from decisiongym.experiments.file_names import folder_names
 from tests.executors import InProcess
@@ -146,6 +147,14 @@ def test_curves_are_on_the_validation_split_and_a_score_that_is_not_finite_is_a_
     finished, *failed = runs(tmp_path, manifest)
     assert (finished["curve"], finished["metrics"]["score"]) == ([[2, len("validation")]], len("test"))
     assert [run["error"].split()[4] for run in failed] == ["nan,", "inf,", "-inf,"]
+
+
+def test_train_warns_of_the_test_split_and_fails_on_a_score_that_is_not_finite(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(dg.core.registry.evaluations, Judged.setting, f"{__name__}:BySplit")
+    command = f"train --env {__name__}:Judged --set split=test --agent {__name__}:Parity --steps 1 --seed 1"
+    assert main([*command.split(), "--out", str(tmp_path / "agent.zip")]) == 1
+    shown = capsys.readouterr().out
+    assert "learned on the test split" in shown and "the run has failed" in shown
 
 
 def test_each_run_gets_its_own_tasks_reference_and_a_new_reference_trains_nothing(tmp_path):

@@ -225,6 +225,15 @@ def test_forcing_a_partner_redoes_what_stands_on_it_and_losing_its_file_does_not
     assert after != before and redone == 3
 
 
+def test_a_result_with_no_record_of_its_inputs_counts_only_if_its_job_has_none(compare):
+    env = TIGER | {"agents": ["random", "lab_fixed:Fixed"]}
+    before, _ = compare(env)
+    store = Store("out")
+    for file in list(Path("out/results").iterdir()):
+        store.write(file.stem, {key: value for key, value in store.read(file.stem).items() if key != "depends_on"})
+    assert compare(env) == (before, 1)
+
+
 def always(action):
     class Always(dg.Agent):
         def act(self, observation, memory, episode_start, deterministic):

@@ -68,20 +68,17 @@ def execute(
     with ExitStack() as stack:
         cluster = stack.enter_context(dask_cluster(scheduler)) if scheduler is not None else None
         stack.enter_context(store.claimed())
+        stack.enter_context(store.room_reserved())
         freshness = Freshness(store, folder)
         due = due_jobs(jobs, store, force, freshness)
-        if due:
-            stack.enter_context(store.room_reserved())
         on_start()
+        executor = cluster.executor if cluster else executor
+        if executor is None:
+            executor = LocalWorkers(jobs_at_a_time)
+            stack.callback(executor.shutdown, cancel_futures=True)
+        pool = WorkerPool(executor, jobs_at_a_time, folder, None if is_local else bundle_users_modules(), time_limit)
         if cluster is not None:
-            pool = WorkerPool(
-                cluster.executor, jobs_at_a_time, folder, bundle_users_modules(), time_limit, cluster.check_connection
-            )
-        elif executor is not None:
-            pool = WorkerPool(executor, jobs_at_a_time, folder, bundle_users_modules(), time_limit)
-        else:
-            pool = WorkerPool(LocalWorkers(jobs_at_a_time), jobs_at_a_time, folder, None, time_limit)
-            stack.callback(pool.executor.shutdown, cancel_futures=True)
+            pool = pool._replace(check_connection=cluster.check_connection)
         show = stack.enter_context(progress_bar("Jobs", len(jobs), progress))
 
         def on_progress(finished: int, running: list[str]) -> None:

@@ -71,7 +71,7 @@ class Freshness:
     def _counts(self, scheduled: ScheduledJob, result: Result) -> bool:
         if "error" in result:
             return False
-        record = result.get("depends_on", _NO_DEPENDENCIES)
+        record: Any = result.get("depends_on", _NO_DEPENDENCIES)
         survey = self.survey(scheduled)
         if record["code"] != survey.code or record["results"] != self._earlier_outcomes(scheduled):
             return False

@@ -168,12 +168,10 @@ def _submit(scheduled: ScheduledJob, is_foreign: bool, store: Store, pool: Worke
         results[role] = result
     try:
         job = scheduled.job.with_results(results)
-        request = Request(
-            pickling.dumps_with_registrations(job, is_foreign), str(pool.folder), pool.modules, is_foreign
-        )
-        return pool.executor.submit(
-            run_job, Assignment(request, job.plan(), pool.time_limit, this_process(), __version__)
-        )
+        pickled_job = pickling.dumps_with_registrations(job, with_classes=is_foreign)
+        request = Request(pickled_job, str(pool.folder), pool.modules, is_foreign)
+        assignment = Assignment(request, job.plan(), pool.time_limit, this_process(), __version__)
+        return pool.executor.submit(run_job, assignment)
     except Exception as error:  # The job cannot be pickled, or the executor has broken.
         return _finished_future(failed(error))
 

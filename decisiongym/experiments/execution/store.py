@@ -49,21 +49,18 @@ class Store:
         self.folder = Path(os.path.expanduser(folder))
         self._results = self.folder / "results"
         self._reserve = self.folder / ".reserve"
-        self._is_claimed = False
+        self._lock: FileLock | None = None
         self.full = False
         """Whether the disk has filled up since it was claimed."""
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the only writer. The claim ends with the process, however that ends. Claims may be nested.
+        """Be the only writer. The claim ends with the process, however that ends. Claims may overlap.
 
         Raises:
             InputError: Another comparison has claimed the folder, or it cannot be written.
         """
-        if self._is_claimed:
-            yield
-            return
-        lock = FileLock(self.folder / ".lock", timeout=0)
+        lock = self._lock = self._lock or FileLock(self.folder / ".lock", timeout=0)  # It counts its holders.
         try:
             self._results.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -74,12 +71,10 @@ class Store:
             ) from None
         except OSError as error:
             raise InputError(f"cannot write to {error.filename or self.folder}: {error.strerror}") from None
-        self._is_claimed = True
         try:
             self._remove_partial_files()
             yield
         finally:
-            self._is_claimed = False
             lock.release()
 
     def _remove_partial_files(self) -> None:
