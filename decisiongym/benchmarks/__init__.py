@@ -6,7 +6,8 @@ Each folder here is found by scanning. Its ``__init__.py`` has:
 - ``register()``, which registers import paths only, so that ``import decisiongym`` loads no setting;
 - ``MANUAL``, a ``shared.manual.Manual``, if it has pages in the docs.
 
-The experiment files in its folder ``suites`` become bundled suites.
+The experiment files in its folder ``suites`` become bundled suites, and the pools and agents in its folder
+``trained`` are shipped under the names of their paths there.
 """
 
 import importlib
@@ -31,3 +32,13 @@ def register() -> None:
         folder = Path(benchmark.__path__[0])
         for suite in sorted(folder.glob("suites/*.toml")):
             registry.suites[suite.stem] = suite
+        _register_trained(folder / "trained")
+
+
+def _register_trained(folder: Path) -> None:
+    for file in sorted(folder.glob("**/*.zip")):
+        name = file.relative_to(folder).with_suffix("")
+        if name.name == "pool":
+            registry.shipped_pools[name.parent.as_posix()] = file
+        else:
+            registry.shipped_agents[name.as_posix()] = file

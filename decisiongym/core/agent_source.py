@@ -6,16 +6,21 @@ This half lives in the core because a task reads its partners' files when it is 
 import copy
 import io
 import os
+import re
+from pathlib import Path
 from typing import Any, cast
 
-from decisiongym.core import lookup, vec_normalize
+from decisiongym.core import lookup, registry, vec_normalize
 from decisiongym.core.agent import Predictor
-from decisiongym.core.errors import InputError
+from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.archive import read_archive
 from decisiongym.core.io.text import locate
+from decisiongym.core.network import Network
 
-AgentSource = str | bytes | type | Predictor
-"""A registered name or an import path; the bytes of a saved agent; a class; or an object with ``predict``."""
+AgentSource = str | bytes | type | Network | Predictor
+"""A name or an import path; the bytes of a saved agent; a class; a trained partner; or an object with ``predict``."""
+
+_SHIPPED_NAME = re.compile(r"(decisiongym/)?\w+-v\d+(/[\w-]+)+")
 
 
 def agent_source(given: object, role: str = "an agent") -> AgentSource:
@@ -37,6 +42,8 @@ def agent_source(given: object, role: str = "an agent") -> AgentSource:
     if isinstance(given, str):
         if is_saved_agent(given) or _looks_like_a_path(given):
             return read_saved_agent(given)
+        return given
+    if isinstance(given, Network):
         return given
     if not callable(getattr(given, "predict", None)):
         raise InputError(f"{role} is a name, a saved agent or an object with predict, not {given!r:.60}")
@@ -66,16 +73,29 @@ def is_saved_agent(name: str) -> bool:
     """Return whether this names a file, rather than a registered agent or a class."""
     if name.lower() in lookup.list_agents():
         return False
+    if _shipped_file(name) is not None:
+        return True
     return name.lower().endswith(".zip") or os.path.isfile(locate(name)) or os.path.isfile(locate(f"{name}.zip"))
 
 
 def read_saved_agent(name: str) -> bytes:
-    """Return the bytes of a saved agent. As in Stable-Baselines3, ``.zip`` may be left off its name."""
+    """Return the bytes of a saved agent or a shipped one. As in Stable-Baselines3, ``.zip`` may be left off."""
     path = locate(name)
     with_suffix = locate(f"{name}.zip")
     if not path.is_file() and with_suffix.is_file():
         path = with_suffix
+    if not path.is_file():
+        shipped = _shipped_file(name)
+        if shipped is not None:
+            return read_archive(shipped)
+        if _SHIPPED_NAME.fullmatch(name) and not path.parent.is_dir():
+            raise InputError(f"no such file, and {unknown_name('shipped agent', name, registry.shipped_agents)}")
     return read_archive(path)
+
+
+def _shipped_file(name: str) -> Path | None:
+    wanted = name.lower().removeprefix("decisiongym/")
+    return next((path for known, path in registry.shipped_agents.items() if known.lower() == wanted), None)
 
 
 def is_sb3_model(agent: object) -> bool:

@@ -3,6 +3,7 @@
 _MOVED = {
     "decisiongym.agents.causal.": "decisiongym.agents.bandits.",
     "decisiongym.agents.cloning.": "decisiongym.agents.imitation.",
+    "decisiongym.agents.kitchen.fcp:": "decisiongym.agents.population.methods:",
     "decisiongym.agents.random_agent:": "decisiongym.agents.common.random_agent:",
     "decisiongym.agents.stage_graph.reinforced:": "decisiongym.agents.stage_graph.fine_tuning:",
     "decisiongym.agents.team_ppo.learner:TeamPPO": "decisiongym.agents.ppo.methods:SelfPlay",

@@ -1,25 +1,37 @@
 """Pools of partners or opponents, as a user names them."""
 
 import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from decisiongym.core import pickling
+from decisiongym.core import pickling, registry
 from decisiongym.core.agent_source import AgentSource, agent_source, default_label
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.options import Natural, checked
 from decisiongym.core.records import digest
+from decisiongym.core.io.text import locate
+from decisiongym.core.network import Network, TaskConditions
+from decisiongym.core.trained_pool import SPLITS as SPLITS
+from decisiongym.core.trained_pool import BestResponse, TrainedPool, names_a_pool, read_pool
 
-SPLITS = ("train", "validation", "test")
 DEFAULT: Literal["default"] = "default"
 """Stands for the task's own pool."""
 
-Pools = Mapping[str, Sequence[str | Mapping[str, Any]]]
+Pools = Mapping[str, Sequence["str | Mapping[str, Any] | Partner"]]
 """A task's own pools. For each split: agents' names, or tables of a ``name``, a ``label`` and settings."""
 
 # The keys of a partner's table that are not settings of its agent.
 _PARTNER_FIELDS: dict[str, Any] = {"label": str, "seed": Natural, "steps": Natural | None, "options": dict[str, Any]}
+
+
+class PoolOrigin(NamedTuple):
+    """The stored pool that a partner comes from."""
+
+    name: str
+    """What error messages call it."""
+    conditions: TaskConditions
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +48,9 @@ class Partner:
     """If set, a comparison has yet to train it for this many steps."""
     options: dict[str, Any] = field(default_factory=dict)
     """The options of the task that are changed for that training."""
+    response: BestResponse | None = None
+    """The best teammate that is known for it, if it is a held-out member of a trained pool."""
+    origin: PoolOrigin | None = None
 
     @property
     def is_scripted(self) -> bool:
@@ -44,8 +59,10 @@ class Partner:
 
     @functools.cached_property
     def digest(self) -> str:
-        """A digest of everything that its play depends on."""
+        """A digest of everything that its play, and a score beside it, depend on."""
         source = self.source
+        if isinstance(source, Network):
+            return digest([source.digest, self.response])
         has_record = hasattr(source, "to_record") and not isinstance(source, type)
         if not (isinstance(source, str | bytes) or has_record):
             source = pickling.dumps(source)
@@ -109,6 +126,7 @@ def parse_pools(given: object) -> ParsedPools:
     """Parse the option ``partners``: one pool for all splits, or a table with a pool for some of them.
 
     A split that the table leaves out gets the task's own pool, for which ``"default"`` also stands within a list.
+    The folder of a trained pool stands for its members of the split at hand.
 
     Raises:
         InputError: A split is unknown, a pool is empty, or an entry is no partner.
@@ -118,23 +136,53 @@ def parse_pools(given: object) -> ParsedPools:
     if _is_default(given):
         return DEFAULT
     if not isinstance(given, Mapping) or any(str(key).lower() == "name" for key in given):
-        return dict.fromkeys(SPLITS, _parse_pool(given))
+        entries = _parse_pool(given)
+        return {split: _in_split(entries, split) for split in SPLITS}
     pools = {str(split).lower(): _parse_pool(pool) for split, pool in given.items()}
     for split in pools:
         if split not in SPLITS:
             raise InputError(f"partners: {unknown_name('split', split, SPLITS)}")
-    return {split: pools.get(split, [DEFAULT]) for split in SPLITS}
+    return {split: _in_split(pools.get(split, [DEFAULT]), split) for split in SPLITS}
 
 
 def _is_default(entry: object) -> bool:
     return isinstance(entry, str) and entry.lower() == DEFAULT
 
 
-def _parse_pool(given: object) -> list[PoolEntry]:
+class _OpenedPool(NamedTuple):
+    name: str
+    pool: TrainedPool
+
+
+def _parse_pool(given: object) -> list[PoolEntry | _OpenedPool]:
     entries = given if isinstance(given, list | tuple) else [given]
     if not entries:
         raise InputError("a pool of partners is empty")
-    return [DEFAULT if _is_default(entry) else parse_partner(entry) for entry in entries]
+    return [_parse_entry(entry) for entry in entries]
+
+
+def _parse_entry(entry: object) -> PoolEntry | _OpenedPool:
+    if _is_default(entry):
+        return DEFAULT
+    if isinstance(entry, str | os.PathLike):
+        name = os.fspath(entry)
+        if name.lower() not in registry.all_agents() and names_a_pool(locate(name)):
+            return _OpenedPool(f"the pool {name}", read_pool(locate(name)))
+    return parse_partner(entry)
+
+
+def _in_split(entries: Sequence[PoolEntry | _OpenedPool], split: str) -> list[PoolEntry]:
+    expanded: list[PoolEntry] = []
+    for entry in entries:
+        expanded += partners_of(entry.pool, split, entry.name) if isinstance(entry, _OpenedPool) else [entry]
+    return expanded
+
+
+def partners_of(pool: TrainedPool, split: str, name: str) -> list[Partner]:
+    """Return the members of one split of a trained pool. ``name`` is what error messages call the pool."""
+    origin = PoolOrigin(name, pool.conditions)
+    members = pool.members[split]
+    return [Partner(member.label, member.network, response=member.response, origin=origin) for member in members]
 
 
 def pool_of(pools: ParsedPools, split: str, defaults: Callable[[], Pools]) -> list[Partner]:

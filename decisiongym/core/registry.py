@@ -44,6 +44,10 @@ external_tasks: dict[str, str] = {}
 """By library: the task class that stands for any of that library's own environments."""
 suites: dict[str, Path] = {}
 """The bundled experiment files, by name."""
+shipped_pools: dict[str, Path] = {}
+"""The files of the trained pools, by names such as ``Kitchen-v1/cramped_room``."""
+shipped_agents: dict[str, Path] = {}
+"""The files of the trained baselines, by names such as ``Kitchen-v1/cramped_room/mep``."""
 commands: dict[str, str] = {}
 """The settings' own commands: by name, a module with ``add_arguments(parser)`` and ``run(arguments)``."""
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -11,6 +12,10 @@ from typing_extensions import TypeVar
 
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
+from decisiongym.core.events import EventCounter
+from decisiongym.core.network import TaskConditions
+from decisiongym.core.importing import path_of
+from decisiongym.core.records import digest, to_json
 from decisiongym.core.options import Count, Natural, option
 from decisiongym.core.partner import (
     ParsedPools,
@@ -31,7 +36,8 @@ class PartnerOptions:
     """Who shares the team's seats with the user."""
 
     partners: Any = option(
-        None, "Agents' names, saved agents or models: one pool, or one for each split. 'default': the task's own."
+        None, "Agents' names, saved agents, models or a trained pool's folder: one pool, or one for each split. "
+        "'default': the task's own."
     )
     num_controlled: Count | tuple[Count, ...] | None = option(
         None, "How many of the team's seats are the user's, or several numbers to draw from at each reset."
@@ -92,6 +98,36 @@ class TeamTask(Task[TeamOptionsT]):
             raise InputError(f"num_controlled = {self.options.num_controlled}: the team has {self.team_size} seats")
         if self.options.seat is not None and self.options.seat >= self.team_size:
             raise InputError(f"seat = {self.options.seat}: the team's seats are 0 to {self.team_size - 1}")
+        self._check_trained_pools()
+
+    def _check_trained_pools(self) -> None:
+        origins = {partner.origin.name: partner.origin for partner in self.given_partners() if partner.origin}
+        for origin in origins.values():
+            difference = origin.conditions.difference(self.conditions_for_partners)
+            if difference is not None:
+                raise InputError(f"{origin.name} does not fit this task: {difference}")
+
+    def pool_conditions(self) -> dict[str, Any]:
+        """Return what a task must share with this one for trained partners to suit both.
+
+        By default these are its ``conditions``, or if it states none, all its options but the seating and the horizon.
+        """
+        stated = self.conditions()
+        if stated is not None:
+            return stated
+        free = {"horizon", *(field.name for field in dataclasses.fields(TeamOptions))}
+        return {name: value for name, value in self.to_record()["options"].items() if name not in free}
+
+    @functools.cached_property
+    def conditions_for_partners(self) -> TaskConditions:
+        """Its ``pool_conditions`` as a pool stores them. A subclass of a registered task plays that task's game."""
+        registered = [registry.name_of_task(kind) for kind in type(self).__mro__]
+        name = next((name for name in registered if name in registry.environments), path_of(type(self)))
+        return TaskConditions(re.sub(r"-v\d+$", "", name), to_json(self.pool_conditions(), digest))
+
+    def event_counter(self) -> EventCounter:
+        """Return a new counter of what players do, for which biased partners are paid. By default it counts actions."""
+        return EventCounter(self.action_space)
 
     @property
     def team_size(self) -> int:
@@ -118,8 +154,12 @@ class TeamTask(Task[TeamOptionsT]):
         return pool_of(self.options.partners, self.options.split, self.default_partners)
 
     def default_partners(self) -> Pools:
-        """Return the task's own pool for each split. They are scripted, and frozen with the id's version."""
+        """Return the task's own pool for each split. They are frozen with the id's version."""
         return random_pools()
+
+    def default_partners_identity(self) -> object:
+        """Return a record of the task's own pools, for ``identity``."""
+        return self.default_partners()
 
     def with_partners(self) -> Self:
         """Return the task with its own partners, unless it has some already."""
@@ -178,7 +218,7 @@ class TeamTask(Task[TeamOptionsT]):
         return record
 
     def identity(self) -> list[Any]:
-        identity = [*super().identity(), _digests(self.options.partners), self.default_partners()]
+        identity = [*super().identity(), _digests(self.options.partners), self.default_partners_identity()]
         if self.given_opponents is not None:
             identity.append(_digests(self.given_opponents))
         return identity

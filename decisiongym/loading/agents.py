@@ -16,6 +16,8 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.importing import load_object
 from decisiongym.core.io import archive
 from decisiongym.core.io.text import FilePath
+from decisiongym.core.network import Network
+from decisiongym.loading.frozen import FrozenPolicy
 from decisiongym.core.partner import Partner
 from decisiongym.core.records import check_format
 from decisiongym.core.task import Task
@@ -39,6 +41,8 @@ def build_agent(
     """
     if isinstance(source, bytes):
         return agent_from_bytes(source, label)
+    if isinstance(source, Network):
+        return FrozenPolicy(task, source)
     if isinstance(source, str | type):
         return make_agent(source, task, seed, **(settings or {}))
     return source
@@ -130,7 +134,8 @@ def load_agent(path: FilePath, device: "str | torch.device | None" = None) -> An
     Our files hold no pickle. Opening an archive of SB3's runs pickle, as SB3 does, so open only those that you trust.
 
     Args:
-        path: The file. Its ``.zip`` may be left off.
+        path: The file, whose ``.zip`` may be left off; or the name of a shipped baseline, such as
+            ``Kitchen-v1/coordination_ring/mep``. ``decisiongym list`` names those.
         device: The PyTorch device for its network, if it has one, such as ``cpu`` or ``cuda:1``. By default one of ours
             opens on the device that it was saved from, or on the CPU if this machine lacks that. SB3's open on the CPU.
 

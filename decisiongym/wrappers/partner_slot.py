@@ -7,6 +7,7 @@ import numpy as np
 
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
+from decisiongym.core.network import Network
 from decisiongym.core.partner import Partner
 from decisiongym.core.simulator import Simulator
 from decisiongym.core.spaces import by_row, shape_of
@@ -30,7 +31,7 @@ def _build(partner: Partner, task: Task, form: str | None) -> _BuiltAgent:
     cache = task.seated if isinstance(task, TeamTask) else {}
     if partner not in cache:
         adapter = AgentAdapter(agent_of(partner, task.replace(observation=form or task.options.observation)))
-        is_built_here = isinstance(partner.source, str | type)  # The user may have altered an object of their own.
+        is_built_here = isinstance(partner.source, str | type | Network)  # The user may have altered their own object.
         styled = styled_policy(adapter, task) if is_built_here else None
         cache[partner] = _BuiltAgent(adapter, seat_policy(adapter), styled)
     return cache[partner]

@@ -8,7 +8,7 @@ import numpy as np
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.jit.kernels import compiled, kernel
 from decisiongym.core.lanes import Record, Stream, stored
-from decisiongym.core.simulator import Buffers, Seating, Simulator
+from decisiongym.core.simulator import Buffers, Seating, Simulator, wrappers_of
 from decisiongym.core.streams import below, uniform
 from decisiongym.core.team import PartnerOptions, TeamTask
 from decisiongym.wrappers.pool_players import SeatDraw
@@ -16,6 +16,7 @@ from decisiongym.wrappers.pool_wrapper import PoolWrapper
 
 _NOT_FORCED = -1
 _NO_PARTNER = -1
+_TICKETS_PER_MEMBER = 256
 
 
 class PartnerDraws(Stream):
@@ -39,7 +40,8 @@ class SeatingParams(NamedTuple):
     team_size: int
     pinned_seat: int
     """The seat that is always controlled, or -1."""
-    pool_size: int
+    tickets: np.ndarray
+    """The members' places in the pool, each as often as it is likely to be drawn."""
     episodes_per_partner: int
     controlled_counts: np.ndarray
 
@@ -61,7 +63,7 @@ def _seat_lane(
 ) -> None:
     """Draw one lane's partner, its number of controlled seats, a key for each seat's memory, and who sits where."""
     # Both are drawn even if they are forced, so that forcing one leaves the later draws as they are.
-    partner = below(draws, params.pool_size)
+    partner = params.tickets[below(draws, len(params.tickets))]
     count = params.controlled_counts[below(draws, len(params.controlled_counts))]
     if forced.partner != _NOT_FORCED:
         partner = forced.partner
@@ -126,7 +128,7 @@ class Partners(PoolWrapper):
         self._params = SeatingParams(
             team_size=task.team_size,
             pinned_seat=_NOT_FORCED if task.options.seat is None else task.options.seat,
-            pool_size=len(self.members),
+            tickets=np.arange(len(self.members)),
             episodes_per_partner=task.options.episodes_per_partner,
             controlled_counts=np.array(task.controlled_counts, np.int64),
         )
@@ -139,6 +141,16 @@ class Partners(PoolWrapper):
             keys=np.zeros(self.controlled.shape, np.uint64),
         )
         self._lane_marks_seats = "controlled" in (self.states.dtype.names or ())
+
+    def set_odds(self, odds: np.ndarray) -> None:
+        """From now on, draw each member of the pool in proportion to its number here, and none never."""
+        counts = np.ceil(odds / odds.mean() * _TICKETS_PER_MEMBER).astype(np.int64)
+        self._params = self._params._replace(tickets=np.repeat(np.arange(len(odds)), counts))
+
+    @property
+    def just_drawn(self) -> np.ndarray:
+        """(lanes,): whether the present episode is the first with these partners."""
+        return self.draws["episodes_left"] == self._params.episodes_per_partner
 
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
         if options:
@@ -180,3 +192,8 @@ class Partners(PoolWrapper):
         if self._lane_marks_seats:
             _copy_marks(self._draw.redrawn, self.controlled, self.states)
         return self._draw
+
+
+def partners_in(simulator: Simulator) -> Partners | None:
+    """Return the simulator's ``partners`` wrapper, if it has one."""
+    return next((wrapper for wrapper in wrappers_of(simulator) if isinstance(wrapper, Partners)), None)

@@ -74,7 +74,7 @@ class SeparatePlayers:
 
 
 class BatchedPlayers:
-    """Scripted members that differ only in style. One call plays them all, however large the pool is.
+    """Members that differ only in style, as a scripted agent's or a network's weights. One call plays them all.
 
     A row is one seat of one lane. Their memory is small, so every row has some, and nothing is moved at a reset.
     The methods are those of ``SeparatePlayers``.
@@ -102,7 +102,7 @@ class BatchedPlayers:
             array[rows] = values
 
     def tell(self, rewards: np.ndarray, operations: np.ndarray) -> None:
-        """Scripted members do not listen."""
+        """Such members do not listen."""
 
     def choose(self, simulator: Simulator, due: np.ndarray, began: np.ndarray, out: np.ndarray) -> None:
         _mark_rows(due, began, self._member_by_row, self._style_by_row, self._episode_start)
@@ -145,9 +145,10 @@ class BatchedPlayers:
 
 
 def players_for(members: Sequence[PartnerSlot], task: Task, lanes: int) -> SeparatePlayers | BatchedPlayers:
-    """Return the members as one batch if they are all one scripted agent in different styles, or else separately."""
+    """Return the members as one batch if they differ only in their styles or weights, or else separately."""
     styled = [member.styled for member in members if member.styled is not None]
-    if len(styled) == len(members) and len({type(agent) for agent in styled}) == 1:
+    kinds = {(type(agent), agent.observation, agent.styles.shape) for agent in styled}
+    if len(styled) == len(members) and len(kinds) == 1:
         return BatchedPlayers(styled, task, lanes)
     return SeparatePlayers(members)
 

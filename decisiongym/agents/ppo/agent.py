@@ -141,6 +141,15 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
             return self.settings.share_parameters or self.task.seats == 1
         return not (self.plays_opposed_seats and opposed_seats(self.task))
 
+    @property
+    def _network_count(self) -> int:
+        return 1 if self._shares_parameters else self.task.seats
+
+    @property
+    def _critic_features(self) -> int:
+        """How many features a central critic sees beside the actor's."""
+        return spaces.flatdim(self.task.forms["state"].space)
+
     @functools.cached_property
     def policy(self) -> Policy:
         """All that it learns. It is built on first use."""
@@ -150,7 +159,7 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         features = spaces.flatdim(self._input_space)
         architecture = self._architecture()
         networks = []
-        for number in range(1 if self._shares_parameters else self.task.seats):
+        for number in range(self._network_count):
             module = self._build_in_torch(number) if self._has_torch_parts else None
             networks.append(ActorCritic(architecture, self._distribution, uses_muon, rng, module))
         teammates = None
@@ -172,7 +181,7 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
             inputs += self.settings.embedding
         actor = self._trunk_kind
         if self.central_critic:
-            critic_inputs = inputs + spaces.flatdim(self.task.forms["state"].space)
+            critic_inputs = inputs + self._critic_features
             critic = actor if actor in BUILT_IN else "mlp"
             return Architecture(actor, critic, inputs, critic_inputs, self.settings.width)
         return Architecture(actor, None if self.settings.share_trunk else actor, inputs, inputs, self.settings.width)
@@ -239,6 +248,8 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         if self._filters:
             observation = self._filters.observe(memory[_ACTING_ARRAYS:], observation, starts)
 
+        if self.settings.keep_memory:
+            starts = np.zeros_like(starts)  # Memory is fresh from ``initial_state``, and is never cleared.
         inputs = np.empty((rows, policy.actor_inputs), np.float32)
         encoder_inputs = np.empty((rows, policy.features + acting.last_action.shape[1]), np.float32)
         network_memory = NetworkMemory(acting.actor, acting.encoder, acting.last_action, critic=acting.actor[:, :0])

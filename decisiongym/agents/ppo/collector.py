@@ -1,7 +1,8 @@
 """Playing a batch of lanes with the policy, from one rollout to the next."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -15,6 +16,7 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.jit.numerics import aligned_zeros
 from decisiongym.core.records import to_json
 from decisiongym.core.simulator import STEP, Simulator
+from decisiongym.wrappers.partners import partners_in
 from decisiongym.core.spaces import by_row, flatten_rows
 
 _MOST_INPUTS = 2**30  # In a rollout: 4 GiB.
@@ -28,30 +30,35 @@ def feature_rows(space: spaces.Space, batch: np.ndarray) -> np.ndarray:
     return flatten_rows(space, batch)
 
 
+class Wiring(NamedTuple):
+    """How a method connects its policy to a simulator."""
+
+    network_by_seat: np.ndarray
+    """(lanes, seats): the network that plays each seat, where the policy has several."""
+    critic_view: Callable[[Simulator], np.ndarray]
+    """Gives the further features of a central critic."""
+    reward_weights: np.ndarray | None
+    """The weight of each objective, where rewards are vectors."""
+    notes_partners_actions: bool
+    """Whether the rollout must hold what the partners really did."""
+    keeps_memory: bool
+    """Whether memory lasts until the partners are drawn anew."""
+
+
 class Collector:
-    """Keeps every seat's view, the partners' too.
+    """Keeps every seat's view, the partners' too."""
 
-    Args:
-        reward_weights: Of each objective, where rewards are vectors.
-        notes_partners_actions: Whether the rollout must hold what the partners really did.
-    """
-
-    def __init__(
-        self,
-        policy: Policy,
-        simulator: Simulator,
-        steps: int,
-        reward_weights: np.ndarray | None,
-        notes_partners_actions: bool,
-    ) -> None:
+    def __init__(self, policy: Policy, simulator: Simulator, steps: int, wiring: Wiring) -> None:
         self._policy = policy
-        self._simulator = simulator
-        self._reward_weights = reward_weights
-        self._notes_partners_actions = notes_partners_actions
+        self.simulator = simulator
+        self._reward_weights = wiring.reward_weights
+        self._notes_partners_actions = wiring.notes_partners_actions
+        self._critic_view = wiring.critic_view
+        self._remembered_partners = partners_in(simulator) if wiring.keeps_memory else None
         lanes = simulator.lanes
         seats = simulator.task.seats
         self._rows = lanes * seats
-        self._seats = np.tile(np.arange(seats), lanes)
+        self._seats = wiring.network_by_seat.ravel()
         self._step_all = np.full(lanes, STEP, np.uint8)
         self._starts = np.ones(self._rows, bool)
         self._memory = policy.new_memory(self._rows)
@@ -68,7 +75,7 @@ class Collector:
                 f"a rollout of {steps:,} steps in {lanes:,} lanes would hold {steps * self._rows * width:,} inputs, "
                 f"and the limit is {_MOST_INPUTS:,}. Use fewer lanes or n_steps"
             )
-        has_masks = self._simulator.task.action_masks(self._simulator.states) is not None
+        has_masks = self.simulator.task.action_masks(self.simulator.states) is not None
         encoder_width = policy.features + policy.actions.width if policy.teammates else 0
         return Rollout(
             inputs=aligned_zeros(*shape, width),
@@ -89,7 +96,7 @@ class Collector:
 
     def begin(self, seed: int) -> None:
         """Begin an episode in every lane."""
-        self._observation = self._simulator.restart(np.ones(self._simulator.lanes, bool), seed).observation
+        self._observation = self.simulator.restart(np.ones(self.simulator.lanes, bool), seed).observation
 
     def collect(self, rng: np.random.Generator, gamma: float) -> tuple[Rollout, float]:
         """The next rollout, and its mean reward before scaling."""
@@ -110,19 +117,20 @@ class Collector:
         np.copyto(rollout.next_values[:-1], rollout.values[1:], where=going_on[:-1])
         np.copyto(rollout.next_values[-1], self._look_ahead(), where=going_on[-1])
         mean_reward = float(rollout.rewards.mean())
-        rollout.rewards *= self._reward_scale(gamma)
+        rollout.reward_scale = self._reward_scale(gamma)
+        rollout.rewards *= rollout.reward_scale
         return rollout, mean_reward
 
     def _encode(self, memory: NetworkMemory, inputs: np.ndarray, encoder_inputs: np.ndarray, note: bool) -> None:
         """Write the networks' inputs for the present observations. With ``note``, the running moments see them."""
         policy = self._policy
-        simulator = self._simulator
+        simulator = self.simulator
         observations = feature_rows(simulator.observation_space, by_row(self._observation))
         policy.encode(observations, memory, self._starts, inputs, encoder_inputs)
         if note:
             policy.observation_moments.note(observations)
         if policy.state_features:
-            states = feature_rows(simulator.task.forms["state"].space, by_row(simulator.observe("state")))
+            states = self._critic_view(simulator)
             policy.encode_states(states, inputs)
             if note:
                 policy.state_moments.note(states)
@@ -131,7 +139,7 @@ class Collector:
         """Note what each seat sees, and sample its action."""
         policy = self._policy
         rollout = self.rollout
-        simulator = self._simulator
+        simulator = self.simulator
         memory = self._memory
         inputs = by_row(rollout.inputs[step])
         self._encode(memory, inputs, by_row(rollout.encoder_inputs[step]), note)
@@ -150,7 +158,7 @@ class Collector:
         """Play the actions, note what came of them, and begin new episodes where some ended."""
         distribution = self._policy.actions
         rollout = self.rollout
-        simulator = self._simulator
+        simulator = self.simulator
         actions = by_row(rollout.actions[step])
         played = distribution.to_task(actions)
         if played.dtype.kind == "f" and not np.isfinite(played).all():
@@ -170,8 +178,10 @@ class Collector:
         if np.count_nonzero(ended):
             if np.count_nonzero(after.truncated):
                 np.copyto(rollout.next_values[step], self._look_ahead(), where=after.truncated[:, None])
-            self._starts.reshape(len(ended), -1)[...] = ended[:, None]
             self._observation = simulator.restart(ended).observation
+            partners = self._remembered_partners
+            forgotten = ended if partners is None else ended & partners.just_drawn
+            self._starts.reshape(len(ended), -1)[...] = forgotten[:, None]
 
     def _look_ahead(self) -> np.ndarray:
         """The values of the present observations, as (lanes, seats). No memory moves on."""
@@ -181,19 +191,19 @@ class Collector:
         self._encode(memory, inputs, self._spare_encoder_inputs, note=False)
         outputs = policy.outputs(inputs, memory.actor, self._starts, self._seats)
         values = policy.values(outputs, inputs, memory.critic, self._starts, self._seats)
-        return values.reshape(self._simulator.lanes, -1)
+        return values.reshape(self.simulator.lanes, -1)
 
-    def _reward_scale(self, gamma: float) -> np.float32:
+    def _reward_scale(self, gamma: float) -> float:
         """One over the root mean square of the discounted rewards to a rollout's end, over all rollouts so far."""
         moments = self._policy.return_moments
         moments.note(discounted_sums(self.rollout.rewards, self.rollout.ended, gamma).reshape(-1, 1))
         moments.update()
-        return np.float32(1 / np.sqrt(moments.variance + moments.mean**2 + 1e-8))
+        return float(np.float32(1 / np.sqrt(moments.variance + moments.mean**2 + 1e-8)))
 
     def state(self) -> dict[str, Any] | None:
         """All that the next rollout depends on. None where an environment or a partner holds more than arrays."""
         try:
-            snapshot = to_json(self._simulator.snapshot(), _plain_array)
+            snapshot = to_json(self.simulator.snapshot(), _plain_array)
         except (InputError, TypeError):
             return None
         progress = {
@@ -205,7 +215,7 @@ class Collector:
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from what ``state`` gave."""
-        self._simulator.restore(_with_tuples(state["simulator"]))
+        self.simulator.restore(_with_tuples(state["simulator"]))
         self._observation = state["observation"]
         self._starts[...] = state["starts"]
         self._memory = NetworkMemory(*state["memory"])

@@ -10,7 +10,9 @@ import numpy as np
 from decisiongym.agents.common import schedules
 from decisiongym.agents.ppo.agent import PolicyAgent, PPOSettingsT
 from decisiongym.agents.ppo.batch import Batch
-from decisiongym.agents.ppo.collector import Collector
+from decisiongym.agents.ppo.collector import Collector, Wiring, feature_rows
+from decisiongym.core.simulator import Simulator
+from decisiongym.core.spaces import by_row
 from decisiongym.agents.ppo.compiled.gradient import CompiledGradient
 from decisiongym.agents.ppo.divergence import DivergedError
 from decisiongym.agents.ppo.minibatches import Losses, LossWeights, row_groups, samples_of, shuffled
@@ -48,6 +50,8 @@ class PPO(PolicyAgent[PPOSettingsT]):
 
     critic_learns_from_partners: ClassVar[bool] = False
     """Whether the critic is fitted to the partners' seats too. The actor learns from the controlled seats alone."""
+    least_entropy_weight: float = 0.0
+    """Annealing does not take the entropy's weight below this."""
     team_value_weight: float = 0.0
     """β, the weight of ½(G − ΣV)², where G is the ``team_returns`` that ``estimate_returns`` gives."""
 
@@ -72,6 +76,18 @@ class PPO(PolicyAgent[PPOSettingsT]):
     def training_wrap(self) -> Wrap:
         """Return the wrappers that it trains behind. Opposed seats that nobody plays get random opponents."""
         return with_opponents(self.task, self.settings.wrap)
+
+    def training_simulator(self) -> Simulator:
+        """Build the simulator that it trains in."""
+        return make_simulator(self.training_task(), self.settings.lanes, wrap=self.training_wrap())
+
+    def _network_by_seat(self) -> np.ndarray:
+        """(lanes, seats): the network that plays each seat in training, where there are several."""
+        return np.tile(np.arange(self.task.seats), (self.settings.lanes, 1))
+
+    def _critic_view(self, simulator: Simulator) -> np.ndarray:
+        """What a central critic sees beside the actor's inputs, with a row for each seat of each lane."""
+        return feature_rows(simulator.task.forms["state"].space, by_row(simulator.observe("state")))
 
     def train(self, budget: int, done: int) -> Iterator[int]:
         settings = self.settings
@@ -119,7 +135,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
         settings = self.settings
         policy = self.policy
         sizes = StepSizes(remaining * settings.learning_rate, remaining * settings.muon_rate, settings.weight_decay)
-        entropy_weight = remaining**settings.entropy_decay * settings.ent_coef
+        entropy_weight = max(remaining**settings.entropy_decay * settings.ent_coef, self.least_entropy_weight)
         weights = LossWeights(settings.clip_range, entropy_weight, settings.vf_coef, self.team_value_weight)
         if policy.teammates is not None:
             lanes = row_groups(np.ones_like(rollout.controlled), whole_sequences=True, whole_lanes=True)
@@ -133,7 +149,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
         for number, (network, gradient) in enumerate(zip(policy.networks, gradients, strict=True)):
             learned = rollout.controlled | self.critic_learns_from_partners
             if len(policy.networks) > 1:
-                learned &= np.arange(self.task.seats) == number
+                learned &= self._network_by_seat() == number
             groups = row_groups(learned, network.has_memory, whole_lanes=bool(self.team_value_weight))
             for _ in range(settings.n_epochs):
                 for rows in self._minibatches(groups, rng):
@@ -149,11 +165,14 @@ class PPO(PolicyAgent[PPOSettingsT]):
 
     def _start_collecting(self, seed: int) -> Collector:
         """A collector at the start of new episodes, or where the checkpoint that was opened had left them."""
-        simulator = make_simulator(self.training_task(), self.settings.lanes, wrap=self.training_wrap())
-        notes_partners_actions = self.models_teammates or self._overrides("extra_loss", PPO)
-        self._collector = Collector(
-            self.policy, simulator, self.settings.n_steps, self._reward_weights(), notes_partners_actions
+        wiring = Wiring(
+            network_by_seat=self._network_by_seat(),
+            critic_view=self._critic_view,
+            reward_weights=self._reward_weights(),
+            notes_partners_actions=self.models_teammates or self._overrides("extra_loss", PPO),
+            keeps_memory=self.settings.keep_memory,
         )
+        self._collector = Collector(self.policy, self.training_simulator(), self.settings.n_steps, wiring)
         self._collector.begin(seed)
         if self._resumed_episodes is not None:
             try:

@@ -35,6 +35,11 @@ class Moments:
         """Which features are not ignored."""
         self._scale = self.heeded / np.sqrt(self.variance + np.float32(_LEAST_VARIANCE))
 
+    @property
+    def scale(self) -> np.ndarray:
+        """What each feature is multiplied by, once its mean is taken off."""
+        return self._scale
+
     def note(self, rows: np.ndarray) -> None:
         """Count a (rows, features) batch in at the next ``update``."""
         _add_sums(rows, self._sums[0], self._sums[1])

@@ -121,16 +121,17 @@ class Policy:
         outputs = np.zeros((len(inputs), width), np.float32)
         for seat, network in enumerate(self.networks):
             if len(rows := np.flatnonzero(seats == seat)):
-                remembered = memory[rows]
-                outputs[rows] = getattr(network, tower).forward(inputs[rows], remembered, starts[rows])
-                memory[rows] = remembered
+                remembered = memory.take(rows, axis=0)
+                outputs[rows] = getattr(network, tower).forward(inputs.take(rows, axis=0), remembered, starts[rows])
+                if memory.size:
+                    memory[rows] = remembered
         return outputs
 
     def sample(
         self, outputs: np.ndarray, noise: np.ndarray, seats: np.ndarray, actions: np.ndarray, log_probs: np.ndarray
     ) -> None:
         """Write an action for each row, and its log-probability."""
-        if len(self.networks) == 1:
+        if len(self.networks) == 1 or not self.networks[0].log_deviations.size:
             self.actions.sample(outputs, self.networks[0].log_deviations, noise, actions, log_probs)
             return
         for seat, network in enumerate(self.networks):

@@ -49,7 +49,7 @@ class Rollout:
     ended: np.ndarray
     """(steps, lanes): whether the step was an episode's last."""
     starts: np.ndarray
-    """Whether the step was an episode's first."""
+    """Whether the networks' memory was cleared before the step, as it is at an episode's start."""
     controlled: np.ndarray
     """Whether the learner held the seat."""
     partner: np.ndarray
@@ -58,6 +58,8 @@ class Rollout:
     """For POAM: the standardised observation, then the action before it. Otherwise it has no columns."""
     memory: NetworkMemory
     """Before the first step."""
+    reward_scale: float = 1.0
+    """What the rewards were multiplied by."""
 
 
 def by_row(array: np.ndarray) -> np.ndarray:

@@ -59,6 +59,9 @@ class PPOSettings:
 
     network: str = option("mlp", "`mlp`, `mingru`, `gru`, `cnn`, or the import path of your own torch module.")
     recurrent: bool = option(False, "Whether `mlp` stands for `gru`.")
+    keep_memory: bool = option(
+        False, "Whether the network's memory lasts through all episodes with one partner, not just through one."
+    )
     width: Width = option(64, "Units in each hidden layer.")
     share_trunk: bool = option(True, "Whether actor and critic share their hidden layers. A central critic never does.")
     share_parameters: bool | None = option(

@@ -34,8 +34,10 @@ def register() -> None:
     """Register the kitchen, its agents, its Evaluation and its tuned settings."""
     agents = "decisiongym.agents.kitchen"
     register_environment("decisiongym/Kitchen-v0", "decisiongym.envs.kitchen.task:Kitchen", _IMAGE_WARNINGS, team=True)
+    register_environment("decisiongym/Kitchen-v1", "decisiongym.envs.kitchen.v1:KitchenV1", _IMAGE_WARNINGS, team=True)
     registry.evaluations["kitchen"] = f"{__name__}.evaluation:Adaptation"
-    registry.register_agents(
-        {"cook": f"{agents}.cook:Cook", "fcp": f"{agents}.fcp:FCP", "coot": f"{agents}.coot:Coot"}, setting="kitchen"
-    )
+    registry.evaluations["kitchen-pools"] = "decisiongym.evaluation.best_response:ShareOfBestResponse"
+    for setting in ("kitchen", "kitchen-pools"):
+        registry.register_agents({"cook": f"{agents}.cook:Cook", "coot": f"{agents}.coot:Coot"}, setting)
+    registry.hyperparameters["kitchen-pools"] = f"{__name__}.hyperparameters:tuned_for_pools"
     registry.hyperparameters["kitchen"] = f"{__name__}.hyperparameters:tuned"

@@ -45,3 +45,7 @@ def _shaping(task: Kitchen) -> dict[str, Any]:
         return {}
     amounts = zip(EVENTS, task.layout.shaping, strict=True)
     return {"event_rewards": {event: float(amount) for event, amount in amounts if amount}}
+
+
+def tuned_for_pools(task: Kitchen) -> Tuned:
+    return tuned(task)

@@ -23,6 +23,7 @@ def register() -> None:
         }
     )
     methods = "decisiongym.agents.ppo.methods"
+    populations = "decisiongym.agents.population.methods"
     registry.register_agents({"ippo": f"{methods}:IPPO", "mappo": f"{methods}:MAPPO"}, registry.SEVERAL_SEATS)
     registry.register_agents(
         {
@@ -32,6 +33,10 @@ def register() -> None:
             "banzhaf-poam": f"{methods}:BanzhafPOAM",
             "shapley-ippo": f"{methods}:ShapleyIPPO",
             "shapley-poam": f"{methods}:ShapleyPOAM",
+            "fcp": f"{populations}:FCP",
+            "mep": f"{populations}:MEP",
+            "hsp": f"{populations}:HSP",
+            "brdiv": f"{populations}:BRDiv",
         },
         registry.ANY_TEAM,
     )

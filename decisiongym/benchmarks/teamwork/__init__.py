@@ -24,18 +24,21 @@ _PREY_WARNINGS = {
 
 
 def register() -> None:
-    """Register the three tasks, their scripted partners, their Evaluation and their tuned settings."""
+    """Register the tasks, their scripted partners, their Evaluation and their tuned settings."""
     envs = "decisiongym.envs.teamwork"
     register_environment("decisiongym/BitGame-v0", f"{envs}.bit_game.task:BitGame", _BIT_GAME_WARNINGS, team=True)
     register_environment(
         "decisiongym/PredatorPrey-v0", f"{envs}.predator_prey.task:PredatorPrey", _PREY_WARNINGS, team=True
     )
     register_environment("decisiongym/Foraging-v0", f"{envs}.foraging.task:Foraging", team=True)
+    register_environment("decisiongym/Foraging-v1", f"{envs}.foraging.v1:ForagingV1", team=True)
     registry.task_wrappers["prey"] = "decisiongym.wrappers.teamwork.prey:Prey"
     agents = "decisiongym.agents.teamwork"
-    registry.register_agents(
-        {"coin": f"{agents}.coin:Coin", "chaser": f"{agents}.chaser:Chaser", "forager": f"{agents}.forager:Forager"},
-        setting="teamwork",
-    )
+    chaser = {"chaser": f"{agents}.chaser:Chaser"}
+    forager = {"forager": f"{agents}.forager:Forager"}
+    registry.register_agents({"coin": f"{agents}.coin:Coin"} | chaser | forager, "teamwork")
+    registry.register_agents(chaser | forager, "teamwork-pools")
+    registry.evaluations["teamwork-pools"] = "decisiongym.evaluation.best_response:ShareOfBestResponse"
+    registry.hyperparameters["teamwork-pools"] = f"{__name__}.hyperparameters:tuned_for_pools"
     registry.evaluations["teamwork"] = f"{__name__}.evaluation:AdHocReturn"
     registry.hyperparameters["teamwork"] = f"{__name__}.hyperparameters:tuned"

@@ -20,3 +20,7 @@ def tuned(task: Task) -> Tuned:
         fast = {"steps": 600_000, "gamma": 0.95, "observation": "relative", "muon_rate": 0.1}
         return {"fast-ppo": fast, "fast-ppo/short": {"steps": 300_000}}
     return {}
+
+
+def tuned_for_pools(task: Task) -> Tuned:
+    return tuned(task)

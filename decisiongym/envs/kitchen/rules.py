@@ -67,7 +67,7 @@ class KitchenParams(NamedTuple):
     shaping: np.ndarray
     """What shaping pays the team for each event, before ``shaping_weight``."""
     event_rewards: np.ndarray
-    """What a cook alone is paid for each event."""
+    """What a cook alone is paid for each event: one list for both cooks, or one after the other."""
     horizon: int
     backdrop: np.ndarray
     """The part of the lossless encoding that never changes, flat."""
@@ -177,7 +177,7 @@ def _dish_is_useful(params: KitchenParams, lane: KitchenLane, active_pots: int) 
 def _record_event(params: KitchenParams, lane: KitchenLane, seat: int, event: int, rewards: np.ndarray) -> None:
     lane.events[seat, event] += 1
     lane.own_shaping[seat] += params.shaping[event]
-    rewards[seat] += params.event_rewards[event]
+    rewards[seat] += params.event_rewards[(seat * _EVENT_COUNT + event) % len(params.event_rewards)]
 
 
 @kernel

@@ -1,7 +1,7 @@
 """``Kitchen-v0``."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -10,6 +10,8 @@ from gymnasium import spaces
 from pydantic import Field
 
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.events import EventCounter
+from decisiongym.envs.kitchen.events import KitchenEvents
 from decisiongym.core.options import NonNegative, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions, TeamTask
@@ -93,10 +95,16 @@ class Kitchen(TeamTask[KitchenOptions]):
         self.loaded["layout"] = self.layout
         self.action_space = spaces.Discrete(codes.ACTION_COUNT)
         self.horizon = self.options.horizon
-        for event in self.options.event_rewards or {}:
-            if event not in codes.EVENTS:
-                raise InputError(f"event_rewards: {unknown_name('event', event, codes.EVENTS)}")
+        for rewards in self._event_rewards():
+            for event in rewards:
+                if event not in codes.EVENTS:
+                    raise InputError(f"event_rewards: {unknown_name('event', event, codes.EVENTS)}")
         self._check_cooking_rule()
+
+    def _event_rewards(self) -> Sequence[Mapping[str, float]]:
+        """One table for both cooks, or one for each."""
+        given = self.options.event_rewards or {}
+        return [given] if isinstance(given, Mapping) else given
 
     def _check_cooking_rule(self) -> None:
         automatic = self.options.cooking == "auto"
@@ -112,7 +120,7 @@ class Kitchen(TeamTask[KitchenOptions]):
         ranks = np.zeros(len(layout.tiles), np.int64)
         for cells in (layout.floor, layout.pots):
             ranks[cells] = np.arange(len(cells))
-        event_rewards = options.event_rewards or {}
+        event_rewards = [rewards.get(event, 0) for rewards in self._event_rewards() for event in codes.EVENTS]
         params = KitchenParams(
             tiles=layout.tiles,
             offsets=layout.offsets,
@@ -127,7 +135,7 @@ class Kitchen(TeamTask[KitchenOptions]):
             task_weight=float(options.task_weight),
             shaping_weight=float(options.shaping),
             shaping=layout.shaping,
-            event_rewards=np.array([event_rewards.get(event, 0) for event in codes.EVENTS], float),
+            event_rewards=np.array(event_rewards, float),
             horizon=self.horizon,
             backdrop=lossless.backdrop(layout),
         )
@@ -155,6 +163,13 @@ class Kitchen(TeamTask[KitchenOptions]):
             "layout": [row.replace("1", " ").replace("2", " ") for row in layout.rows],
             "recipes": recipes,
         }
+
+    def pool_conditions(self) -> dict[str, Any]:
+        """The horizon and added rewards may differ."""
+        return self.conditions() | {"start": self.layout.start}
+
+    def event_counter(self) -> EventCounter:
+        return KitchenEvents()
 
     def default_partners(self) -> Pools:
         return default_pools()

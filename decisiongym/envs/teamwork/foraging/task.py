@@ -10,6 +10,8 @@ from gymnasium import spaces
 from pydantic import Field
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.events import EventCounter
+from decisiongym.envs.teamwork.foraging.events import ForagingEvents
 from decisiongym.core.options import Count, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
@@ -153,6 +155,9 @@ class Foraging(Teamwork[ForagingOptions]):
         padded = np.tile([-1, -1, 0], (lanes, self.options.food, 1))
         padded[:, :items] = np.take_along_axis(food, order[..., None], axis=1)
         return padded
+
+    def event_counter(self) -> EventCounter:
+        return ForagingEvents(self.options.food)
 
     def default_partners(self) -> Pools:
         return scripted_pools("forager", _FORAGER_STYLES)
