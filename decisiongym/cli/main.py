@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from types import ModuleType
 
-from decisiongym.cli import compare, listing, play, report, rollout, train
+from decisiongym.cli import compare, listing, play, pool, report, rollout, train
 from decisiongym.console.output import BAD_INPUT, INTERRUPTED, Outcome, terminal
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
@@ -20,7 +20,15 @@ from decisiongym.core.version import __version__
 
 def _commands() -> dict[str, ModuleType]:
     """The shared commands, and then those that benchmarks have registered, by name."""
-    shared = {"compare": compare, "report": report, "train": train, "rollout": rollout, "play": play, "list": listing}
+    shared = {
+        "compare": compare,
+        "report": report,
+        "train": train,
+        "pool": pool,
+        "rollout": rollout,
+        "play": play,
+        "list": listing,
+    }
     registered = {name: importlib.import_module(path) for name, path in registry.commands.items()}
     return shared | registered
 

@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple
 from decisiongym.core import pickling, registry
 from decisiongym.core.agent_source import AgentSource, agent_source, default_label
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.io.text import locate
+from decisiongym.core.limits import Steps
+from decisiongym.core.network import Network, TaskConditions
 from decisiongym.core.options import Natural, checked
 from decisiongym.core.records import digest
-from decisiongym.core.io.text import locate
-from decisiongym.core.network import Network, TaskConditions
 from decisiongym.core.trained_pool import SPLITS as SPLITS
 from decisiongym.core.trained_pool import BestResponse, TrainedPool, names_a_pool, read_pool
 
@@ -23,7 +24,7 @@ Pools = Mapping[str, Sequence["str | Mapping[str, Any] | Partner"]]
 """A task's own pools. For each split: agents' names, or tables of a ``name``, a ``label`` and settings."""
 
 # The keys of a partner's table that are not settings of its agent.
-_PARTNER_FIELDS: dict[str, Any] = {"label": str, "seed": Natural, "steps": Natural | None, "options": dict[str, Any]}
+_PARTNER_FIELDS: dict[str, Any] = {"label": str, "seed": Natural, "steps": Steps | None, "options": dict[str, Any]}
 
 
 class PoolOrigin(NamedTuple):

@@ -13,9 +13,8 @@ from typing_extensions import TypeVar
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.events import EventCounter
-from decisiongym.core.network import TaskConditions
 from decisiongym.core.importing import path_of
-from decisiongym.core.records import digest, to_json
+from decisiongym.core.network import TaskConditions
 from decisiongym.core.options import Count, Natural, option
 from decisiongym.core.partner import (
     ParsedPools,
@@ -28,6 +27,7 @@ from decisiongym.core.partner import (
     random_pools,
 )
 from decisiongym.core.partner import Pools as Pools
+from decisiongym.core.records import digest, to_json
 from decisiongym.core.task import Task, TaskOptions
 
 
@@ -36,8 +36,9 @@ class PartnerOptions:
     """Who shares the team's seats with the user."""
 
     partners: Any = option(
-        None, "Agents' names, saved agents, models or a trained pool's folder: one pool, or one for each split. "
-        "'default': the task's own."
+        None,
+        "Agents' names, saved agents, models or a trained pool's folder: one pool, or one for each split. "
+        "'default': the task's own.",
     )
     num_controlled: Count | tuple[Count, ...] | None = option(
         None, "How many of the team's seats are the user's, or several numbers to draw from at each reset."
@@ -124,6 +125,10 @@ class TeamTask(Task[TeamOptionsT]):
         registered = [registry.name_of_task(kind) for kind in type(self).__mro__]
         name = next((name for name in registered if name in registry.environments), path_of(type(self)))
         return TaskConditions(re.sub(r"-v\d+$", "", name), to_json(self.pool_conditions(), digest))
+
+    def for_scoring(self) -> Self:
+        """Return the task without any rewards that its options add to help learning."""
+        return self
 
     def event_counter(self) -> EventCounter:
         """Return a new counter of what players do, for which biased partners are paid. By default it counts actions."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.limits import Episodes
 from decisiongym.core.lookup import make_task
 from decisiongym.core.options import Count, checked
 from decisiongym.core.partner import SPLITS, parse_partner
@@ -23,6 +24,7 @@ def returns_by_partner(runner: EpisodeRunner, seed: int, episodes: int) -> np.nd
         The returns as (repeats, numbers of controlled seats, partners), and then objectives if the reward has any.
     """
     assert isinstance(runner.task, TeamTask)
+    checked(Episodes, episodes, "episodes")
     counts = np.unique(runner.task.controlled_counts)
     pool_size = len(runner.task.pool)
     repeats = math.ceil(episodes / (len(counts) * pool_size))

@@ -17,10 +17,10 @@ from decisiongym.core.importing import load_object
 from decisiongym.core.io import archive
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.network import Network
-from decisiongym.loading.frozen import FrozenPolicy
 from decisiongym.core.partner import Partner
 from decisiongym.core.records import check_format
 from decisiongym.core.task import Task
+from decisiongym.loading.frozen import FrozenPolicy
 from decisiongym.loading.sb3_archive import load_sb3_archive
 
 if TYPE_CHECKING:

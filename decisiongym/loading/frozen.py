@@ -143,7 +143,13 @@ def _list_active(inputs: np.ndarray, relu: bool, active: np.ndarray, amounts: np
 
 @kernel
 def _apply_layer(
-    weights: np.ndarray, inputs: np.ndarray, relu: bool, size: int, active: np.ndarray, amounts: np.ndarray, out: np.ndarray
+    weights: np.ndarray,
+    inputs: np.ndarray,
+    relu: bool,
+    size: int,
+    active: np.ndarray,
+    amounts: np.ndarray,
+    out: np.ndarray,
 ) -> int:
     """Write the ``size`` outputs of the layer that ``weights`` begins with, and return the number of its weights.
 

@@ -69,7 +69,6 @@ SettingsT = TypeVar("SettingsT", bound=PopulationSettings, default=PopulationSet
 class BesidePopulation(PPO[SettingsT]):
     """PPO beside partners that it trains first, out of the same budget. A subclass says how, in ``trainers``."""
 
-    critic_learns_from_partners = True
     task: TeamTask
     _population: tuple[Partner, ...] = ()
 

@@ -1,14 +1,13 @@
 """The ways to train partners. Each is the one PPO, with networks that take roles in the team's seats."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
-from decisiongym.agents.population.freezing import FREEZABLE, freeze
+from decisiongym.agents.population.freezing import freezable, freeze
 from decisiongym.agents.population.wrappers import BiasRewards, RandomBursts
 from decisiongym.agents.ppo.actions import DiscreteActions
 from decisiongym.agents.ppo.learner import PPO
@@ -17,6 +16,7 @@ from decisiongym.agents.ppo.rollout import Rollout, by_row
 from decisiongym.agents.ppo.settings import PPOSettings
 from decisiongym.core.errors import InputError
 from decisiongym.core.limits import SmallCount
+from decisiongym.core.lookup import make_task
 from decisiongym.core.network import Network
 from decisiongym.core.options import NonNegative, option
 from decisiongym.core.simulator import Simulator, wrappers_of
@@ -25,7 +25,6 @@ from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 
 _ROBUST_ENTROPY_WEIGHT = 0.021
-_DEFAULT_BINS = 9
 # A bias grows to its full strength between these shares of the budget. From the start, a penalty would keep many
 # pairs from ever finding the task's own reward.
 _BIAS_BEGINS = 0.1
@@ -62,17 +61,10 @@ class Trainer(PPO[TrainerSettings]):
     """Whether it trains ``size`` partners together, rather than one."""
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
-        super().__init__(task, seed, **settings)
+        task = make_task(task)
+        super().__init__(task, seed, **freezable(type(self), task, settings))
         if self.settings.robust:
             self.least_entropy_weight = min(_ROBUST_ENTROPY_WEIGHT, self.settings.ent_coef)
-
-    @classmethod
-    def resolve_settings(cls, task: Task, settings: Mapping[str, Any]) -> Any:
-        settings = {**settings, **FREEZABLE}
-        needs_bins = isinstance(task.action_space, spaces.Box)
-        if needs_bins and super().resolve_settings(task, settings).action_bins is None:
-            settings["action_bins"] = _DEFAULT_BINS
-        return super().resolve_settings(task, settings)
 
     def pairs(self) -> list[Pair]:
         """Return the partners as they are now."""
@@ -180,7 +172,9 @@ class MaximumEntropy(_GroupTrainer):
         no_memory = np.zeros((len(inputs), 0), np.float32)
         total = np.zeros(len(inputs))
         for network in self.policy.networks:
-            probabilities = distribution.expected_features(network.actor.forward(inputs, no_memory, by_row(rollout.starts)))
+            probabilities = distribution.expected_features(
+                network.actor.forward(inputs, no_memory, by_row(rollout.starts))
+            )
             total += np.take_along_axis(probabilities, taken, axis=1).prod(axis=1, dtype=np.float64)
         mean = np.maximum(total / self.settings.size, np.finfo(float).tiny)
         return np.log(mean).astype(np.float32).reshape(rollout.rewards.shape)

@@ -13,7 +13,12 @@ from decisiongym.core.streams import derive_keys, draw, new_streams
 from decisiongym.core.team import TeamTask
 
 BURST_CHANCE = 0.02  # In each step.
-_LONGEST_BURST = 15  # In steps. It is also held to a quarter of the horizon.
+_LONGEST_BURST = 15
+
+
+def longest_burst(horizon: int) -> int:
+    """Return the most steps that a burst of random actions lasts: 15, or a quarter of a short episode."""
+    return max(min(_LONGEST_BURST, horizon // 4), 1)
 
 
 class BiasRewards(Wrapper):
@@ -54,7 +59,7 @@ class RandomBursts(Wrapper):
         self._steps_left = np.zeros(len(self._rows), np.int64)
         self._streams = new_streams(derive_keys(seed, "bursts", len(self._rows)))
         self.memory = (self._steps_left, self._streams, self.controlled)
-        self._longest = max(min(_LONGEST_BURST, self.task.horizon // 4), 1)
+        self._longest = longest_burst(self.task.horizon)
         low, high = bounds(self.action_space)
         self._low = low.astype(np.float64)
         is_discrete = self.actions.dtype.kind != "f"

@@ -16,8 +16,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.jit.numerics import aligned_zeros
 from decisiongym.core.records import to_json
 from decisiongym.core.simulator import STEP, Simulator
-from decisiongym.wrappers.partners import partners_in
 from decisiongym.core.spaces import by_row, flatten_rows
+from decisiongym.wrappers.partners import partners_in
 
 _MOST_INPUTS = 2**30  # In a rollout: 4 GiB.
 _STEPS_BETWEEN_MOMENTS = 8  # Neighbouring steps are much alike, so the running moments see only some.

@@ -11,8 +11,6 @@ from decisiongym.agents.common import schedules
 from decisiongym.agents.ppo.agent import PolicyAgent, PPOSettingsT
 from decisiongym.agents.ppo.batch import Batch
 from decisiongym.agents.ppo.collector import Collector, Wiring, feature_rows
-from decisiongym.core.simulator import Simulator
-from decisiongym.core.spaces import by_row
 from decisiongym.agents.ppo.compiled.gradient import CompiledGradient
 from decisiongym.agents.ppo.divergence import DivergedError
 from decisiongym.agents.ppo.minibatches import Losses, LossWeights, row_groups, samples_of, shuffled
@@ -23,6 +21,8 @@ from decisiongym.core.devices import check_device
 from decisiongym.core.errors import InputError, require_extra
 from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.jit.numerics import one_blas_thread
+from decisiongym.core.simulator import Simulator
+from decisiongym.core.spaces import by_row
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask

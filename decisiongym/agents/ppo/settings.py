@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from decisiongym.core.options import Count, Natural, NonNegative, Positive, Probability, option
+from decisiongym.core.limits import Steps
+from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
 
 Width = Annotated[int, Field(ge=1, le=8192)]
 
@@ -48,7 +49,7 @@ class PPOSettings:
         "auto", "What computes the gradient. 'auto' is compiled, unless a network, loss or device needs torch."
     )
     device: str = option("cpu", "The device of the torch back end.")
-    steps: Natural = option(2_000_000, "The default budget, in joint environment steps.")
+    steps: Steps = option(2_000_000, "The default budget, in joint environment steps.")
 
     observation: str | None = option(None, "The observation form that it learns on. None: the task's.")
     train_options: dict[str, Any] | None = option(None, "Options of the task that differ in training.")

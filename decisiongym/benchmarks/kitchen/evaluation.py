@@ -53,7 +53,7 @@ class Adaptation(Evaluation[Kitchen, AdaptationSettings]):
         super().__init__(task, split, **settings)
         if self.task.controlled_counts != (1,):
             raise InputError("the kitchen is scored beside a partner, so num_controlled must be 1")
-        self.task = self.task.replace(shaping=False, event_rewards=None, task_weight=1.0)
+        self.task = self.task.for_scoring()
         episodes_per_partner = self.task.options.episodes_per_partner
         self._run_length = episodes_per_partner if episodes_per_partner > 1 else _DEFAULT_RUN_LENGTH
 

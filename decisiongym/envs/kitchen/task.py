@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -11,11 +11,11 @@ from pydantic import Field
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.events import EventCounter
-from decisiongym.envs.kitchen.events import KitchenEvents
 from decisiongym.core.options import NonNegative, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions, TeamTask
 from decisiongym.envs.kitchen import codes
+from decisiongym.envs.kitchen.events import KitchenEvents
 from decisiongym.envs.kitchen.observations import compact, lossless, state
 from decisiongym.envs.kitchen.pools import default_pools
 from decisiongym.envs.kitchen.reader import as_layout
@@ -167,6 +167,9 @@ class Kitchen(TeamTask[KitchenOptions]):
     def pool_conditions(self) -> dict[str, Any]:
         """The horizon and added rewards may differ."""
         return self.conditions() | {"start": self.layout.start}
+
+    def for_scoring(self) -> Self:
+        return self.replace(shaping=False, event_rewards=None, task_weight=1.0)
 
     def event_counter(self) -> EventCounter:
         return KitchenEvents()

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.events import EventCounter
-from decisiongym.envs.teamwork.foraging.events import ForagingEvents
 from decisiongym.core.options import Count, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
 from decisiongym.envs.teamwork.foraging import observations, rules
+from decisiongym.envs.teamwork.foraging.events import ForagingEvents
 from decisiongym.envs.teamwork.foraging.rules import HIGHEST_LEVEL, LEVEL, MOST_FOOD, MOST_LOADERS, ForagingParams
 from decisiongym.envs.teamwork.task import MOST_SEATS, Styles, Teamwork, read_reset_option, scripted_pools
 
