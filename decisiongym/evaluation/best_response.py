@@ -138,7 +138,7 @@ class ShareOfBestResponse(Evaluation[TeamTask, EvaluationSettings]):
             assert partner.response is not None
             details[partner.label] = {"return": float(best_return), "response": partner.response.origin}
             horizons.add(partner.response.horizon)
-        how = f"The best response that was found for each partner, which earns {self._best_returns.mean():.3g} on average."
+        how = f"The best response found for each partner, which earns {self._best_returns.mean():.3g} on average."
         if horizons != {self.task.horizon}:
             how += " The responses were chosen at another horizon, so a learner may pass them."
         return Reference(1.0, "best-known", how, details)

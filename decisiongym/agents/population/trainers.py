@@ -18,17 +18,13 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.limits import SmallCount
 from decisiongym.core.lookup import make_task
 from decisiongym.core.network import Network
-from decisiongym.core.options import NonNegative, option
-from decisiongym.core.simulator import Simulator, wrappers_of
+from decisiongym.core.options import NonNegative, Probability, option
+from decisiongym.core.simulator import Simulator
 from decisiongym.core.streams import derive_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 
 _ROBUST_ENTROPY_WEIGHT = 0.021
-# A bias grows to its full strength between these shares of the budget. From the start, a penalty would keep many
-# pairs from ever finding the task's own reward.
-_BIAS_BEGINS = 0.1
-_BIAS_IS_FULL = 0.3
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,7 @@ class TrainerSettings(PPOSettings):
     size: SmallCount = option(1, "Partners that are trained together, by MEP and BRDiv.")
     robust: bool = option(False, "Whether teammates act at random in bursts, and the policies keep some entropy.")
     bias: dict[str, float] | None = option(None, "What the partner alone is paid for its events.")
+    self_play_share: Probability = option(0.4, "The share of the steps before a biased pair parts into two networks.")
     entropy_bonus: NonNegative = option(0.01, "MEP's α.")
     cross_play_weight: NonNegative = option(0.5, "BRDiv's x.")
 
@@ -96,28 +93,44 @@ class Trainer(PPO[TrainerSettings]):
 
 
 class BiasedPair(Trainer):
-    """A partner that is also paid for its own events, and a response that is paid by the task alone."""
+    """A partner that is also paid for its own events, and a response that is paid by the task alone.
+
+    They begin as one network in self-play, without the bias. That learns twice as fast, and a penalty from the start
+    would keep many pairs from ever finding the task's own reward.
+    """
 
     @property
     def _network_count(self) -> int:
         return 2
 
+    @functools.cached_property
+    def _roles(self) -> np.ndarray:
+        """(lanes, seats): 0 for the partner's network and 1 for the response's. The collector sees it change."""
+        return np.zeros(self._is_response.shape, np.int64)
+
     def _network_by_seat(self) -> np.ndarray:
-        return self._is_response.astype(np.int64)
+        return self._roles
 
     def pairs(self) -> list[Pair]:
-        return [Pair(freeze(self, 0), freeze(self, 1))]
+        return [Pair(freeze(self, 0), freeze(self, int(self._roles.max())))]
 
     def training_simulator(self) -> Simulator:
-        return BiasRewards(super().training_simulator(), self.settings.bias or {}, ~self._is_response)
+        self._rewards = BiasRewards(super().training_simulator(), self.settings.bias or {}, ~self._is_response)
+        return self._rewards
 
     def train(self, budget: int, done: int) -> Iterator[int]:
         for progress in super().train(budget, done):
-            assert self._collector is not None
-            rewards = wrappers_of(self._collector.simulator)[0]
-            assert isinstance(rewards, BiasRewards)
-            rewards.strength = float(np.interp(progress / budget, (_BIAS_BEGINS, _BIAS_IS_FULL), (0, 1)))
+            if progress >= self.settings.self_play_share * budget and not self._roles.any():
+                self._part_roles()
             yield progress
+
+    def _part_roles(self) -> None:
+        partner, response = self.policy.networks
+        response.weights.vector[...] = partner.weights.vector
+        response.optimiser.load_state(partner.optimiser.state())
+        response.weights_changed()
+        self._roles[...] = self._is_response
+        self._rewards.begin_paying()
 
     def estimate_returns(self, rollout: Rollout) -> Targets:
         """Each role's advantages get the same spread, so that a large bias does not drown the response's."""
@@ -172,16 +185,15 @@ class MaximumEntropy(_GroupTrainer):
         no_memory = np.zeros((len(inputs), 0), np.float32)
         total = np.zeros(len(inputs))
         for network in self.policy.networks:
-            probabilities = distribution.expected_features(
-                network.actor.forward(inputs, no_memory, by_row(rollout.starts))
-            )
+            outputs = network.actor.forward(inputs, no_memory, by_row(rollout.starts))
+            probabilities = distribution.expected_features(outputs)
             total += np.take_along_axis(probabilities, taken, axis=1).prod(axis=1, dtype=np.float64)
         mean = np.maximum(total / self.settings.size, np.finfo(float).tiny)
         return np.log(mean).astype(np.float32).reshape(rollout.rewards.shape)
 
 
 class BestResponseDiversity(_GroupTrainer):
-    """BRDiv's population (Rahman et al. 2023): each of n partners does well with one of n responses, and badly with the rest.
+    """BRDiv's population (Rahman et al. 2023): each of n partners does well with only one of n responses.
 
     Networks 0 to n − 1 are the partners, and n to 2n − 1 their responses. A critic sees the other's index.
     """

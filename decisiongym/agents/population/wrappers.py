@@ -32,14 +32,18 @@ class BiasRewards(Wrapper):
         self._counter = self.task.event_counter()
         self._amounts = np.array([bias.get(name, 0) for name in self._counter.names], np.float32)
         self._biased = biased
-        self.strength = 1.0
-        """The share of the bias that is paid."""
+        self._is_paying = False
+
+    def begin_paying(self) -> None:
+        """Pay the bias from the next step on. Until then the wrapper changes nothing."""
+        self._counter.count(self.states, self.actions)  # So that the episode's earlier events are not paid.
+        self._is_paying = True
 
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         after = self.inner.advance(operations, options)
-        if operations[0] != STEP:
+        if operations[0] != STEP or not self._is_paying:
             return after
-        earned = by_row(self._counter.count(self.states, self.actions)) @ (self.strength * self._amounts)
+        earned = by_row(self._counter.count(self.states, self.actions)) @ self._amounts
         return after._replace(reward=after.reward + earned.reshape(self._biased.shape) * self._biased)
 
 

@@ -120,7 +120,10 @@ class Policy:
         width = network.architecture.actor_outputs(self.actions) if tower == "actor" else 1
         outputs = np.zeros((len(inputs), width), np.float32)
         for seat, network in enumerate(self.networks):
-            if len(rows := np.flatnonzero(seats == seat)):
+            rows = (seats == seat).nonzero()[0]
+            if len(rows) == len(inputs):
+                return getattr(network, tower).forward(inputs, memory, starts)
+            if len(rows):
                 remembered = memory.take(rows, axis=0)
                 outputs[rows] = getattr(network, tower).forward(inputs.take(rows, axis=0), remembered, starts[rows])
                 if memory.size:

@@ -255,12 +255,10 @@ def _find_responses(
         seed = derive_seed(recipe.seed, f"best response to {member.label}")
         choices[member.label] = jobs.BestResponseJob(task, member.pair.partner, responses, seed)
     chosen = run(choices)
-    best = {
-        label: BestResponse(
-            choices[label].responses[record["origin"]], record["origin"], task.horizon, record["returns"]
-        )
-        for label, record in chosen.items()
-    }
+    best = {}
+    for label, record in chosen.items():
+        origin = record["origin"]
+        best[label] = BestResponse(choices[label].responses[origin], origin, task.horizon, record["returns"])
     return _HeldOut(best, {label: record["tried"] for label, record in chosen.items()}, networks["learner"])
 
 

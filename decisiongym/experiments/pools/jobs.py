@@ -43,7 +43,7 @@ TRAINERS: dict[Method, type[Trainer]] = {
 Response = Network | dict[str, Any]
 """A network, or the table of a scripted agent."""
 
-_CHECKPOINT_SHARE = 0.6  # Of a candidate's budget.
+_CHECKPOINT_SHARE = 0.65  # Of a candidate's budget.
 # Steps of play for each seating, so that short episodes are repeated more often.
 _CHOOSING_STEPS = 40_000
 _MEASURING_STEPS = 120_000
@@ -101,10 +101,9 @@ class CandidateJob(PoolJob):
     def work(self) -> dict[str, Any]:
         trainer = self.trainer()
         kept: list[list[Pair]] = []
+        due = [round(_CHECKPOINT_SHARE * self.steps), self.steps]
         with trainer.training_context():
-            for _ in train_with_checkpoints(
-                trainer, self.steps, [round(_CHECKPOINT_SHARE * self.steps), self.steps], kept
-            ):
+            for _ in train_with_checkpoints(trainer, self.steps, due, kept):
                 pass
         checkpoint, final = kept
         return {"checkpoint": list(map(self._tested, checkpoint)), "final": list(map(self._tested, final))}
@@ -160,9 +159,8 @@ class BestResponseJob(PoolJob):
             for origin, response in self.responses.items()
         }
         best = max(tried, key=lambda origin: tried[origin])
-        returns = self._returns(
-            self.responses[best], [self.partner], derive_seed(self.seed, "measuring"), _MEASURING_STEPS
-        )
+        other_seed = derive_seed(self.seed, "measuring")
+        returns = self._returns(self.responses[best], [self.partner], other_seed, _MEASURING_STEPS)
         return {"origin": best, "tried": tried, "returns": returns.reshape(self.task.team_size, -1)}
 
 

@@ -46,8 +46,7 @@ def _count_loads(states: np.ndarray, food: int, down: np.ndarray, right: np.ndar
                 is_farthest = True
                 for item in range(food):
                     other = lane.food[item]
-                    lead = (other[ROW] - loaded[ROW]) * down[bearing] + (other[COLUMN] - loaded[COLUMN]) * right[
-                        bearing
-                    ]
+                    lead = (other[ROW] - loaded[ROW]) * down[bearing]
+                    lead += (other[COLUMN] - loaded[COLUMN]) * right[bearing]
                     is_farthest &= other[LEVEL] == 0 or lead <= 0
                 counts[index, seat, 1 + bearing] = is_farthest
