@@ -48,4 +48,14 @@ def _shaping(task: Kitchen) -> dict[str, Any]:
 
 
 def tuned_for_pools(task: Kitchen) -> Tuned:
-    return tuned(task)
+    """By agent, for ``Kitchen-v1``; and under ``pool``, how its partners are made."""
+    return tuned(task) | {"pool": _pool_recipe(task)}
+
+
+def _pool_recipe(task: Kitchen) -> dict[str, Any]:
+    return {
+        "steps": 2_500_000,
+        "candidate_settings": {"ent_coef": 0.08, "muon_rate": 0.07, "gae_lambda": 0.95, "self_play_share": 0.5},
+        "least_return": 2 * float(task.layout.values.max()) if task.horizon >= 200 else None,
+        "scripted": "cook",
+    }

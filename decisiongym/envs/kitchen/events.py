@@ -7,7 +7,6 @@ import numpy as np
 from decisiongym.core.events import Bias, EventCounter, draw_amounts
 from decisiongym.envs.kitchen import codes
 
-# Each penalty alone leaves a soup worth making, so that a cook shuns a job only where the other can take it over.
 _AMOUNTS: dict[str, Sequence[float]] = {
     "onion_pickup": (-5, -3, 1),
     "dish_pickup": (-15, -8, 3),
@@ -36,7 +35,11 @@ class KitchenEvents(EventCounter):
         return counts
 
     def draw_bias(self, rng: np.random.Generator) -> Bias:
-        return draw_amounts(_AMOUNTS, rng)
+        while True:
+            bias = draw_amounts(_AMOUNTS, rng)
+            penalty = sum(count * max(-bias.get(event, 0), 0) for event, count in _EVENTS_IN_A_SOUP.items())
+            if penalty <= _MOST_PENALTY:
+                return bias
 
     def contributes(self, partner: np.ndarray, response: np.ndarray) -> bool:
         """Work is potting, plating, serving, and leaving on a counter what the other cook then takes."""
