@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from decisiongym.evaluation.rollouts import rollout
     from decisiongym.evaluation.scoring import evaluate
     from decisiongym.experiments.comparison import compare
+    from decisiongym.experiments.pools.building import make_pool
     from decisiongym.experiments.training import train
     from decisiongym.loading.agents import load_agent, make_agent
     from decisiongym.wrappers.adapters.constructors import aec_env, make, make_sb3, make_vec, parallel_env
@@ -37,6 +38,7 @@ __all__ = [
     "load_agent",
     "make",
     "make_agent",
+    "make_pool",
     "make_sb3",
     "make_simulator",
     "make_task",
@@ -57,6 +59,7 @@ _LAZY_MODULES = {
     "load_agent": "loading.agents",
     "make": "wrappers.adapters.constructors",
     "make_agent": "loading.agents",
+    "make_pool": "experiments.pools.building",
     "make_sb3": "wrappers.adapters.constructors",
     "make_simulator": "wrappers.stack",
     "make_task": "core.lookup",

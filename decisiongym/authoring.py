@@ -3,6 +3,7 @@
 from decisiongym.conformance import check_conformance
 from decisiongym.core import registry
 from decisiongym.core.errors import InputError
+from decisiongym.core.events import EventCounter
 from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.lanes import RUNNING, TERMINATED, Lane, lane_type, stored
 from decisiongym.core.options import option
@@ -17,6 +18,7 @@ __all__ = [
     "RUNNING",
     "TERMINATED",
     "Evaluation",
+    "EventCounter",
     "Form",
     "Lane",
     "Reference",

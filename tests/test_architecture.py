@@ -17,7 +17,7 @@ SETTINGS = {path.parent.name for path in PACKAGE.glob("benchmarks/*/__init__.py"
 SHARED_FOLDERS = {
     "envs": {"common"},
     "wrappers": {"adapters"},
-    "agents": {"bandits", "common", "imitation", "ppo", "sb3"},
+    "agents": {"bandits", "common", "imitation", "population", "ppo", "sb3"},
     "benchmarks": {"shared"},
 }
 

@@ -93,7 +93,7 @@ def test_the_citation_names_this_version():
 
 def test_the_docs_name_every_option():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    items = [item for items in catalogue().values() for item in items]
+    items = [item for title, items in catalogue().items() for item in items if title != "baselines"]
     names = {item["name"] for item in items} | {option["name"] for item in items for option in item["options"]}
     assert [name for name in sorted(names) if f"`{name}`" not in text] == []
 

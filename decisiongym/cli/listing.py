@@ -15,7 +15,7 @@ from decisiongym.core.importing import load_object
 
 
 class CatalogueEntry(TypedDict):
-    """An environment, agent, wrapper or suite."""
+    """An environment, agent, wrapper, suite, recipe or trained baseline."""
 
     name: str
     about: str
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
-    """List environments, agents and wrappers with their options, and suites."""
+    """List environments, agents and wrappers with their options, suites and trained baselines."""
     sections = catalogue()
     if arguments.name:
         return _explain(_find(arguments.name, sections))
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
 
 def catalogue() -> dict[str, list[CatalogueEntry]]:
-    """All the registered ``environments``, ``agents`` and ``wrappers``, and the bundled ``suites``."""
+    """All the registered ``environments``, ``agents`` and ``wrappers``, and what is bundled with them."""
     from decisiongym.experiments.config.experiment import read_toml, suites
 
     environments = []
@@ -62,7 +62,21 @@ def catalogue() -> dict[str, list[CatalogueEntry]]:
         "agents": [_describe(name, agent_paths[name], "Settings") for name in agent_names],
         "wrappers": [_describe(name, path, "Settings") for name, path in registry.wrappers.items()],
         "suites": [{"name": name, "about": read_toml(path)["title"], "options": []} for name, path in suites().items()],
+        "recipes": [_describe_pool_recipe()],
+        "baselines": [_describe_baseline(name) for name in registry.shipped_agents],
     }
+
+
+def _describe_pool_recipe() -> CatalogueEntry:
+    from decisiongym.core.options import describe
+    from decisiongym.experiments.pools.recipe import PoolRecipe
+
+    return {"name": "pool", "about": "How `decisiongym pool` makes trained partners.", "options": describe(PoolRecipe)}
+
+
+def _describe_baseline(name: str) -> CatalogueEntry:
+    method = name.rpartition("/")[2]
+    return {"name": name, "about": f"A trained {method}, for load_agent, --agents and partners.", "options": []}
 
 
 def _describe(name: str, path: str, schema_attribute: str) -> CatalogueEntry:

@@ -109,9 +109,10 @@ class BesidePopulation(PPO[SettingsT]):
             for progress in train_with_checkpoints(trainer, steps, due, kept):
                 yield max(spent + min(progress, steps), done)
             spent += steps
-            for pairs in kept:
-                for pair in pairs:
-                    population.append(Partner(f"member {len(population)}", pair.partner))
+            for pairs in zip(*kept, strict=True):
+                member = len(population) // count
+                for place, pair in enumerate(pairs):
+                    population.append(Partner(f"member {member}, checkpoint {place}", pair.partner))
         self._population = tuple(population)
         return spent
 

@@ -16,6 +16,7 @@ MANUAL = Manual(
             steps=201,
             options={"layout": "coordination_ring", "partners": "cook", "seat": 0},
         ),
+        Scene("decisiongym/Kitchen-v1", "cook", steps=90, options={"observation": "lossless", "seat": 0}),
     ),
 )
 

@@ -13,6 +13,8 @@ MANUAL = Manual(
         Scene("decisiongym/BitGame-v0", "coin", steps=18),
         Scene("decisiongym/PredatorPrey-v0", "chaser", steps=45),
         Scene("decisiongym/Foraging-v0", "forager", steps=4),
+        Scene("decisiongym/PredatorPrey-v1", "chaser", steps=45),
+        Scene("decisiongym/Foraging-v1", "forager", steps=3),
     ),
 )
 
@@ -32,6 +34,9 @@ def register() -> None:
     )
     register_environment("decisiongym/Foraging-v0", f"{envs}.foraging.task:Foraging", team=True)
     register_environment("decisiongym/Foraging-v1", f"{envs}.foraging.v1:ForagingV1", team=True)
+    register_environment(
+        "decisiongym/PredatorPrey-v1", f"{envs}.predator_prey.task:PredatorPreyV1", _PREY_WARNINGS, team=True
+    )
     registry.task_wrappers["prey"] = "decisiongym.wrappers.teamwork.prey:Prey"
     agents = "decisiongym.agents.teamwork"
     chaser = {"chaser": f"{agents}.chaser:Chaser"}

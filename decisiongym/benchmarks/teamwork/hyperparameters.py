@@ -25,4 +25,10 @@ def tuned(task: Task) -> Tuned:
 def tuned_for_pools(task: Task) -> Tuned:
     """By agent, for the ids with trained partners; and under ``pool``, how those are made."""
     recipe = {"steps": 1_000_000, "candidate_settings": {"lanes": 256, "self_play_share": 0.1}, "scripted": "forager"}
+    if isinstance(task, PredatorPrey):
+        recipe = {
+            "steps": 3_000_000,
+            "candidate_settings": {"lanes": 256, "self_play_share": 0.7},
+            "scripted": "chaser",
+        }
     return tuned(task) | {"pool": recipe}

@@ -16,6 +16,16 @@ _AMOUNTS: dict[str, Sequence[float]] = {
     "counter_drop": (-2, 0.2),
     "stay": (-0.1, 0.1, 0.3),
 }
+# A bias must leave a soup worth making, so that a cook shuns a job only where the other can take it over.
+_EVENTS_IN_A_SOUP = {
+    "onion_pickup": 3,
+    "potting": 3,
+    "counter_drop": 4,
+    "dish_pickup": 1,
+    "soup_pickup": 1,
+    "delivery": 1,
+}
+_MOST_PENALTY = 20  # For a soup that one cook makes alone.
 _WORK = [codes.POTTING, codes.SOUP_PICKUP, codes.DELIVERY]
 _LEAST_SHARE_OF_WORK = 0.1
 

@@ -10,11 +10,14 @@ import numpy as np
 from gymnasium import spaces
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.events import EventCounter
 from decisiongym.core.options import Count, option
 from decisiongym.core.partner import Partner, parse_partner
+from decisiongym.core.shipped import TaskWithTrainedPools
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
 from decisiongym.envs.teamwork.predator_prey import observations, trained_prey, world
+from decisiongym.envs.teamwork.predator_prey.events import PredatorEvents
 from decisiongym.envs.teamwork.predator_prey.rules import reset, step
 from decisiongym.envs.teamwork.predator_prey.world import BODIES, OBSTACLES, PREDATORS, PREY
 from decisiongym.envs.teamwork.task import Styles, Teamwork, read_reset_option, scripted_pools
@@ -148,6 +151,13 @@ class PredatorPrey(Teamwork[PredatorPreyOptions]):
             states[name][chosen] = values
             states["arranged"][chosen, _KEEP_FLAGS[name]] = True
 
+    def pool_conditions(self) -> dict[str, Any]:
+        prey = self.options.prey
+        return {"prey": prey.digest if isinstance(prey, Partner) else prey}
+
+    def event_counter(self) -> EventCounter:
+        return PredatorEvents()
+
     def default_partners(self) -> Pools:
         return scripted_pools("chaser", _CHASER_STYLES)
 
@@ -189,7 +199,7 @@ class PredatorPreyV1Options(PredatorPreyOptions):
     )
 
 
-class PredatorPreyV1(PredatorPrey):
+class PredatorPreyV1(TaskWithTrainedPools[PredatorPreyV1Options], PredatorPrey):
     """Three predators are paid while at least two of them are near a faster prey, which was trained to escape.
 
     Observation:
@@ -219,6 +229,8 @@ class PredatorPreyV1(PredatorPrey):
     """
 
     Options = PredatorPreyV1Options
+    options: PredatorPreyV1Options
+    setting = "teamwork-pools"
     prey_names = ("trained", *_BUILT_IN_PREY)
 
     @functools.cached_property
