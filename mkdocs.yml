@@ -41,6 +41,7 @@ nav:
       - agents.md
       - ppo.md
       - partners.md
+      - pools.md
       - comparisons.md
       - demonstrations.md
       - clusters.md

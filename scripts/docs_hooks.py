@@ -43,14 +43,14 @@ def modules_table() -> str:
     return table(["Module", "What it has"], rows)
 
 
-def unversioned_name(env_id: str) -> str:
-    """``Tiger`` for ``decisiongym/Tiger-v0``."""
-    return page_name(env_id).rpartition("-")[0]
+def short_name(env_id: str) -> str:
+    """``Tiger`` for ``decisiongym/Tiger-v0``. A later version keeps its number."""
+    return page_name(env_id).removesuffix("-v0")
 
 
 def environment_links(env_ids: list[str], folder: str = "") -> str:
     """Links to the ids' pages, which the linking page finds in ``folder``."""
-    return ", ".join(f"[{unversioned_name(env_id)}]({folder}{page_name(env_id)}.md)" for env_id in env_ids)
+    return ", ".join(f"[{short_name(env_id)}]({folder}{page_name(env_id)}.md)" for env_id in env_ids)
 
 
 def settings_table() -> str:
@@ -73,7 +73,7 @@ def agents_table() -> str:
 
     def cell(agent: str, env_ids: list[str]) -> str:
         fitted = [env_id for env_id in env_ids if agent in fitting_agents(env_id)]
-        return "✓" if fitted == env_ids else ", ".join(unversioned_name(env_id) for env_id in fitted)
+        return "✓" if fitted == env_ids else ", ".join(short_name(env_id) for env_id in fitted)
 
     rows = []
     for agent, path in paths.items():

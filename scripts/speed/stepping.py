@@ -22,7 +22,15 @@ from harness import random_stepper, run
 
 THIS_TREE = Path(__file__).resolve().parents[2]
 LANE_COUNTS = (1, 1024)
+TRAINED_PARTNERS = 24
+# Each version-0 id, with the options that give it the shape of its version 1. Then only the partners differ.
+TEAM_TASKS = {
+    "decisiongym/Kitchen-v0": {"observation": "compact", "horizon": 200},
+    "decisiongym/Foraging-v0": {"size": 7, "players": 2, "cooperative": True, "horizon": 16},
+    "decisiongym/PredatorPrey-v0": {},
+}
 TURNS = 15
+HEADING = f"{'id':32}{'lanes':>6}{'release':>14}{'this tree':>14}{'ratio':>8}"
 SECONDS_PER_TURN = 0.025
 """Turns are short and many, so that both trees meet the same load on the machine."""
 
@@ -38,10 +46,15 @@ def import_tree(tree: Path) -> list[str]:
     return decisiongym.list_environments()
 
 
-def prepare(env_id: str, lanes: int) -> None:
-    """Build the environment, and compile its kernels."""
+def prepare(env_id: str, lanes: int, options: dict[str, object], pool_of: str | None) -> None:
+    """Build the environment, and compile its kernels. ``pool_of`` is an id whose trained partners it gets."""
     global _step
-    env = gym.make(env_id) if lanes == 1 else gym.make_vec(env_id, lanes)
+    if pool_of is not None:
+        import decisiongym
+
+        pool = decisiongym.make_task(pool_of).pool[:TRAINED_PARTNERS]
+        options = options | {"partners": [partner.source for partner in pool]}
+    env = gym.make(env_id, **options) if lanes == 1 else gym.make_vec(env_id, lanes, **options)
     _step = random_stepper(env)
 
 
@@ -63,10 +76,13 @@ def seconds_per_step(steps: int) -> float:
     return (time.process_time() - began) / steps
 
 
-def compare(release: ProcessPoolExecutor, current: ProcessPoolExecutor, env_id: str, lanes: int) -> str:
-    """Time one id in both trees, and return its row of the table."""
-    release.submit(prepare, env_id, lanes).result()
-    current.submit(prepare, env_id, lanes).result()
+def compare(
+    release: ProcessPoolExecutor, current: ProcessPoolExecutor, env_id: str, lanes: int, trained: bool = False
+) -> str:
+    """Time one id in both trees, and return its row of the table. With ``trained``, this tree's partners are."""
+    options = TEAM_TASKS[env_id] if trained else {}
+    release.submit(prepare, env_id, lanes, options, None).result()
+    current.submit(prepare, env_id, lanes, options, env_id.replace("-v0", "-v1") if trained else None).result()
     steps = release.submit(steps_in_a_turn).result()
     # Both take the same actions from the same seed. Once this one has caught up, each pair of turns does the same work.
     current.submit(seconds_per_step, steps).result()
@@ -87,11 +103,22 @@ def stepping(arguments: argparse.Namespace) -> None:
     with ProcessPoolExecutor(1, context) as release, ProcessPoolExecutor(1, context) as current:
         release_ids = release.submit(import_tree, arguments.release).result()
         current_ids = current.submit(import_tree, THIS_TREE).result()
-        print(f"{'id':32}{'lanes':>6}{'release':>14}{'this tree':>14}{'ratio':>8}")
+        print(HEADING)
         for env_id in current_ids:
             if env_id in release_ids:
                 for lanes in LANE_COUNTS:
                     print(compare(release, current, env_id, lanes), flush=True)
+
+
+def trained(arguments: argparse.Namespace) -> None:
+    """Steps a second beside 24 trained partners in this tree, and beside the scripted pool in the release."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context) as release, ProcessPoolExecutor(1, context) as current:
+        release.submit(import_tree, arguments.release).result()
+        current.submit(import_tree, THIS_TREE).result()
+        print(HEADING)
+        for env_id in TEAM_TASKS:
+            print(compare(release, current, env_id, max(LANE_COUNTS), trained=True), flush=True)
 
 
 def checkout(text: str) -> Path:
@@ -105,4 +132,4 @@ def checkout(text: str) -> Path:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--release", type=checkout, required=True, metavar="DIR", help="the earlier release's checkout")
-    run(parser, stepping)
+    run(parser, stepping, trained)
