@@ -34,6 +34,7 @@ class TrainerSettings(PPOSettings):
     size: SmallCount = option(1, "Partners that are trained together, by MEP and BRDiv.")
     robust: bool = option(False, "Whether teammates act at random in bursts, and the policies keep some entropy.")
     bias: dict[str, float] | None = option(None, "What the partner alone is paid for its events.")
+    shaping: dict[str, float] | None = option(None, "What every seat is paid for its events, to help it learn.")
     self_play_share: Probability = option(0.4, "The share of the steps before a biased pair parts into two networks.")
     entropy_bonus: NonNegative = option(0.01, "MEP's α.")
     cross_play_weight: NonNegative = option(0.5, "BRDiv's x.")
@@ -89,6 +90,9 @@ class Trainer(PPO[TrainerSettings]):
 
     def training_simulator(self) -> Simulator:
         simulator = super().training_simulator()
+        if self.settings.shaping:
+            simulator = BiasRewards(simulator, self.settings.shaping, np.ones_like(self._is_response))
+            simulator.begin_paying()
         return RandomBursts(simulator, self._is_response, self.seed) if self.settings.robust else simulator
 
 

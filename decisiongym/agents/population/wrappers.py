@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.events import Bias
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.simulator import STEP, Buffers, Seating, Simulator, Wrapper
@@ -30,6 +31,9 @@ class BiasRewards(Wrapper):
     def __init__(self, inner: Simulator, bias: Bias, biased: np.ndarray) -> None:
         super().__init__(inner)
         self._counter = self.task.event_counter()
+        for name in bias:
+            if name not in self._counter.names:
+                raise InputError(unknown_name("event", name, self._counter.names))
         self._amounts = np.array([bias.get(name, 0) for name in self._counter.names], np.float32)
         self._biased = biased
         self._is_paying = False

@@ -27,8 +27,16 @@ def tuned_for_pools(task: Task) -> Tuned:
     recipe = {"steps": 1_000_000, "candidate_settings": {"lanes": 256, "self_play_share": 0.1}, "scripted": "forager"}
     if isinstance(task, PredatorPrey):
         recipe = {
-            "steps": 3_000_000,
-            "candidate_settings": {"lanes": 256, "self_play_share": 0.7},
+            "steps": 2_500_000,
+            "candidates": 36,
+            "candidate_settings": {
+                "lanes": 256,
+                "self_play_share": 0.6,
+                "shaping": {"near_prey": 0.3},
+                "gamma": 0.98,
+                "muon_rate": 0.06,
+                "gae_lambda": 0.9,
+            },
             "scripted": "chaser",
         }
     return tuned(task) | {"pool": recipe}
