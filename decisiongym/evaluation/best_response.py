@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from decisiongym.core.trained_pool import BestResponse
 from decisiongym.episodes.runner import EpisodeRunner, in_batches, own_rewards
 from decisiongym.evaluation.cross_play import returns_by_seating, seating_options, seatings_of
 from decisiongym.evaluation.scoring import Evaluation, EvaluationSettings, Metrics, standard_error
+from decisiongym.evaluation.statistics import NON_NEGATIVE
 from decisiongym.loading.agents import agent_of
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class ShareOfBestResponse(Evaluation[TeamTask, EvaluationSettings]):
     """
 
     Settings = EvaluationSettings
+    ranges = MappingProxyType(dict.fromkeys(("score", "mean_return", "worst_partner", "later", "wiped"), NON_NEGATIVE))
 
     def __init__(self, task: TeamTask, split: str = "test", /, **settings: Any) -> None:
         super().__init__(task.for_scoring().with_partners(), split, **settings)

@@ -7,6 +7,7 @@ from decisiongym.envs.kitchen.codes import EVENTS
 from decisiongym.envs.kitchen.task import Kitchen
 
 _DEMONSTRATED_STEPS = 128_000
+_POPULATION_METHODS = ("fcp", "mep", "hsp", "brdiv")
 
 
 def tuned(task: Kitchen) -> Tuned:
@@ -31,8 +32,8 @@ def tuned(task: Kitchen) -> Tuned:
         },
         "fast-ppo/short": {"steps": 600_000, "lanes": 128, "ent_coef": 0.007},
         "fast-ppo/paper": {"lanes": 128},
-        "fcp": {"steps": 10_000_000},
-        "fcp/short": {"steps": 2_400_000},
+        **{method: {"steps": 10_000_000} for method in _POPULATION_METHODS},
+        **{f"{method}/short": {"steps": 2_400_000} for method in _POPULATION_METHODS},
     }
 
 
