@@ -8,6 +8,21 @@ from decisiongym.envs.kitchen.task import Kitchen
 
 _DEMONSTRATED_STEPS = 128_000
 _POPULATION_METHODS = ("fcp", "mep", "hsp", "brdiv")
+# With less entropy, some seeds fill pots and take soups for the shaping, and never find out how to serve.
+_SELF_PLAY = {"ent_coef": 0.15, "entropy_decay": 2.0, "gae_lambda": 0.98}
+
+_BUDGET_WITH_POOLS = 12_000_000
+_BESIDE_PARTNERS = {"ent_coef": 0.03, "entropy_decay": 1.0, "gae_lambda": 0.95}
+_TRAINING_PARTNERS = {"ent_coef": 0.08, "muon_rate": 0.07, "gae_lambda": 0.95}
+# Where soup is easy to find, pairs are two networks from the start. Their conventions then differ far more.
+_APART_FROM_THE_START = _TRAINING_PARTNERS | {"ent_coef": 0.04, "lanes": 128, "self_play_share": 0}
+_POOLS_BY_LAYOUT: dict[str, dict[str, Any]] = {
+    "cramped_room": {"steps": 1_200_000, "candidate_settings": _APART_FROM_THE_START},
+    "asymmetric_advantages": {"steps": 1_200_000, "candidates": 40, "candidate_settings": _APART_FROM_THE_START},
+    "coordination_ring": {"steps": 1_800_000, "candidate_settings": _APART_FROM_THE_START},
+    "forced_coordination": {"steps": 2_000_000, "candidates": 44},
+    "counter_circuit_o_1order": {"candidates": 36},
+}
 
 
 def tuned(task: Kitchen) -> Tuned:
@@ -25,10 +40,7 @@ def tuned(task: Kitchen) -> Tuned:
             "train_options": _shaping(task),
             "steps": 4_000_000,
             "lanes": 256,
-            # With less entropy, some seeds fill pots and take soups for the shaping, and never find out how to serve.
-            "ent_coef": 0.15,
-            "entropy_decay": 2.0,
-            "gae_lambda": 0.98,
+            **_SELF_PLAY,
         },
         "fast-ppo/short": {"steps": 600_000, "lanes": 128, "ent_coef": 0.007},
         "fast-ppo/paper": {"lanes": 128},
@@ -49,14 +61,25 @@ def _shaping(task: Kitchen) -> dict[str, Any]:
 
 
 def tuned_for_pools(task: Kitchen) -> Tuned:
-    """By agent, for ``Kitchen-v1``; and under ``pool``, how its partners are made."""
-    return tuned(task) | {"pool": _pool_recipe(task)}
+    """By agent, for ``Kitchen-v1``, where all methods of the PPO have one budget. ``pool`` is how partners are made."""
+    table = tuned(task)
+    table["fast-ppo"] |= {"steps": _BUDGET_WITH_POOLS}
+    table["ippo-naht"] = _BESIDE_PARTNERS
+    for method in _POPULATION_METHODS:
+        members = _SELF_PLAY | _TRAINING_PARTNERS
+        table[method] = _BESIDE_PARTNERS | {"population": 4, "member_settings": members}
+    return table | {"pool": _pool_recipe(task)}
 
 
 def _pool_recipe(task: Kitchen) -> dict[str, Any]:
-    return {
+    recipe = {
         "steps": 2_500_000,
-        "candidate_settings": {"ent_coef": 0.08, "muon_rate": 0.07, "gae_lambda": 0.95, "self_play_share": 0.5},
+        "candidate_settings": _TRAINING_PARTNERS | {"self_play_share": 0.5},
         "least_return": 2 * float(task.layout.values.max()) if task.horizon >= 200 else None,
+        "learner_steps": 16_000_000,
+        "learner_settings": _BESIDE_PARTNERS,
+        "tuning_settings": {"ent_coef": 0.01, "muon_rate": 0.02, "learning_rate": 0.004},
         "scripted": "cook",
     }
+    layout = task.layout.to_record()
+    return recipe | (_POOLS_BY_LAYOUT.get(layout, {}) if isinstance(layout, str) else {})

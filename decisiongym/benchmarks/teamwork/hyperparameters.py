@@ -6,6 +6,8 @@ from decisiongym.envs.teamwork.bit_game import BitGame
 from decisiongym.envs.teamwork.foraging import Foraging
 from decisiongym.envs.teamwork.predator_prey import PredatorPrey
 
+_POPULATION_METHODS = ("fcp", "mep", "hsp", "brdiv")
+
 
 def tuned(task: Task) -> Tuned:
     """By agent."""
@@ -23,20 +25,41 @@ def tuned(task: Task) -> Tuned:
 
 
 def tuned_for_pools(task: Task) -> Tuned:
-    """By agent, for the ids with trained partners; and under ``pool``, how those are made."""
-    recipe = {"steps": 1_000_000, "candidate_settings": {"lanes": 256, "self_play_share": 0.1}, "scripted": "forager"}
-    if isinstance(task, PredatorPrey):
-        recipe = {
-            "steps": 2_500_000,
-            "candidates": 36,
-            "candidate_settings": {
-                "lanes": 256,
-                "self_play_share": 0.6,
-                "shaping": {"near_prey": 0.3},
-                "gamma": 0.98,
-                "muon_rate": 0.06,
-                "gae_lambda": 0.9,
-            },
-            "scripted": "chaser",
-        }
-    return tuned(task) | {"pool": recipe}
+    """By agent, for the version-1 ids, where all methods have one budget. ``pool`` is how partners are made."""
+    return _for_trained_predators(task) if isinstance(task, PredatorPrey) else _for_trained_foragers(task)
+
+
+def _for_trained_foragers(task: Task) -> Tuned:
+    table = tuned(task)
+    table["fast-ppo"] |= {"steps": 8_000_000, "lanes": 256}
+    table["pool"] = {
+        "steps": 1_000_000,
+        "candidate_settings": {"lanes": 256, "self_play_share": 0.1},
+        "learner_steps": 12_000_000,
+        "tuning_settings": {"ent_coef": 0.01, "muon_rate": 0.03, "learning_rate": 0.004},
+        "scripted": "forager",
+    }
+    for method in _POPULATION_METHODS:
+        table[method] = {"population": 8}
+    table["mep"] |= {"entropy_bonus": 0.001}  # An episode pays at most 1.
+    table["hsp"] |= {"member_settings": {"self_play_share": 0.1}}
+    table["brdiv"] = {"population": 4}
+    return table
+
+
+def _for_trained_predators(task: Task) -> Tuned:
+    table = tuned(task)
+    table["fast-ppo"] |= {"steps": 8_000_000, "lanes": 256, "gamma": 0.98, "gae_lambda": 0.9}
+    # Catches are rare at first, so partners are also paid for being near the prey alone.
+    partners = {"shaping": {"near_prey": 0.3}, "muon_rate": 0.06}
+    table["pool"] = {
+        "candidates": 36,
+        "steps": 2_500_000,
+        "candidate_settings": partners | {"self_play_share": 0.6},
+        "learner_steps": 12_000_000,
+        "tuning_settings": {"ent_coef": 0.01, "muon_rate": 0.015, "learning_rate": 0.004},
+        "scripted": "chaser",
+    }
+    for method in _POPULATION_METHODS:
+        table[method] = {"member_settings": partners}
+    return table
