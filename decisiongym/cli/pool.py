@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from rich.console import RenderableType
+
 from decisiongym.console.arguments import add_assignments, add_env_options, parse_assignments
 from decisiongym.console.output import Outcome, table
 
@@ -51,7 +53,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     findings = pool.findings
     outcomes = "; ".join(f"{outcome}, {count}" for outcome, count in findings["candidates"].items())
     report = Path(arguments.out, PAGE)
-    shown = [
+    shown: list[RenderableType] = [
         table(["Split", "Partners", "Return with own teammate", "With best response"], rows, figures=True),
         f"Candidates by outcome: {outcomes}.",
         *([] if findings["headroom"] is None else [f"Headroom: {findings['headroom']:.2f}"]),

@@ -15,7 +15,7 @@ from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED, UNSTARTED
 from decisiongym.core.limits import Lanes, Workers, check_memory
 from decisiongym.core.options import checked
-from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Simulator, Snapshot
+from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seating, Seeds, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, bounds, shape_of
 from decisiongym.core.task import Task
 
@@ -253,13 +253,14 @@ class Engine(Simulator):
     def snapshot(self) -> Snapshot:
         return {"lanes": self.states.copy(), "rules": self.task.rules_digest}
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
         if not isinstance(snapshot, dict) or snapshot.get("rules") != self.task.rules_digest:
             raise InputError(f"this is not a snapshot of {self.task!r}")
         if len(snapshot["lanes"]) != self.lanes:
             raise InputError(f"the snapshot has {len(snapshot['lanes'])} lanes, not {self.lanes}")
-        self.states[...] = snapshot["lanes"]
-        self._refresh_buffers()
+        with self.new_streams_after(seed):
+            self.states[...] = snapshot["lanes"]
+            self._refresh_buffers()
 
     def _refresh_buffers(self) -> None:
         """Bring the observations and the endings into line with states that were put in from outside."""

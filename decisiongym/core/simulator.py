@@ -1,7 +1,8 @@
 """Many lanes of one task, stepped at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ RESET = 2
 
 Snapshot = dict[str, Any]
 """The state of a simulator, with an entry for each of its wrappers."""
+Seeds = int | Sequence[int | None] | None
+"""One number, of which lane i gets ``seed + i``, or one for each lane. None keeps a lane's stream."""
 
 
 class Buffers(NamedTuple):
@@ -96,8 +99,34 @@ class Simulator(ABC):
         """A copy of everything that the future depends on."""
 
     @abstractmethod
-    def restore(self, snapshot: Snapshot) -> None:
-        """Return to a snapshot of this simulator, or of one built the same way."""
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        """Return to a snapshot of this simulator, or of one built the same way.
+
+        Without a seed the same actions then meet the same future. With one, all that is still to be drawn comes from
+        new streams, as a search needs. What has been drawn stays, such as a hidden state or a partner's next action.
+        """
+
+    def rekey(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        """Give the lanes that ``chosen`` marks new random streams in mid-episode, and change nothing else."""
+        self.states["key"][chosen] = keys
+        self.states["counter"][chosen] = 0
+
+    @contextmanager
+    def new_streams_after(self, seed: Seeds) -> Iterator[None]:
+        """What ``restore`` does its own work in. A wrong seed is refused before anything changes."""
+        if seed is None:
+            yield
+            return
+        keys, seeded = self._keys_for(seed, np.ones(self.lanes, bool))
+        yield
+        self.rekey(keys, seeded)
+
+    def _keys_for(self, seed: Seeds, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of those of the chosen lanes that have a seed, and a mask of those lanes."""
+        seeds = lane_seeds(seed, self.lanes)
+        seeded = chosen & np.array([lane_seed is not None for lane_seed in seeds])
+        keys = [key_from(np.random.default_rng(seeds[lane])) for lane in np.flatnonzero(seeded)]
+        return np.array(keys, np.uint64), seeded
 
     @property
     def controlled(self) -> np.ndarray:
@@ -109,7 +138,7 @@ class Simulator(ABC):
         """(lanes,): the partners' place in their pool, or -1."""
         return self.seating.partner
 
-    def reset(self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None) -> Any:
+    def reset(self, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> Any:
         """Begin an episode in every lane.
 
         Args:
@@ -151,16 +180,14 @@ class Simulator(ABC):
     def restart(
         self,
         chosen: np.ndarray,
-        seed: int | Sequence[int | None] | None = None,
+        seed: Seeds = None,
         options: Mapping[str, Any] | None = None,
     ) -> Buffers:
         """Begin an episode in the lanes that ``chosen`` marks. One without a seed keeps its stream."""
         if seed is not None:
-            seeds = lane_seeds(seed, self.lanes)
-            seeded = chosen & np.array([lane_seed is not None for lane_seed in seeds])
-            keys = [key_from(np.random.default_rng(seeds[lane])) for lane in np.flatnonzero(seeded)]
+            keys, seeded = self._keys_for(seed, chosen)
             self.check_options(chosen, options)  # Wrong options must leave the streams as they were.
-            self.reseed(np.array(keys, np.uint64), seeded)
+            self.reseed(keys, seeded)
         if not self._has_restarted:
             self._draw_missing_keys()
         return self.advance(chosen * np.uint8(RESET), options)
@@ -235,6 +262,9 @@ class Wrapper(Simulator):
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
         self.inner.reseed(keys, chosen)
 
+    def rekey(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.rekey(keys, chosen)
+
     def observe(self, form: str) -> np.ndarray:
         return self.inner.observe(form)
 
@@ -256,13 +286,14 @@ class Wrapper(Simulator):
     def snapshot(self) -> Snapshot:
         return self.inner.snapshot() | {self._slot: tuple(array.copy() for array in self.memory)}
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
         stored = snapshot.get(self._slot) if isinstance(snapshot, dict) else None
         if stored is None or [array.shape for array in stored] != [array.shape for array in self.memory]:
             raise InputError("the snapshot was taken with other wrappers or another number of lanes")
-        self.inner.restore(snapshot)
-        for array, values in zip(self.memory, stored, strict=True):
-            array[...] = values
+        with self.new_streams_after(seed):
+            self.inner.restore(snapshot)
+            for array, values in zip(self.memory, stored, strict=True):
+                array[...] = values
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

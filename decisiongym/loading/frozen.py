@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from decisiongym.core.agent import Agent, Memory
 from decisiongym.core.errors import InputError, unknown_name
-from decisiongym.core.jit.kernels import compiled, kernel
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.core.network import Network
 from decisiongym.core.spaces import bounds, flatten_rows, shape_of
 from decisiongym.core.streams import draw
@@ -138,7 +138,7 @@ def _list_active(inputs: np.ndarray, relu: bool, active: np.ndarray, amounts: np
     for spare in range(np.uint64(_GROUP)):
         active[count + spare] = 0
         amounts[count + spare] = 0
-    return np.int64(count)
+    return int64(count)
 
 
 @kernel

@@ -11,11 +11,14 @@ from decisiongym.core.network import Network
 from decisiongym.core.partner import Partner
 from decisiongym.core.simulator import Simulator
 from decisiongym.core.spaces import by_row, shape_of
+from decisiongym.core.streams import new_streams
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.loading.agents import agent_of
 from decisiongym.loading.outside import AgentAdapter
 from decisiongym.loading.seat_policies import SeatPolicy, StyledPolicy, give_feedback, seat_policy, styled_policy
+
+_SEAT_MULTIPLIER = np.uint64(0xD1342543DE82EF95)  # Sets the seats' keys far apart.
 
 SlotSnapshot = tuple[np.ndarray, np.ndarray, Memory]
 
@@ -131,6 +134,10 @@ class PartnerSlot:
         for array, values in zip(self.memory, memory, strict=True):
             array[indices] = values
 
+    def rekey(self, key_by_lane: np.ndarray, chosen: np.ndarray) -> None:
+        """Give its seats new random streams, in the lanes that ``chosen`` marks."""
+        rekey_seats(self.memory, self._rows, self._seats_per_lane, key_by_lane, chosen)
+
     def snapshot(self) -> SlotSnapshot:
         """Return a copy of its seats and memory."""
         return copy.deepcopy((self.lanes, self._rows, self.memory))
@@ -138,6 +145,16 @@ class PartnerSlot:
     def restore(self, snapshot: SlotSnapshot) -> None:
         """Take back what ``snapshot`` gave."""
         self.lanes, self._rows, self.memory = copy.deepcopy(snapshot)
+
+
+def rekey_seats(memory: Memory, rows: np.ndarray, seats: int, key_by_lane: np.ndarray, chosen: np.ndarray) -> None:
+    """Replace the streams, which come first in the memory of these rows, by one of its own for each seat."""
+    streams = memory[0]
+    if streams.dtype != np.uint64 or streams.shape[1:] != (2,):
+        return  # A user's agent that keeps no stream in its memory.
+    lanes, seat = np.divmod(rows, seats)
+    keys = (key_by_lane[lanes] + np.uint64(1) + seat.astype(np.uint64)) * _SEAT_MULTIPLIER
+    streams[chosen[lanes]] = new_streams(keys[chosen[lanes]])
 
 
 class ObservationCache(dict[str, np.ndarray]):

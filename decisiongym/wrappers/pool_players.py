@@ -11,7 +11,7 @@ from decisiongym.core.simulator import STEP, Simulator
 from decisiongym.core.spaces import allocate, by_row
 from decisiongym.core.task import Task
 from decisiongym.loading.seat_policies import SKIPPED_ROW, StyledPolicy
-from decisiongym.wrappers.partner_slot import ObservationCache, PartnerSlot, SlotSnapshot
+from decisiongym.wrappers.partner_slot import ObservationCache, PartnerSlot, SlotSnapshot, rekey_seats
 
 
 class SeatDraw(NamedTuple):
@@ -61,6 +61,11 @@ class SeparatePlayers:
         chosen = None if np.count_nonzero(due) == len(due) else due
         for member in self._present:
             member.choose(observations[member.form], chosen, began, out)
+
+    def rekey(self, key_by_lane: np.ndarray, chosen: np.ndarray) -> None:
+        """Give the members new random streams, in the lanes that ``chosen`` marks."""
+        for member in self._present:
+            member.rekey(key_by_lane, chosen)
 
     def snapshot(self) -> list[SlotSnapshot]:
         """Return a copy of each member's seats and memory."""
@@ -127,6 +132,9 @@ class BatchedPlayers:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_observe_chosen": None}  # Compiled code cannot be pickled.
+
+    def rekey(self, key_by_lane: np.ndarray, chosen: np.ndarray) -> None:
+        rekey_seats(self._memory, np.arange(len(self._member_by_row)), self._seats_per_lane, key_by_lane, chosen)
 
     def snapshot(self) -> list[SlotSnapshot]:
         snapshots = []

@@ -10,7 +10,7 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.lanes import RUNNING, Stream
 from decisiongym.core.partner import Partner
-from decisiongym.core.simulator import RESET, SKIP, Buffers, Seating, Simulator, Snapshot, Wrapper
+from decisiongym.core.simulator import RESET, SKIP, Buffers, Seating, Seeds, Simulator, Snapshot, Wrapper
 from decisiongym.core.streams import derive_keys
 from decisiongym.wrappers.partner_slot import PartnerSlot
 from decisiongym.wrappers.pool_players import SeatDraw, players_for
@@ -96,9 +96,16 @@ class PoolWrapper(Wrapper):
         members = dict(zip(self.labels, self._players.snapshot(), strict=True))
         return super().snapshot() | {self._plural: members}
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
         stored = snapshot.get(self._plural, {}) if isinstance(snapshot, dict) else {}
         if list(stored) != self.labels:
             raise InputError(f"the snapshot was taken with other {self._plural}")
-        super().restore(snapshot)
-        self._players.restore(list(stored.values()))
+        with self.new_streams_after(seed):
+            super().restore(snapshot)
+            self._players.restore(list(stored.values()))
+
+    def rekey(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.rekey(keys, chosen)
+        self.draws["key"][chosen] = keys ^ self._salt
+        self.draws["counter"][chosen] = 0
+        self._players.rekey(self.draws["key"], chosen)

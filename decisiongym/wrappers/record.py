@@ -13,7 +13,7 @@ from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, epi
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.files import check_writable
 from decisiongym.core.options import option
-from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot, Wrapper
+from decisiongym.core.simulator import RESET, SKIP, Buffers, Seeds, Simulator, Snapshot, Wrapper
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,9 @@ class Record(Wrapper):
         Demonstrations.of(self.task, episodes, self._origin).save(file)
         self.files.append(file)
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self.inner.restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        with self.new_streams_after(seed):
+            self.inner.restore(snapshot)
         self._trails = {}
 
     def snapshot(self) -> Snapshot:

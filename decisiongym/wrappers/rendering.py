@@ -7,7 +7,7 @@ import numpy as np
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import UNSTARTED
-from decisiongym.core.simulator import RESET, SKIP, Buffers, Simulator, Snapshot, Wrapper
+from decisiongym.core.simulator import RESET, SKIP, Buffers, Seeds, Simulator, Snapshot, Wrapper
 from decisiongym.core.task import View
 
 if TYPE_CHECKING:
@@ -71,8 +71,9 @@ class Rendered(Wrapper):
     def snapshot(self) -> Snapshot:
         return self.inner.snapshot() | {"trails": [list(trail) for trail in self._trails]}
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self.inner.restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        with self.new_streams_after(seed):
+            self.inner.restore(snapshot)
         # A snapshot taken without rendering has no past to draw.
         present = [[state] if state["status"] != UNSTARTED else [] for state in self.states.copy()]
         self._trails = [list(trail) for trail in snapshot.get("trails", present)]

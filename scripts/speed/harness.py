@@ -6,12 +6,14 @@ import os
 import platform
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import gymnasium
+import psutil
 
 ROUNDS = 5
 _ACTIONS_DRAWN = 97  # A prime, so that the cycle of actions does not keep step with the episodes.
@@ -67,6 +69,20 @@ def peer_process(python: str, script: str, *arguments: object) -> Iterator[Calla
             return float(peer.stdout.readline())
 
         yield seconds_per_step
+
+
+def resident_growth(script: str) -> str:
+    """Run a script that prints a line and then waits for one. Says how far it grew after that, and what it printed."""
+    with psutil.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+        child.stdout.readline()
+        before = peak = child.memory_info().rss
+        print(file=child.stdin, flush=True)
+        while child.status() != psutil.STATUS_ZOMBIE:
+            peak = max(peak, child.memory_info().rss)
+            time.sleep(0.002)
+        return f"grew by {(peak - before) / 1e6:,.0f} MB; {child.stdout.read().strip()}"
 
 
 def run(parser: argparse.ArgumentParser, *every_part: Callable[[argparse.Namespace], None]) -> None:

@@ -6,14 +6,11 @@ python scripts/speed/mepomdp.py [stepping] [solvers] [horizon] [memory]
 import argparse
 import itertools
 import statistics
-import subprocess
 import sys
-import time
 
 import gymnasium
 import numpy as np
-import psutil
-from harness import ROUNDS, random_stepper, run, seconds_per_call
+from harness import ROUNDS, random_stepper, resident_growth, run, seconds_per_call
 from plain_rock_sample import PlainRockSample
 
 from decisiongym.agents.mepomdp import Solution, solve
@@ -131,16 +128,7 @@ def memory(arguments: argparse.Namespace) -> None:
     """The resident memory that a search adds to its process, on a problem too large to finish."""
     for cap in (1e8, 5e8, 2e9):
         script = _CAPPED_SOLVE.format(rocks=FOUR_OF_SEVEN, cap=cap)
-        with psutil.Popen(
-            [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        ) as child:
-            child.stdout.readline()
-            before = peak = child.memory_info().rss
-            print(file=child.stdin, flush=True)
-            while child.status() != psutil.STATUS_ZOMBIE:
-                peak = max(peak, child.memory_info().rss)
-                time.sleep(0.002)
-            print(f"Cap {cap / 1e6:,.0f} MB: grew by {(peak - before) / 1e6:,.0f} MB;", child.stdout.read().strip())
+        print(f"Cap {cap / 1e6:,.0f} MB:", resident_growth(script))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from decisiongym.agents.mepomdp.discounted.plan_values import PolicyGraph
 from decisiongym.core.agent import Memory, Predictor
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names
@@ -20,6 +21,9 @@ class SolvedPolicy(Predictor, Protocol):
 
     task: ModelTask
 
+    @property
+    def graph(self) -> PolicyGraph: ...
+
     def initial_state(self, keys: ArrayLike) -> Memory: ...
 
     def solve_for(self, model: Model) -> "SolvedPolicy": ...
@@ -33,6 +37,8 @@ class Controller:
         self._model = policy.task.model
         self._horizon = policy.task.horizon
         self._receding = receding
+        self._is_endless = policy.task.is_endless
+        self._may_renew = self._is_endless
         self._observations = Names("observation", self._model.observations)
         if seed is None:
             seed = secrets.randbits(64)
@@ -47,7 +53,7 @@ class Controller:
     @property
     def done(self) -> bool:
         """Whether the horizon is used up."""
-        return not self._receding and self.steps >= self._horizon
+        return not (self._receding or self._is_endless) and self.steps >= self._horizon
 
     @property
     def action(self) -> str | None:
@@ -104,3 +110,20 @@ class Controller:
     def _choose_action(self, symbol: int) -> None:
         action, self._memory = self._policy.predict(symbol, self._memory)
         self._action = int(action)
+        _, plans = self._memory
+        if self._may_renew and plans[0] < len(self._model.actions):
+            self._renew_plan(plans)
+
+    def _renew_plan(self, plans: np.ndarray) -> None:
+        """Every plan ends by repeating one action. Leave that for the best node that is no worse from any start."""
+        try:
+            graph = self._policy.graph
+        except InputError:  # It is too large to write out.
+            self._may_renew = False
+            return
+        masses = self.joint.sum(axis=1)
+        by_start = graph.values @ (self.joint[masses > 0] / masses[masses > 0, None]).T
+        is_no_worse = (by_start >= by_start[plans[0]]).all(axis=1)
+        node = np.where(is_no_worse, by_start @ masses[masses > 0], -np.inf).argmax()
+        plans[0] = graph.plans[node]
+        self._action = int(graph.actions[node])

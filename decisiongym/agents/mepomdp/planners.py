@@ -3,8 +3,10 @@
 from typing import Any, ClassVar, Self
 
 from decisiongym.agents.mepomdp.policy import Policy
-from decisiongym.agents.mepomdp.settings import FrontierSettings, Limits
+from decisiongym.agents.mepomdp.settings import FrontierSettings, Limits, PrecisionLimits
+from decisiongym.agents.mepomdp.solvers.methods import chosen_method
 from decisiongym.core.agent import Callback
+from decisiongym.core.task import Task
 from decisiongym.envs.common.tabular.model import Model
 
 
@@ -13,8 +15,12 @@ class Planner(Policy):
 
     Settings: ClassVar[type[Limits]] = Limits
     learns_without_seed = True
-    method: ClassVar[str] = "column-generation"
-    """The solver's name."""
+    method: ClassVar[str | None] = "column-generation"
+    """The solver's name. None: the default for the horizon."""
+
+    def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
+        super().__init__(task, seed, **settings)
+        chosen_method(self.task, self.method, deterministic=False)
 
     def solver_options(self) -> dict[str, Any]:
         return super().solver_options() | {"method": self.method}
@@ -45,8 +51,18 @@ class Frontier(Planner):
     method = "frontier"
 
 
+class PointBased(Planner):
+    """The robust optimum without a horizon, to a given precision, by point-based search."""
+
+    Settings = PrecisionLimits
+    method = "point-based"
+
+
 class Bayes(Planner):
     """Optimal if the start is drawn uniformly. Its gap to the optimum is what robustness buys."""
+
+    Settings = PrecisionLimits
+    method = None
 
     def solve_for(self, model: Model) -> Policy:
         return super().solve_for(model.mixed())

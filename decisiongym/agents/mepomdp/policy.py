@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from decisiongym.agents.mepomdp.controller import Controller
+from decisiongym.agents.mepomdp.discounted.plan_values import PolicyGraph, graph_of, values_by_start
 from decisiongym.agents.mepomdp.settings import Limits, SolvedWith
 from decisiongym.agents.mepomdp.solvers.budget import Budget
 from decisiongym.agents.mepomdp.solvers.methods import STOPS, ProgressCallback, Run, run_solver
@@ -38,6 +39,7 @@ class Policy(Agent[Limits]):
         require_model_task(self.task, "a solver")
         self.observation = "symbol"
         self._plans: Mixture | None = None
+        self._graph: PolicyGraph | None = None
 
     @property
     def plans(self) -> Mixture:
@@ -51,7 +53,17 @@ class Policy(Agent[Limits]):
     def set_plans(self, cells: np.ndarray, roots: np.ndarray, probabilities: np.ndarray, note: str = "") -> None:
         """Take a solver's result. ``note`` says why it may not be optimal."""
         self._plans = Mixture(cells, roots, probabilities)
+        self._graph = None
         self.note = note
+
+    @property
+    def graph(self) -> PolicyGraph:
+        """Without a horizon: the plans as a graph, with each node's α-vector. An ``InputError`` if it is too large."""
+        if not self.task.is_endless:
+            raise InputError("only a policy for the horizon 'inf' has a graph with α-vectors")
+        if self._graph is None:
+            self._graph = graph_of(self.task.model, self.task.discount, self.plans)
+        return self._graph
 
     def solver_options(self) -> dict[str, Any]:
         """What to give ``solve`` for a policy like this one."""
@@ -59,7 +71,7 @@ class Policy(Agent[Limits]):
 
     def solve_for(self, model: Model) -> "Policy":
         """The policy that the same solver finds for a model with other starts."""
-        task = MEPOMDP(model=model, horizon=self.task.horizon, discount=self.task.discount)
+        task = MEPOMDP(model=model, horizon=self.task.options.horizon, discount=self.task.discount)
         policy, run = find_policy(task, SolvedWith(**self.solver_options()))
         if run.stopped == "interrupt":
             raise KeyboardInterrupt
@@ -87,12 +99,14 @@ class Policy(Agent[Limits]):
 
     def exact_values(self, task: ModelTask) -> np.ndarray:
         """Its expected discounted return from each start of a task with the same actions and observations."""
+        if task.is_endless:
+            return values_by_start(task.model, task.discount, self.plans)
         cells, roots, probabilities = self.plans
         plan_values = PlanValues(task.model, task.horizon, task.discount, Budget(memory=np.inf))
         return probabilities @ np.array([plan_values(cells, int(root)) for root in roots])
 
     def start(self, seed: int | None = None, receding: bool = False) -> Controller:
-        """Begin one episode, to be driven by the names of actions and observations.
+        """Begin one episode, to be driven by the names of actions and observations. With no horizon it never ends.
 
         Args:
             seed: Draws the plan. Without one, the plan is drawn unpredictably.
@@ -120,10 +134,10 @@ class Policy(Agent[Limits]):
 
 
 def find_policy(task: ModelTask, settings: SolvedWith, progress: ProgressCallback | None = None) -> tuple[Policy, Run]:
-    """Run a solver under all three limits. Returns the best policy found, and the search that found it."""
+    """Run a solver under all three limits. Returns the best policy found, and what the search has left."""
     budget = Budget(settings.time_limit, settings.work_limit, settings.memory_limit)
-    run = run_solver(task, settings.method, settings.deterministic, budget, progress)
+    run = run_solver(task, settings.method, settings.deterministic, settings.precision, budget, progress)
     policy = Policy(task, **values_of(dataclasses.replace(settings, method=run.method)))
     note = "" if run.stopped is None else f"{STOPS[run.stopped]}, before its bounds met"
-    policy.set_plans(*run.search.take_mixture(), note=note)
+    policy.set_plans(*run.mixture, note=note)
     return policy, run

@@ -131,17 +131,9 @@ def draw_policy(policy: Policy, title: str) -> Figure:
     for step, (nodes, ranks) in enumerate(zip(steps, _ranks(steps), strict=True)):
         axes.text(step, -rows / 2 - 0.2, f"step {step + 1}", ha="center", color=MUTED, size=9)
         heights = (ranks + 0.5) * rows / len(nodes) - rows / 2
-        boxes.append([_draw_node(axes, model, node, step, y) for node, y in zip(nodes, heights, strict=True)])
+        boxes.append([draw_action(axes, model, node.action, step, y) for node, y in zip(nodes, heights, strict=True)])
     for index, probability in first_probabilities.items():
-        axes.annotate(
-            f"{probability:.1%}",
-            xy=(0, 0.5),
-            xycoords=boxes[0][index],
-            xytext=(-8, 0),
-            textcoords="offset points",
-            ha="right",
-            va="center",
-        )
+        draw_probability(axes, boxes[0][index], probability)
     for step, nodes in enumerate(steps):
         for box, node in zip(boxes[step], nodes, strict=True):
             for edge in node.edges:
@@ -163,9 +155,16 @@ def _ranks(steps: list[list[Node]]) -> list[np.ndarray]:
     return ranks
 
 
-def _draw_node(axes: Axes, model: Model, node: Node, x: float, y: float) -> Text:
-    box = {"boxstyle": "round,pad=0.35", "fc": "white", "lw": 1.6, "ec": PALETTE[node.action % len(PALETTE)]}
-    name = model.actions[node.action]
+def draw_probability(axes: Axes, box: Text, probability: float) -> None:
+    """Write, left of a first node's box, how likely the policy is to begin there."""
+    text = f"{probability:.1%}"
+    axes.annotate(text, (0, 0.5), xycoords=box, xytext=(-8, 0), textcoords="offset points", ha="right", va="center")
+
+
+def draw_action(axes: Axes, model: Model, action: int, x: float, y: float) -> Text:
+    """A node's box."""
+    box = {"boxstyle": "round,pad=0.35", "fc": "white", "lw": 1.6, "ec": PALETTE[action % len(PALETTE)]}
+    name = model.actions[action]
     return axes.text(x, y, printable(name), ha="center", va="center", size=10, color=INK, parse_math=False, bbox=box)
 
 
@@ -173,11 +172,16 @@ def _draw_edge(axes: Axes, source: Text, target: Text, names: list[str]) -> None
     """An arrow from the right of one box to the left of another, labelled with the names of its observations."""
     arrow = {"arrowstyle": "-|>", "color": MUTED, "lw": 0.8, "shrinkA": 4, "shrinkB": 4}
     axes.annotate("", xy=(0, 0.5), xycoords=target, xytext=(1, 0.5), textcoords=source, arrowprops=arrow)
+    x, y = 0.6 * np.array(source.get_position()) + 0.4 * np.array(target.get_position())
+    draw_label(axes, names, x, y)
+
+
+def draw_label(axes: Axes, names: list[str], x: float, y: float) -> None:
+    """The names of an arrow's observations, if it has any."""
     if not names:
         return
     label = ", ".join(names[:_MOST_NAMES_ON_EDGE])
     if len(names) > _MOST_NAMES_ON_EDGE:
         label += f" +{len(names) - _MOST_NAMES_ON_EDGE}"
-    x, y = 0.6 * np.array(source.get_position()) + 0.4 * np.array(target.get_position())
     backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.85}
     axes.text(x, y, printable(label), ha="center", va="center", size=7.5, bbox=backing, parse_math=False, zorder=5)

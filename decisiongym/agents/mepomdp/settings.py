@@ -26,6 +26,19 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class PrecisionLimits(Limits):
+    """The settings of the solvers that can do without a horizon."""
+
+    precision: NonNegative | None = option(
+        None,
+        "Without a horizon: the gap at which the bounds have met. None: 0.001, times the largest reward if below 1.",
+    )
+
+    def for_solve(self) -> dict[str, Any]:
+        return super().for_solve() | {"precision": self.precision}
+
+
+@dataclass(frozen=True)
 class FrontierSettings(Limits):
     """The settings of ``frontier``."""
 
@@ -36,10 +49,10 @@ class FrontierSettings(Limits):
 
 
 @dataclass(frozen=True)
-class SolvedWith(Limits):
+class SolvedWith(PrecisionLimits):
     """How a policy was found, so that it can be solved for again from other starts."""
 
-    method: str = option("column-generation", "The solver that found the policy.")
+    method: str | None = option(None, "The solver that found the policy. None: the default for the horizon.")
     deterministic: bool = option(False, "Whether the solver had to keep to one plan.")
 
     def for_solve(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ RANK = 10
 MANUAL = Manual(
     title="Multi-environment POMDPs",
     question="What is best when an adversary picks the start?",
-    pages=("mepomdp.md", "models.md", "solvers.md"),
+    pages=("mepomdp.md", "models.md", "solvers.md", "discounted.md"),
     scenes=(
         Scene("decisiongym/Tiger-v0", "column-generation", steps=2),
         Scene(
@@ -20,6 +20,12 @@ MANUAL = Manual(
         Scene("decisiongym/Bird-v0", "column-generation", steps=6),
         Scene(
             "decisiongym/RobotNavigation-v0", "column-generation", steps=2, options={"sensor_noise": 0.2, "horizon": 6}
+        ),
+        Scene(
+            "decisiongym/FriendOrFoe-v0",
+            "column-generation",
+            steps=2,
+            options={"initial_states": ["foe-d6-v0", "friend-d6-v0"], "horizon": 5},
         ),
     ),
 )
@@ -34,6 +40,7 @@ def register() -> None:
     register_environment("decisiongym/RockSample-v0", f"{envs}.rocks:RockSample")
     register_environment("decisiongym/Bird-v0", f"{envs}.bird:Bird")
     register_environment("decisiongym/RobotNavigation-v0", f"{envs}.robot:RobotNavigation")
+    register_environment("decisiongym/FriendOrFoe-v0", f"{envs}.friend_or_foe:FriendOrFoe")
     registry.wrappers["belief"] = "decisiongym.wrappers.mepomdp.belief:Belief"
     registry.wrappers["adversary"] = "decisiongym.wrappers.mepomdp.adversary:Adversary"
     registry.evaluations["mepomdp"] = "decisiongym.benchmarks.mepomdp.evaluation:WorstStart"
@@ -42,6 +49,8 @@ def register() -> None:
             "column-generation": f"{agents}.planners:ColumnGeneration",
             "frontier": f"{agents}.planners:Frontier",
             "ab-hsvi": f"{agents}.planners:ABHSVI",
+            "point-based": f"{agents}.planners:PointBased",
+            "pomcp": f"{agents}.pomcp:POMCP",
             "bayes": f"{agents}.planners:Bayes",
             "qmdp": f"{agents}.qmdp:QMDP",
             "robust-ppo": f"{agents}.robust_ppo:RobustPPO",

@@ -41,4 +41,6 @@ def _summary(task: ModelTask) -> Any:
     """The filter to learn from. The belief holds all that a policy may know, unless it is too wide."""
     if task.options.observation == "state":
         return _LAST_STEP
-    return "history" if np.prod(task.model.starts.shape) > _MOST_BELIEF_FEATURES else _BELIEF
+    if np.prod(task.model.starts.shape) > _MOST_BELIEF_FEATURES:
+        return "history"
+    return "belief" if task.is_endless else _BELIEF

@@ -12,6 +12,7 @@ from rich.console import RenderableType
 from decisiongym.console.output import Outcome, table
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import check_writable
+from decisiongym.core.io.text import to_number
 
 if TYPE_CHECKING:
     from decisiongym.agents.mepomdp.solution import Solution
@@ -23,20 +24,17 @@ _BYTES_PER_GB = 1e9
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments of ``solve``."""
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help=".POMDP files; several mean their union")
-    add("--horizon", type=int, required=True, metavar="H", help="the number of actions")
+    add("files", nargs="+", metavar="FILE", help=".POMDP or POMDPX files; several mean their union")
+    add("--horizon", required=True, metavar="H", help="the number of actions, or inf")
     add("--initial-states", nargs="+", metavar="S", help="indices or names (default: the file's start belief)")
     add("--discount", type=float, metavar="G", help="default: the file's, or 1")
-    add(
-        "--method",
-        default="column-generation",
-        metavar="M",
-        help="column-generation (the default), frontier or ab-hsvi",
-    )
+    add("--method", metavar="M", help="column-generation (the default), frontier or ab-hsvi; for inf, point-based")
+    add("--precision", type=float, metavar="GAP", help="for inf: stop when the bounds are this close (default: 0.001)")
     add("--deterministic", action="store_true", help="the best policy that does not randomise, by frontier")
     add("--time-limit", type=float, metavar="SECONDS", help="stop then, with a policy and bounds; Ctrl-C does the same")
     add("--memory-limit", type=float, default=2, metavar="GB", help="likewise (default: 2)")
     add("--save", metavar="FILE", help="save the policy as an agent")
+    add("--alpha", metavar="FILE", help="for inf: write pomdp-solve's FILE.alpha and FILE.pg")
     add("--plot", metavar="FILE", help="draw a small policy as a graph (.png, .pdf or .svg)")
 
 
@@ -49,20 +47,28 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.save:
         solution.policy.save(arguments.save)
         shown.append(f"Saved the policy to {arguments.save}")
-    if arguments.plot:
+    exit_code = 0
+    for write, path in ((_write_alpha, arguments.alpha), (_plot, arguments.plot)):
         try:
-            _plot(solution, arguments.plot)
-        except InputError as error:  # The solution must not be lost with the picture.
+            if path:
+                shown.append(write(solution, path))
+        except InputError as error:  # The solution must not be lost with a policy that is too large for this.
             print(f"decisiongym: error: {error}", file=sys.stderr)
-            return Outcome(document, shown, exit_code=2)
-        shown.append(f"Drew the policy in {arguments.plot}")
-    return Outcome(document, shown)
+            exit_code = 2
+    return Outcome(document, shown, exit_code=exit_code)
 
 
 def _check_arguments(arguments: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail after a long search."""
     if arguments.save:
         check_writable(arguments.save)
+    if arguments.alpha:
+        from decisiongym.agents.mepomdp.alpha_files import alpha_paths
+
+        if to_number(arguments.horizon) is not None:
+            raise InputError("--alpha is for --horizon inf")
+        for path in alpha_paths(arguments.alpha):
+            check_writable(path)
     if arguments.plot:
         from decisiongym.viz.charts import figure_format
 
@@ -86,12 +92,13 @@ def _solve(arguments: argparse.Namespace) -> "Solution":
     with progress_bar("Solving", None) as show:
         return solve(
             task.model,
-            task.horizon,
+            task.options.horizon,
             task.discount,
-            method=arguments.method.lower(),
+            method=arguments.method and arguments.method.lower(),
             deterministic=arguments.deterministic,
             time_limit=arguments.time_limit,
             memory_limit=arguments.memory_limit * _BYTES_PER_GB,
+            precision=arguments.precision,
             progress=lambda lower, upper: show(0, f"between {lower:.7g} and {upper:.7g}"),
         )
 
@@ -109,7 +116,7 @@ def _document(solution: "Solution") -> dict[str, object]:
         "values": solution.values.tolist(),
         "worst_case": solution.worst_case.tolist(),
         "starts": list(task.model.start_names),
-        "horizon": task.horizon,
+        "horizon": task.options.horizon,
         "discount": task.discount,
     }
 
@@ -119,6 +126,8 @@ def _summary(solution: "Solution", deterministic: bool) -> list[RenderableType]:
 
     if solution.stopped is not None:
         optimal = f"no: it {STOPS[solution.stopped]}"
+    elif solution.policy.task.is_endless:
+        optimal = f"yes, to within {solution.upper - solution.lower:.2g}"
     elif deterministic:
         optimal = "yes, among deterministic policies"
     else:
@@ -130,7 +139,7 @@ def _summary(solution: "Solution", deterministic: bool) -> list[RenderableType]:
         f"value     {_number(solution.value)}",
         f"bounds    lower {_number(solution.lower)}, upper {_number(solution.upper)}",
         f"optimal   {optimal}",
-        f"policy    {policy}, horizon {task.horizon}, discount {task.discount:g}",
+        f"policy    {policy}, horizon {task.options.horizon}, discount {task.discount:g}",
         f"method    {solution.method}, {solution.seconds:.3f} s\n",
     ]
 
@@ -149,11 +158,24 @@ def _table_of_starts(solution: "Solution") -> list[RenderableType]:
     return shown
 
 
-def _plot(solution: "Solution", path: str) -> None:
+def _write_alpha(solution: "Solution", path: str) -> str:
+    from decisiongym.agents.mepomdp.alpha_files import alpha_paths, write_alpha_files
+
+    write_alpha_files(solution.policy, path)
+    alpha_path, graph_path = alpha_paths(path)
+    graph = solution.policy.graph
+    first_nodes = ", ".join(map(str, graph.plans.searchsorted(solution.policy.plans.roots)))
+    return f"Wrote {len(graph.plans):,} nodes to {alpha_path} and {graph_path}. The policy begins at node {first_nodes}"
+
+
+def _plot(solution: "Solution", path: str) -> str:
+    from decisiongym.agents.mepomdp.cyclic_graph import draw_endless_policy
     from decisiongym.agents.mepomdp.policy_graph import draw_policy
     from decisiongym.viz.charts import save_figure
 
-    save_figure(draw_policy(solution.policy, f"Worst-start value {solution.value:.6g}"), path)
+    draw = draw_endless_policy if solution.policy.task.is_endless else draw_policy
+    save_figure(draw(solution.policy, f"Worst-start value {solution.value:.6g}"), path)
+    return f"Drew the policy in {path}"
 
 
 def _number(value: float) -> str:

@@ -13,7 +13,7 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.lanes import RUNNING, TERMINATED, TRUNCATED
 from decisiongym.core.limits import SmallCount
 from decisiongym.core.options import checked
-from decisiongym.core.simulator import RESET, STEP, Buffers, Seating, Simulator, Snapshot
+from decisiongym.core.simulator import RESET, STEP, Buffers, Seating, Seeds, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, bounds, export, shape_of
 from decisiongym.core.task import Task
 
@@ -136,9 +136,18 @@ class GymnasiumEngine(Simulator):
     def snapshot(self) -> Snapshot:
         return copy.deepcopy({"lanes": self.states, "environments": (self._envs, self._seeds, self._buffers)})
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self.states[...] = snapshot["lanes"]
-        self._envs, self._seeds, self._buffers = copy.deepcopy(snapshot["environments"])
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        with self.new_streams_after(seed):
+            self.states[...] = snapshot["lanes"]
+            self._envs, self._seeds, self._buffers = copy.deepcopy(snapshot["environments"])
+
+    def rekey(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        """Replace each environment's ``np_random``. One that is yet to be reset gets a new seed."""
+        for lane, key in zip(np.flatnonzero(chosen).tolist(), keys, strict=True):
+            if lane in self._envs and lane not in self._seeds:
+                self._envs[lane].np_random = np.random.default_rng(key)
+            else:
+                self._seeds[lane] = int(key >> _KEY_BITS_DROPPED)
 
 
 class FrameView:

@@ -18,7 +18,7 @@ from decisiongym.envs.mepomdp.tiger import tiger
 class GeneralOptions(ModelOptions):
     """The options of ``MEPOMDP-v0``. The task checks the two that are typed ``Any`` itself."""
 
-    model: Any = option(None, "A `.POMDP` file or a `Model`, or a list of them for their union. None: Tiger.")
+    model: Any = option(None, "A `.POMDP` or POMDPX file or a `Model`, or a list of them for their union. None: Tiger.")
     initial_states: Any = option(
         None, "A list of states, by index or name, each of which is a start. None: the model's own starts."
     )

@@ -17,6 +17,7 @@ from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.common.tabular.sparse import stochastic
 from decisiongym.envs.common.tabular.tables import Outcomes, RewardRule
 from decisiongym.envs.mepomdp.patterns import ANY, Patterns, distinct_of_sorted
+from decisiongym.envs.mepomdp.pomdpx import PomdpxParser
 from decisiongym.envs.mepomdp.tokens import END, Tokens, Word
 
 _DECLARATIONS = ("states", "actions", "observations")
@@ -32,7 +33,7 @@ _MOST_DIGITS = 100  # In a count. Python refuses to convert a much longer numera
 
 
 def read_model(path: FilePath, initial_states: Iterable[int | str] | None = None) -> Model:
-    """Read a file in Cassandra's ``.POMDP`` format.
+    """Read a file in Cassandra's ``.POMDP`` format, or in SARSOP's POMDPX, which is flattened.
 
     Args:
         path: The file, which may be gzipped.
@@ -45,7 +46,8 @@ def read_model(path: FilePath, initial_states: Iterable[int | str] | None = None
     Raises:
         InputError: The file cannot be read, is malformed, or is too large. The message gives the line.
     """
-    parser = _Parser(read_text(path, limits.MOST_FILE_BYTES))
+    text = read_text(path, limits.MOST_FILE_BYTES)
+    parser = PomdpxParser(text) if text.lstrip().startswith("<") else _Parser(text)
     try:
         model = parser.parse()
         return model if initial_states is None else model.with_initial_states(initial_states)

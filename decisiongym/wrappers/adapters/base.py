@@ -8,7 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, checked
-from decisiongym.core.simulator import Buffers, Simulator, Snapshot
+from decisiongym.core.simulator import Buffers, Seeds, Simulator, Snapshot
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
 from decisiongym.wrappers.adapters.seat_rows import SeatRows
@@ -90,9 +90,19 @@ class Adapter:
         """Return a copy of everything that the future depends on, the wrappers' memory included."""
         return self.simulator.snapshot()
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """Return to a snapshot of this environment, or of one built the same way."""
-        self.simulator.restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        """Return to a snapshot of this environment, or of one built the same way.
+
+        Args:
+            snapshot: What ``snapshot`` gave.
+            seed: None replays the snapshot's own future. With a seed, all that is still to be drawn comes from new
+                random streams, as a search needs. Several environments take it as their ``reset`` does.
+
+        Raises:
+            InputError: The snapshot is of another environment, or the seed is wrong.
+        """
+        with self.simulator.new_streams_after(seed):  # A user's wrapper need not take the seed.
+            self.simulator.restore(snapshot)
 
     def frames(self) -> list[np.ndarray] | None:
         """Return a picture for each row in ``rgb_array`` mode. The window of ``human`` mode is always current."""

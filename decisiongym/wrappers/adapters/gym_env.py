@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.simulator import STEP, Snapshot
+from decisiongym.core.simulator import STEP, Seeds, Snapshot
 from decisiongym.core.spaces import export, shape_of
 from decisiongym.core.streams import check_seed, key_from
 from decisiongym.core.task import Task
@@ -65,8 +65,8 @@ class TaskEnv(Adapter, gymnasium.Env):
             raise InputError(f"the action {action!r:.60} does not have the shape of {self.action_space}")
         return batch
 
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        super().restore(snapshot, seed)
         self._keyed_by = self.np_random  # Later episodes must go on with the restored stream.
 
     def action_masks(self) -> np.ndarray:

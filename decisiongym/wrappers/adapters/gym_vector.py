@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import TERMINATED
-from decisiongym.core.simulator import STEP, Buffers, Snapshot
+from decisiongym.core.simulator import STEP, Buffers, Seeds, Snapshot
 from decisiongym.core.spaces import export
 from decisiongym.core.streams import check_seed, lane_seeds
 from decisiongym.core.task import Task
@@ -134,8 +134,8 @@ class TaskVectorEnv(VectorAdapter, VectorEnv):
             raise InputError(f"{len(values)} values were given for {self.num_envs} environments")
         self.set_in_rows(name, dict(enumerate(values)))
 
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        super().restore(snapshot, seed)
         self._ended = self.simulator.states["status"] >= TERMINATED
 
     def render(self) -> Any:

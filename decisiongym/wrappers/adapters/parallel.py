@@ -13,7 +13,7 @@ from decisiongym.core.engine import NotRunningError
 from decisiongym.core.errors import InputError, listed
 from decisiongym.core.lanes import RUNNING
 from decisiongym.core.options import Count, checked
-from decisiongym.core.simulator import STEP, Buffers, Snapshot
+from decisiongym.core.simulator import STEP, Buffers, Seeds, Snapshot
 from decisiongym.core.spaces import bounds, export, is_action_type, shape_of
 from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
@@ -183,8 +183,8 @@ class TaskParallelEnv(Adapter, ParallelEnv):
         """Return the privileged form ``state``, as the first seat sees it."""
         return export(self.simulator.observe("state")[0, 0])
 
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        super().restore(snapshot, seed)
         self._take_seats()
 
     def render(self) -> np.ndarray | None:

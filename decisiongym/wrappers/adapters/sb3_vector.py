@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvWrapper
 
-from decisiongym.core.simulator import STEP, Buffers, Snapshot
+from decisiongym.core.simulator import STEP, Buffers, Seeds, Snapshot
 from decisiongym.core.spaces import as_batch, export, shape_of
 from decisiongym.core.task import Task
 from decisiongym.loading.sb3_spaces import (
@@ -112,8 +112,8 @@ class TaskVecEnv(VectorAdapter, VecEnv):
     def snapshot(self) -> Snapshot:
         return super().snapshot() | {"episodes": (self._returns.copy(), self._lengths.copy())}
 
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        super().restore(snapshot, seed)
         # Another kind of environment has not kept the returns so far.
         self._returns[...], self._lengths[...] = snapshot.get("episodes", (0, 0))
 

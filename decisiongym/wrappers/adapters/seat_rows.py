@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.simulator import Buffers, Simulator, Snapshot
+from decisiongym.core.simulator import Buffers, Seeds, Simulator, Snapshot
 from decisiongym.core.spaces import allocate, by_row
 from decisiongym.core.team import TeamTask
 
@@ -74,12 +74,18 @@ class SeatRows(Simulator):
         self.inner.check_options(self._by_game(chosen), options)
 
     def reseed(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.reseed(*self._keys_by_game(keys, chosen))
+
+    def rekey(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.rekey(*self._keys_by_game(keys, chosen))
+
+    def _keys_by_game(self, keys: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give each chosen game the key of its first row."""
         key_by_row = np.zeros(self.lanes, np.uint64)
         key_by_row[chosen] = keys
         first_rows = slice(None, None, self._rows_per_game)
         chosen_games = chosen[first_rows]
-        self.inner.reseed(key_by_row[first_rows][chosen_games], chosen_games)
+        return key_by_row[first_rows][chosen_games], chosen_games
 
     def unseeded(self) -> np.ndarray:
         return self.inner.unseeded()[self._games]
@@ -87,8 +93,9 @@ class SeatRows(Simulator):
     def snapshot(self) -> Snapshot:
         return self.inner.snapshot()
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self.inner.restore(snapshot)
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        with self.new_streams_after(seed):
+            self.inner.restore(snapshot)
 
 
 def _take_rows(batch: np.ndarray, rows: np.ndarray) -> np.ndarray:

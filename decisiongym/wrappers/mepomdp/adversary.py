@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decisiongym.core.jit.kernels import compiled
-from decisiongym.core.lanes import TERMINATED
+from decisiongym.core.lanes import RUNNING
 from decisiongym.core.limits import Episodes
 from decisiongym.core.options import NonNegative, Probability, option
 from decisiongym.core.simulator import RESET, STEP, Buffers, Simulator, Wrapper
@@ -88,6 +88,11 @@ class Adversary(Wrapper):
                 array[...] = 0
             self.memory.stream[...] = new_streams(keys[0] ^ _KEY_MASK)
 
+    def rekey(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.rekey(keys, chosen)
+        if chosen.all():
+            self.memory.stream[...] = new_streams(keys[0] ^ _KEY_MASK)
+
     def advance(self, operations: np.ndarray, options: Mapping[str, Any] | None = None) -> Buffers:
         resets = np.count_nonzero(operations == RESET)
         # Starts are drawn from a copy, so that a step that is refused leaves the stream as it was.
@@ -148,7 +153,7 @@ def _add_rewards(
             returns[index] = 0
         elif operations[index] == STEP:
             returns[index] += rewards[index, 0] * discount ** (lane.steps - 1)
-            if lane.status == TERMINATED:
+            if lane.status != RUNNING:
                 counts[lane.start] += 1
                 moments[1, lane.start] += returns[index]
                 moments[2, lane.start] += returns[index] ** 2

@@ -8,7 +8,7 @@ import numpy as np
 from decisiongym.core.agent import NoSettings
 from decisiongym.core.errors import InputError
 from decisiongym.core.lanes import RUNNING
-from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Simulator, Snapshot, Wrapper
+from decisiongym.core.simulator import RESET, SKIP, STEP, Buffers, Seeds, Simulator, Snapshot, Wrapper
 from decisiongym.core.streams import derive_keys
 from decisiongym.envs.teamwork.predator_prey.task import PredatorPrey
 from decisiongym.envs.teamwork.predator_prey.world import ACTION_COUNT
@@ -61,6 +61,11 @@ class Prey(Wrapper):
     def snapshot(self) -> Snapshot:
         return super().snapshot() | {"prey": self._prey.snapshot()}
 
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
-        self._prey.restore(snapshot["prey"])
+    def restore(self, snapshot: Snapshot, seed: Seeds = None) -> None:
+        with self.new_streams_after(seed):
+            super().restore(snapshot)
+            self._prey.restore(snapshot["prey"])
+
+    def rekey(self, keys: np.ndarray, chosen: np.ndarray) -> None:
+        self.inner.rekey(keys, chosen)
+        self._prey.rekey(self.states["key"] ^ _SALT, chosen)

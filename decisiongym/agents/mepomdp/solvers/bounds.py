@@ -21,24 +21,28 @@ class SumsBySymbol(NamedTuple):
     """Whether each observation is among ``symbols``."""
 
 
+def new_sums(symbols: int, actions: int, budget: Budget) -> SumsBySymbol:
+    """The scratch space for a model of this size."""
+    return SumsBySymbol(budget.zeros((symbols, actions)), np.zeros(symbols, np.int64), np.zeros(symbols, np.bool_))
+
+
 def informed_bounds(model: Model, horizon: int, discount: float, budget: Budget) -> np.ndarray:
     """The fast informed bound: ``Q[h, s, a]`` is at least what action a can earn from s in h steps.
 
     Q[h, s, a] = R(s, a) + γ·Σₒ maxₐ′ Σₛ′ T(s′ | s, a)·O(o | a, s′)·Q[h − 1, s′, a′].
     """
     states, actions = model.tables.reward.shape
-    symbols = len(model.observations)
     table = budget.zeros((horizon + 1, states, actions))
-    scratch = SumsBySymbol(budget.zeros((symbols, actions)), np.zeros(symbols, np.int64), np.zeros(symbols, np.bool_))
+    scratch = new_sums(len(model.observations), actions, budget)
     filled = states  # With no step left, Q is 0.
     while filled < (horizon + 1) * states:
-        filled, operations = _fill_informed_bounds(model.tables, discount, table, filled, scratch)
+        filled, operations = fill_informed_bounds(model.tables, discount, table, filled, scratch)
         budget.spend(operations)
     return table
 
 
 @compiled
-def _fill_informed_bounds(
+def fill_informed_bounds(
     tables: Tables, discount: float, table: np.ndarray, filled: int, scratch: SumsBySymbol
 ) -> tuple[int, int]:
     """Go on for one slice after the first ``filled`` pairs (h, s). Returns how many are filled, and the operations."""

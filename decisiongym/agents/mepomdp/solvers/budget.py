@@ -53,11 +53,25 @@ class Budget:
         self._most_operations = math.inf if work is None else work * OPERATIONS_PER_WORK_UNIT
         self._bytes_left = memory
         self._interrupted = False
+        self._helper: Budget | None = None
 
     @property
     def seconds(self) -> float:
         """The time spent so far, compiling left out."""
         return working_clock() - self._began
+
+    @property
+    def operations_left(self) -> float:
+        """Under the work limit."""
+        return self._most_operations - self.operations
+
+    def for_helper(self) -> "Budget":
+        """A budget for a second search, under the same time limit and Ctrl-C, with a quarter of its free memory."""
+        self._helper = Budget(self._most_seconds, memory=self._bytes_left / 4)
+        self._helper._began = self._began
+        self._helper._interrupted = self._interrupted
+        self._bytes_left *= 3 / 4
+        return self._helper
 
     def spend(self, operations: float) -> None:
         """Count work that has been done, and stop if there may be no more."""
@@ -115,7 +129,13 @@ class Budget:
         # Both copies exist for a moment, so near the cap this takes what fits instead of doubling.
         row_bytes = array.itemsize * math.prod(array.shape[1:])
         generous_rows = int(min(2 * rows, self._bytes_left / row_bytes, _MOST_ROWS))
-        larger = self.zeros((max(rows, generous_rows), *array.shape[1:]), array.dtype)
+        return self.grown_to(array, max(rows, generous_rows))
+
+    def grown_to(self, array: np.ndarray, rows: int) -> np.ndarray:
+        """``array`` if it has this many rows, else a copy with exactly as many."""
+        if rows <= len(array):
+            return array
+        larger = self.zeros((rows, *array.shape[1:]), array.dtype)
         # As bytes, since NumPy copies structured arrays field by field.
         larger[: len(array)].view(np.uint8)[...] = array.view(np.uint8)
         self.release(array)
@@ -138,3 +158,5 @@ class Budget:
         if self._interrupted:  # A second Ctrl-C is not kept waiting.
             raise KeyboardInterrupt
         self._interrupted = True
+        if self._helper is not None:
+            self._helper._interrupted = True

@@ -3,6 +3,8 @@
 import highspy
 import numpy as np
 
+from decisiongym.agents.mepomdp.solvers.plans import Mixture, compact
+
 _LARGEST_PAYOFF = 1e4  # Larger ones are scaled down, to stay within HiGHS's absolute tolerances.
 _DUAL_SIMPLEX = 1
 _PRIMAL_SIMPLEX = 4
@@ -34,6 +36,7 @@ class Game:
         self.weights = np.full(starts, 1 / starts)
         """The distribution over starts that is the adversary's best response to the plans so far."""
         self._payoffs = np.zeros((0, starts))
+        self._scale = scale
         self._program = None if pure or starts == 1 else _MaximinProgram(starts, scale)
 
     @property
@@ -57,6 +60,25 @@ class Game:
                 return
         # Where HiGHS has failed, the last mixture still is a true lower bound.
         self._take_best_plan_if_better()
+
+    def drop_idle_plans(self, newest: int) -> None:
+        """Keep only the plans that are played, and so many of the newest."""
+        mixture = np.zeros(len(self.plans))
+        mixture[: len(self.mixture)] = self.mixture
+        kept = np.flatnonzero((mixture > 0) | (np.arange(len(mixture)) >= len(mixture) - newest))
+        self.plans = [self.plans[index] for index in kept]
+        self.mixture = mixture[kept]
+        self._payoffs = self._payoffs[kept]
+        if self._program is not None:
+            self._program = _MaximinProgram(len(self.values), self._scale)
+            self._program.add_plans(self._payoffs)
+
+    def take_mixture(self, cells: np.ndarray, used_cells: int) -> Mixture:
+        """The policy, with only the cells that it reaches. That moves the cells, which are of no use afterwards."""
+        played = np.flatnonzero(self.mixture)
+        roots = np.array(self.plans, np.int32)[played]
+        kept = compact(cells, used_cells, roots, np.zeros(used_cells, np.int32))
+        return Mixture(cells[:kept].copy(), roots, self.mixture[played])
 
     def _take_best_plan_if_better(self) -> None:
         worst_payoffs = self._payoffs.min(axis=1)

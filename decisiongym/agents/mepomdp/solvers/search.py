@@ -119,7 +119,4 @@ class Search:
 
     def take_mixture(self) -> plans.Mixture:
         """The best policy found. This ends the search, since it moves the cells."""
-        played = np.flatnonzero(self.game.mixture)
-        roots = np.array(self.game.plans, np.int32)[played]
-        kept = plans.compact(self.cells, self.used_cells, roots, np.zeros(self.used_cells, np.int32))
-        return plans.Mixture(self.cells[:kept].copy(), roots, self.game.mixture[played])
+        return self.game.take_mixture(self.cells, self.used_cells)
