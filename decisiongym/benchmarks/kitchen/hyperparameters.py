@@ -19,9 +19,15 @@ _APART_FROM_THE_START = _TRAINING_PARTNERS | {"ent_coef": 0.04, "lanes": 128, "s
 _POOLS_BY_LAYOUT: dict[str, dict[str, Any]] = {
     "cramped_room": {"steps": 1_200_000, "candidate_settings": _APART_FROM_THE_START},
     "asymmetric_advantages": {"steps": 1_200_000, "candidates": 40, "candidate_settings": _APART_FROM_THE_START},
-    "coordination_ring": {"steps": 1_800_000, "candidate_settings": _APART_FROM_THE_START},
+    # Without any self-play, many of the ring's partners work with no one but their own teammate.
+    "coordination_ring": {
+        "steps": 1_800_000,
+        "candidates": 80,
+        "train": 96,
+        "candidate_settings": _APART_FROM_THE_START | {"self_play_share": 0.35},
+    },
     "forced_coordination": {"steps": 2_000_000, "candidates": 44},
-    "counter_circuit_o_1order": {"candidates": 36},
+    "counter_circuit_o_1order": {"candidates": 44},
 }
 
 

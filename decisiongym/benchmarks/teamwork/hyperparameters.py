@@ -7,6 +7,7 @@ from decisiongym.envs.teamwork.foraging import Foraging
 from decisiongym.envs.teamwork.predator_prey import PredatorPrey
 
 _POPULATION_METHODS = ("fcp", "mep", "hsp", "brdiv")
+_SHARP_PREDATORS = {"ent_coef": 0.008}
 
 
 def tuned(task: Task) -> Tuned:
@@ -50,16 +51,19 @@ def _for_trained_foragers(task: Task) -> Tuned:
 def _for_trained_predators(task: Task) -> Tuned:
     table = tuned(task)
     table["fast-ppo"] |= {"steps": 8_000_000, "lanes": 256, "gamma": 0.98, "gae_lambda": 0.9}
+    table["ippo-naht"] = _SHARP_PREDATORS
     # Catches are rare at first, so partners are also paid for being near the prey alone.
     partners = {"shaping": {"near_prey": 0.3}, "muon_rate": 0.06}
     table["pool"] = {
         "candidates": 36,
         "steps": 2_500_000,
         "candidate_settings": partners | {"self_play_share": 0.6},
-        "learner_steps": 12_000_000,
-        "tuning_settings": {"ent_coef": 0.01, "muon_rate": 0.015, "learning_rate": 0.004},
+        "learner_steps": 24_000_000,
+        "learner_settings": _SHARP_PREDATORS,
+        "tuning_steps": 3_000_000,
+        "tuning_settings": {"muon_rate": 0.025, "learning_rate": 0.005},
         "scripted": "chaser",
     }
     for method in _POPULATION_METHODS:
-        table[method] = {"member_settings": partners}
+        table[method] = _SHARP_PREDATORS | {"member_settings": partners | {"ent_coef": 0.03}}
     return table
