@@ -19,6 +19,7 @@ from decisiongym.agents.population.trainers import (
     train_with_checkpoints,
 )
 from decisiongym.agents.ppo.learner import PPO
+from decisiongym.agents.ppo.methods import IPPONAHT
 from decisiongym.core.io.archive import pack
 from decisiongym.core.network import Network
 from decisiongym.core.partner import Partner
@@ -126,7 +127,9 @@ class LearnerJob(PoolJob):
     def learner(self) -> PPO:
         """Build the agent, or raise an ``InputError`` for a wrong setting."""
         task = self.task.replace(partners=_as_pool(self.partners) or "random")
-        return _TeamLearner(task, self.seed, **freezable(_TeamLearner, task, self.settings))
+        # In a larger team, one seat alone may seldom find the reward. ippo-naht's critic sees the partners find it.
+        kind = IPPONAHT if task.seats == task.team_size > 2 else _TeamLearner
+        return kind(task, self.seed, **freezable(kind, task, self.settings))
 
     def work(self) -> dict[str, Any]:
         learner = self.learner()
