@@ -14,18 +14,14 @@ _SELF_PLAY = {"ent_coef": 0.15, "entropy_decay": 2.0, "gae_lambda": 0.98}
 _BUDGET_WITH_POOLS = 12_000_000
 _BESIDE_PARTNERS = {"ent_coef": 0.03, "entropy_decay": 1.0, "gae_lambda": 0.95}
 _TRAINING_PARTNERS = {"ent_coef": 0.08, "muon_rate": 0.07, "gae_lambda": 0.95}
+_QUICK_MEMBERS = _TRAINING_PARTNERS | {"ent_coef": 0.04, "entropy_decay": 1.0, "lanes": 128}
 # Where soup is easy to find, pairs are two networks from the start. Their conventions then differ far more.
 _APART_FROM_THE_START = _TRAINING_PARTNERS | {"ent_coef": 0.04, "lanes": 128, "self_play_share": 0}
 _POOLS_BY_LAYOUT: dict[str, dict[str, Any]] = {
     "cramped_room": {"steps": 1_200_000, "candidate_settings": _APART_FROM_THE_START},
     "asymmetric_advantages": {"steps": 1_200_000, "candidates": 40, "candidate_settings": _APART_FROM_THE_START},
     # Without any self-play, many of the ring's partners work with no one but their own teammate.
-    "coordination_ring": {
-        "steps": 1_800_000,
-        "candidates": 80,
-        "train": 96,
-        "candidate_settings": _APART_FROM_THE_START | {"self_play_share": 0.35},
-    },
+    "coordination_ring": {"steps": 1_800_000, "candidate_settings": _APART_FROM_THE_START | {"self_play_share": 0.5}},
     "forced_coordination": {"steps": 2_000_000, "candidates": 44},
     "counter_circuit_o_1order": {"candidates": 44},
 }
@@ -72,8 +68,8 @@ def tuned_for_pools(task: Kitchen) -> Tuned:
     table["fast-ppo"] |= {"steps": _BUDGET_WITH_POOLS}
     table["ippo-naht"] = _BESIDE_PARTNERS
     for method in _POPULATION_METHODS:
-        members = _SELF_PLAY | _TRAINING_PARTNERS
-        table[method] = _BESIDE_PARTNERS | {"population": 4, "member_settings": members}
+        table[method] = _BESIDE_PARTNERS | {"population": 6, "member_settings": _QUICK_MEMBERS}
+    table["hsp"] |= {"population": 4, "member_settings": _SELF_PLAY | _TRAINING_PARTNERS}
     return table | {"pool": _pool_recipe(task)}
 
 
