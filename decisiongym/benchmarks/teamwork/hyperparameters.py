@@ -60,6 +60,7 @@ def _for_trained_predators(task: Task) -> Tuned:
         "candidate_settings": partners | {"self_play_share": 0.6},
         "learner_steps": 24_000_000,
         "learner_settings": _SHARP_PREDATORS,
+        "response_steps": 4_000_000,
         "tuning_steps": 3_000_000,
         "tuning_settings": {"muon_rate": 0.025, "learning_rate": 0.005},
         "scripted": "chaser",
