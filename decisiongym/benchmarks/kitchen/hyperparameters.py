@@ -15,6 +15,8 @@ _BUDGET_WITH_POOLS = 12_000_000
 _BESIDE_PARTNERS = {"ent_coef": 0.03, "entropy_decay": 1.0, "gae_lambda": 0.95}
 _TRAINING_PARTNERS = {"ent_coef": 0.08, "muon_rate": 0.07, "gae_lambda": 0.95}
 _QUICK_MEMBERS = _TRAINING_PARTNERS | {"ent_coef": 0.04, "entropy_decay": 1.0, "lanes": 128}
+_EXPLORING_MEMBERS = _SELF_PLAY | _TRAINING_PARTNERS
+_EASY_LAYOUTS = ("cramped_room", "asymmetric_advantages", "coordination_ring")
 # Where soup is easy to find, pairs are two networks from the start. Their conventions then differ far more.
 _APART_FROM_THE_START = _TRAINING_PARTNERS | {"ent_coef": 0.04, "lanes": 128, "self_play_share": 0}
 _POOLS_BY_LAYOUT: dict[str, dict[str, Any]] = {
@@ -69,7 +71,10 @@ def tuned_for_pools(task: Kitchen) -> Tuned:
     table["ippo-naht"] = _BESIDE_PARTNERS
     for method in _POPULATION_METHODS:
         table[method] = _BESIDE_PARTNERS | {"population": 6, "member_settings": _QUICK_MEMBERS}
-    table["hsp"] |= {"population": 4, "member_settings": _SELF_PLAY | _TRAINING_PARTNERS}
+    table["hsp"] |= {"population": 4, "member_settings": _EXPLORING_MEMBERS}
+    if task.layout.to_record() not in _EASY_LAYOUTS:
+        for method in ("mep", "brdiv"):
+            table[method] |= {"population": 3, "member_settings": _EXPLORING_MEMBERS}
     return table | {"pool": _pool_recipe(task)}
 
 
