@@ -3,6 +3,7 @@
 import functools
 import numbers
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import TypeVar
@@ -46,7 +47,7 @@ class Names:
                 return self._indices[key]
             if self._numbered and key.isascii() and key.isdigit() and len(key) <= _MOST_INDEX_DIGITS:
                 return self._in_range(int(key))
-            found = self._caseless_indices.get(key.casefold())
+            found = self._caseless_indices.get(_folded(key))
             if found is not None:
                 return found
         elif isinstance(key, numbers.Integral) and not isinstance(key, bool):
@@ -66,8 +67,13 @@ class Names:
         """None stands for a name that differs from another in letter case alone."""
         indices: dict[str, int | None] = {}
         for name, index in self._indices.items():
-            indices[name.casefold()] = None if name.casefold() in indices else index
+            indices[_folded(name)] = None if _folded(name) in indices else index
         return indices
+
+
+def _folded(name: str) -> str:
+    """Without letter case, and with accents stored in one way."""
+    return unicodedata.normalize("NFC", name.casefold())
 
 
 def names_for(kind: str, names: Iterable[str] | None, count: int) -> tuple[str, ...]:

@@ -86,6 +86,8 @@ class TeamTask(Task[TeamOptionsT]):
     """Those of ``info_fields`` whose first axis is the seat. An adapter gives each seat its own part."""
     button: ClassVar[str | None] = None
     """What a person's button does, in a word or two. None: the task needs no button."""
+    may_lose: ClassVar[bool] = True
+    """Whether a return can be below 0, without any rewards that are added for training."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +16,7 @@ from decisiongym.core.team import TeamTask
 from decisiongym.core.trained_pool import BestResponse
 from decisiongym.episodes.runner import EpisodeRunner, in_batches, own_rewards
 from decisiongym.evaluation.cross_play import returns_by_seating, seating_options, seatings_of
-from decisiongym.evaluation.scoring import Evaluation, EvaluationSettings, Metrics, standard_error
-from decisiongym.evaluation.statistics import NON_NEGATIVE
+from decisiongym.evaluation.scoring import METRIC_RANGES, Evaluation, EvaluationSettings, Metrics, standard_error
 from decisiongym.loading.agents import agent_of
 
 if TYPE_CHECKING:
@@ -27,6 +25,7 @@ if TYPE_CHECKING:
 BY_PARTNER = "score_with_"
 """Begins the name of the score beside one partner. The partner's label follows."""
 
+_RETURNS = ("score", "mean_return", "worst_partner", "later", "wiped")
 _DEFAULT_EPISODES = 2400
 _REFERENCE_REPEATS = 256  # For each partner and seating, where the stored returns do not apply.
 
@@ -43,7 +42,6 @@ class ShareOfBestResponse(Evaluation[TeamTask, EvaluationSettings]):
     """
 
     Settings = EvaluationSettings
-    ranges = MappingProxyType(dict.fromkeys(("score", "mean_return", "worst_partner", "later", "wiped"), NON_NEGATIVE))
 
     def __init__(self, task: TeamTask, split: str = "test", /, **settings: Any) -> None:
         super().__init__(task.for_scoring().with_partners(), split, **settings)
@@ -135,15 +133,18 @@ class ShareOfBestResponse(Evaluation[TeamTask, EvaluationSettings]):
     def reference(self) -> Reference | None:
         if self._best_returns is None:
             return None
-        details = {}
+        by_partner = {}
         horizons = set()
         for partner, best_return in zip(self.task.pool, self._best_returns, strict=True):
             assert partner.response is not None
-            details[partner.label] = {"return": float(best_return), "response": partner.response.origin}
+            by_partner[partner.label] = {"return": float(best_return), "response": partner.response.origin}
             horizons.add(partner.response.horizon)
         how = f"The best response found for each partner, which earns {self._best_returns.mean():.3g} on average."
         if horizons != {self.task.horizon}:
             how += " The responses were chosen at another horizon, so a learner may pass them."
+        details: dict[str, Any] = {"partners": by_partner}
+        if not self.task.may_lose:
+            details[METRIC_RANGES] = {metric: [0.0, math.inf] for metric in _RETURNS}
         return Reference(1.0, "best-known", how, details)
 
     def showcase(self, metrics: Metrics) -> tuple[dict[str, Any], str]:

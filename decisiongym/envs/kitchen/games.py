@@ -13,6 +13,7 @@ from decisiongym.core.demonstrations import Demonstrations, Episode, episode_fro
 from decisiongym.core.engine import Engine
 from decisiongym.core.errors import InputError, listed, unknown_name
 from decisiongym.core.io.text import FilePath, read_json
+from decisiongym.core.names import table_of
 from decisiongym.core.options import Count, Natural, checked
 from decisiongym.core.simulator import STEP
 from decisiongym.envs.kitchen import codes
@@ -276,6 +277,6 @@ def _parse_cell(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
     try:
-        return json.loads(cell)
+        return json.loads(cell, object_pairs_hook=table_of)
     except json.JSONDecodeError:
         return ast.literal_eval(cell)

@@ -58,3 +58,4 @@ class KitchenV1(TaskWithTrainedPools[KitchenV1Options], Kitchen):
     Options = KitchenV1Options
     options: KitchenV1Options
     setting = "kitchen-pools"
+    may_lose = False

@@ -78,8 +78,9 @@ def test_a_factored_model_equals_its_product_written_out(write):
         gzip.compress(LAMP.encode()),
         f"\n\n  {LAMP}".encode(),
         LAMP.replace("<pomdpx ", '<pomdpx xmlns="urn:pomdpx" ').encode(),
+        LAMP.replace("s1 allumé", "s1 allume\u0301").encode(),
     ],
-    ids=["latin-1", "utf-16", "bom and crlf", "gzip", "blank lines first", "namespace"],
+    ids=["latin-1", "utf-16", "bom and crlf", "gzip", "blank lines first", "namespace", "decomposed accent"],
 )
 def test_however_it_was_saved_it_reads_alike(write, saved):
     clean = dg.make_task("MEPOMDP-v0", model=write(LAMP, "clean.pomdpx"))

@@ -50,3 +50,4 @@ class ForagingV1(TaskWithTrainedPools[ForagingV1Options], Foraging):
     Options = ForagingV1Options
     options: ForagingV1Options
     setting = "teamwork-pools"
+    may_lose = False
