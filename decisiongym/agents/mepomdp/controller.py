@@ -110,7 +110,7 @@ class Controller:
     def _choose_action(self, symbol: int) -> None:
         action, self._memory = self._policy.predict(symbol, self._memory)
         self._action = int(action)
-        _, plans = self._memory
+        plans = self._memory[1]
         if self._may_renew and plans[0] < len(self._model.actions):
             self._renew_plan(plans)
 

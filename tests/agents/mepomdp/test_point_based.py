@@ -146,9 +146,11 @@ def test_the_search_stays_under_its_memory_limit():
     assert found.stopped == "memory" and peak < 8.5e6
 
 
-def test_a_precision_past_floating_point_ends_by_itself():
-    found = solve(TIGER, "inf", 0.75, precision=0)
-    assert found.stopped in ("rounding", None) and found.upper - found.lower < 1e-9
+@pytest.mark.parametrize("seed", range(8))
+def test_a_precision_past_floating_point_ends_by_itself(seed):
+    model = random_dense(seed, starts=4).model() if seed else TIGER
+    found = solve(model, "inf", 0.2, precision=0, work_limit=5)
+    assert found.stopped in ("rounding", None) and found.upper - found.lower < 1e-8
 
 
 def test_a_known_position_splits_the_states_and_unreachable_ones_are_dropped():

@@ -16,6 +16,7 @@ from decisiongym.envs.common.tabular.tables import Tables
 
 _OPERATIONS_PER_ITERATION = 6_000  # NumPy's own cost.
 _MOST_OPERATIONS = OPERATIONS_PER_WORK_UNIT  # For each bound. The search goes on from wherever it has come.
+_FEWEST_ITERATIONS = 200  # That the fully observed bound may take, since a search cannot make up for a poor one.
 
 Backup = Callable[[np.ndarray], np.ndarray]
 """One step of value iteration on a table of (states, actions). It charges the budget."""
@@ -38,12 +39,14 @@ def fully_observed_values(tables: Tables, discount: float, tolerance: float, bud
     """At least what each action earns from each state if the states are seen, as (S, A)."""
     states, actions = tables.reward.shape
     transitions = _transitions(tables, columns_by_action=False)
+    cost = _OPERATIONS_PER_ITERATION + transitions.nnz + 2 * tables.reward.size
 
     def backup(values: np.ndarray) -> np.ndarray:
-        budget.spend(_OPERATIONS_PER_ITERATION + transitions.nnz + 2 * values.size)
+        budget.spend(cost)
         return tables.reward + discount * (transitions @ values.max(axis=1)).reshape(actions, states).T
 
-    values, change = _iterate(backup, np.zeros((states, actions)), discount, tolerance, budget, axis=None)
+    most_operations = max(_MOST_OPERATIONS, _FEWEST_ITERATIONS * cost)
+    values, change = _iterate(backup, np.zeros((states, actions)), discount, tolerance, budget, None, most_operations)
     return values + discount / (1 - discount) * change.max()
 
 
@@ -68,10 +71,16 @@ def informed_values(tables: Tables, symbols: int, discount: float, tolerance: fl
 
 
 def _iterate(
-    backup: Backup, values: np.ndarray, discount: float, tolerance: float, budget: Budget, axis: int | None
+    backup: Backup,
+    values: np.ndarray,
+    discount: float,
+    tolerance: float,
+    budget: Budget,
+    axis: int | None,
+    most_operations: int = _MOST_OPERATIONS,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Back up until the bounds along ``axis`` are this close. Returns the values and their last change."""
-    limit = budget.operations + _MOST_OPERATIONS
+    limit = budget.operations + most_operations
     while True:
         previous = values
         values = backup(previous)

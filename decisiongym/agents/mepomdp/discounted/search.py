@@ -10,7 +10,7 @@ from decisiongym.agents.mepomdp.discounted.blocks import ROOT, Blocks, split_int
 from decisiongym.agents.mepomdp.discounted.first_bounds import informed_values, repeated_action_values
 from decisiongym.agents.mepomdp.discounted.schedule import Schedule, improve, new_schedule
 from decisiongym.agents.mepomdp.solvers import plans
-from decisiongym.agents.mepomdp.solvers.budget import NEEDS_ROOM, Budget
+from decisiongym.agents.mepomdp.solvers.budget import FINISHED, NEEDS_ROOM, Budget
 from decisiongym.agents.mepomdp.solvers.game import Game, point_mass
 from decisiongym.core.streams import derive_keys
 from decisiongym.envs.common.tabular.model import Model
@@ -84,8 +84,11 @@ class PointBasedSearch:
             self._aim(vectors, points, schedule)
             status, operations = improve(blocks, vectors, points, schedule)
             self._used_cells = int(vectors.totals["cells"][0])
-            self._take_plan(vectors, schedule.root["weight"])
+            earlier_upper = self.upper
+            has_new_plan = self._take_plan(vectors, schedule.root["weight"])
             self._take_upper_bound(points)
+            if status == FINISHED and not has_new_plan and self.upper == earlier_upper:
+                return  # The gap is closed at the adversary's weights, and the LP is too coarse to find others.
             self.budget.spend(_OPERATIONS_PER_SLICE + operations)
             if status == NEEDS_ROOM:
                 vectors = self._with_spare_cells(lower.with_room(vectors, self.budget))
@@ -118,15 +121,17 @@ class PointBasedSearch:
         vectors.totals["least_gain"] = gap_per_step / 1000
         points.totals["least_saving"] = gap_per_step / 1000
 
-    def _take_plan(self, vectors: lower.Vectors, weights: np.ndarray) -> None:
-        """Let the game mix the root's best plan against these weights too, if it beats those that the game has."""
+    def _take_plan(self, vectors: lower.Vectors, weights: np.ndarray) -> bool:
+        """Give the game the root's best plan against these weights, if it beats the game's. Returns whether it does."""
         shelf = vectors.shelves[ROOT]
         payoffs = vectors.values[shelf["offset"] :][: shelf["count"] * self._starts].reshape(-1, self._starts)
         best = (payoffs @ weights).argmax(keepdims=True)
-        if (payoffs[best] @ weights).item() > self.game.best_against(weights):
-            if len(self.game.plans) > _MOST_IDLE_PLANS + self._starts:
-                self.game.drop_idle_plans(_MOST_IDLE_PLANS // 2)
-            self.game.add(vectors.plan[shelf["first"] + best], payoffs[best])
+        if (payoffs[best] @ weights).item() <= self.game.best_against(weights) + self._reachable_precision / 100:
+            return False
+        if len(self.game.plans) > _MOST_IDLE_PLANS + self._starts:
+            self.game.drop_idle_plans(_MOST_IDLE_PLANS // 2)
+        self.game.add(vectors.plan[shelf["first"] + best], payoffs[best])
+        return True
 
     def _take_upper_bound(self, points: upper.Points) -> None:
         by_start = points.corners[: self._starts].max(axis=1)
