@@ -93,7 +93,7 @@ def test_what_networkx_writes_reads_back_with_its_stages_given_or_not(tmp_path, 
         (NODE_LINK.replace("EDGE", LAST_LINK), CHAIN),
         ('{"nodes": [{}, {}, {}], "links": [{"source": 0, "target": "1"}, {"source": 1.0, "target": 2}]}', NUMBERED),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_each_form_of_file_gives_its_graph(write, content, expected):
     edges, stages = content_of(read_graph(write(content, "g")))
