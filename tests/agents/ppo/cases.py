@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 import decisiongym as dg
 from decisiongym import authoring as kit
-from decisiongym.agents.ppo.collector import Collector
+from decisiongym.agents.ppo.collector import Collector, Wiring
 
 TINY = {"lanes": 8, "n_steps": 12, "width": 16, "embedding": 8}
 
@@ -90,7 +90,9 @@ class Echo(kit.Task[EchoOptions]):
 def collected(name, task, **settings):
     """An agent that has learned a little, and a rollout of it that begins in the middle of the episodes."""
     agent = dg.make_agent(name, task, **TINY | settings).learn(200)
-    collector = Collector(agent.policy, dg.make_simulator(agent.training_task(), 8), 12, None, True)
+    simulator = dg.make_simulator(agent.training_task(), 8)
+    network_by_seat = np.tile(np.arange(simulator.task.seats), (8, 1))
+    collector = Collector(agent.policy, simulator, 12, Wiring(network_by_seat, agent._critic_view, None, True, False))
     collector.begin(0)
     rng = np.random.default_rng(0)
     collector.collect(rng, 0.9)
