@@ -131,7 +131,7 @@ def test_a_work_limit_stops_at_the_same_point():
 )
 def test_every_stop_leaves_a_policy_and_true_bounds(limit, reason):
     better = solve(HARD, "inf", work_limit=0.1)
-    found = solve(HARD, "inf", precision=0, **limit)
+    found = solve(HARD, "inf", precision=0, **{"work_limit": 20} | limit)
     assert found.stopped == reason and not found.optimal
     assert found.upper >= better.lower and found.lower <= better.upper
     assert (found.policy.exact_values(found.policy.task) >= found.values - 1e-9).all()
