@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _EPISODES_IN_ALL = 40_000
 _FEWEST_EPISODES_PER_START = 1_000
 _ENDLESS_STEPS_IN_ALL = 1_000_000
-_SEARCHED_STEPS_IN_ALL = 4_000_000_000  # In the simulations of an agent that searches for each decision.
+_SEARCHED_STEPS_IN_ALL = 1_000_000_000  # In the simulations of an agent that searches for each decision.
 _FEWEST_SEARCHED_EPISODES = 30
 
 
@@ -38,7 +38,7 @@ class WorstStartSettings(PrecisionLimits):
     episodes: Episodes | None = option(
         None,
         "The number of episodes from each start. None: 1,000 or more each, and in all 40,000, or without a horizon "
-        "a million steps. `pomcp` then plays as many as take about a minute, and 30 or more.",
+        "a million steps. `pomcp` then plays as many as take some 15 seconds, and 30 or more.",
     )
 
 

@@ -115,7 +115,7 @@ def _env_warnings(env: EnvResults) -> list[str]:
 
 
 def _env_notes(env: EnvResults) -> list[str]:
-    notes = [note for agent in env.agents for note in _agent_notes(agent)]
+    notes = _agents_notes(env)
     notes += _scale_notes(env)
     notes += _tuning_notes(env)
     resumed = [agent.label for agent in env.agents if agent.was_resumed]
@@ -135,11 +135,19 @@ def _correction(env: EnvResults) -> str:
     return f" The tests have Holm's correction for {count:,} pairs." if count > 1 else ""
 
 
-def _agent_notes(agent: AgentResults) -> list[str]:
-    """The agent's own notes, and its failures."""
-    notes = [f"{agent.label} {note}{_which_runs(agent, seeds)}." for note, seeds in agent.notes.items()]
-    if agent.failed_seeds:
-        notes.append(f"{agent.label} gave no result with {_seeds(agent.failed_seeds)}.")
+def _agents_notes(env: EnvResults) -> list[str]:
+    """The agents' own notes, and their failures. A note that several have stands once."""
+    labels_by_note: dict[str, list[str]] = {}
+    for agent in env.agents:
+        for note, seeds in agent.notes.items():
+            labels_by_note.setdefault(f"{note}{_which_runs(agent, seeds)}", []).append(agent.label)
+    notes = [
+        f"{labels[0]} {note}." if len(labels) == 1 else f"{', '.join(labels)}: {note}."
+        for note, labels in labels_by_note.items()
+    ]
+    for agent in env.agents:
+        if agent.failed_seeds:
+            notes.append(f"{agent.label} gave no result with {_seeds(agent.failed_seeds)}.")
     return notes
 
 
