@@ -76,6 +76,8 @@ class BesidePopulation(PPO[SettingsT]):
         super().__init__(task, seed, **settings)
         if not isinstance(self.task, TeamTask) or self.task.team_size < 2:
             raise InputError(f"{name_of_agent(type(self))} needs a team of two or more, and {self.task!r} has none")
+        # In a larger team, one seat alone may seldom find the reward. The critic then sees the partners find it.
+        self.critic_learns_from_partners = self.task.seats == self.task.team_size > 2
         next(self.trainers())  # Wrong settings are refused now, rather than when it learns.
 
     def trainers(self) -> Iterator[Trainer]:
