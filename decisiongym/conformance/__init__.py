@@ -20,6 +20,7 @@ def run_check(check: Check, case: Case) -> None:
     """Run one check. Warnings are errors, but for those that the id's registration or a vector reward explains."""
     with warnings.catch_warnings(action="error"):
         entry = registry.environments.get(case.task.name)
+        warnings.filterwarnings("ignore", ".*is out of date")  # Gymnasium says so of every id with a later version.
         for pattern in entry.expected_warnings if entry else ():
             warnings.filterwarnings("ignore", f".*{pattern}")
         if case.task.reward_space is not None:  # Gymnasium's checkers know only scalar rewards.

@@ -14,6 +14,7 @@ import numpy as np
 from decisiongym.core.agent import Predictor
 from decisiongym.core.demonstrations import SUFFIX, read_demonstrations
 from decisiongym.core.errors import InputError
+from decisiongym.core.limits import MOST_COUNT
 from decisiongym.core.simulator import STEP
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
@@ -24,7 +25,7 @@ from decisiongym.wrappers.stack import make_simulator
 if TYPE_CHECKING:
     from decisiongym.experiments.play_window import PlayWindow
 
-_EPISODES_PER_PARTNER = 2**31 - 1  # So many that the partner is never replaced.
+_EPISODES_PER_PARTNER = MOST_COUNT  # So many that the partner is never replaced.
 _OUTCOME_SECONDS = 1.0  # An episode's last frame stays this long, whatever is pressed.
 _PAUSED_SECONDS = 0.1  # Between redraws of a paused game.
 

@@ -43,8 +43,9 @@ def actions_of(agent, task=BIRD):
 
 @pytest.mark.parametrize("name", dg.list_agents("decisiongym/Bird-v0"))
 def test_an_episode_start_clears_the_memory_of_an_agent_in_a_pomdp(name):
-    agent = briefly_trained(name)
-    env = dg.make(BIRD)
+    task = BIRD.replace(horizon="inf", discount=0.3) if name == "point-based" else BIRD
+    agent = briefly_trained(name, task)
+    env = dg.make(task)
     observation, _ = env.reset(seed=0)
     used = None
     for _ in range(3):

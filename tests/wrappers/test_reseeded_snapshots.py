@@ -20,7 +20,7 @@ def future(env, snapshot, seed, action, steps=25):
         # In these the rules draw nothing after the reset, and the partners or the prey do.
         ("Kitchen-v0", {"partners": "random", "observation": "compact"}),
         ("Kitchen-v0", {"partners": ["random", "cook"], "observation": "compact", "episodes_per_partner": 9}),
-        ("Foraging-v1", {"horizon": 99}),
+        ("PredatorPrey-v1", {}),
         ("PredatorPrey-v0", {"prey": "random", "partners": "chaser"}),
         ("FrozenLake-v1", {"desc": ["SFFF", "FFFF", "FFFF"]}),
     ],

@@ -86,7 +86,7 @@ def _solve(arguments: argparse.Namespace) -> "Solution":
     task = MEPOMDP(
         model=arguments.files,
         initial_states=arguments.initial_states,
-        horizon=arguments.horizon,
+        horizon=int(arguments.horizon) if arguments.horizon.isdecimal() else arguments.horizon,
         discount=arguments.discount,
     )
     with progress_bar("Solving", None) as show:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decisiongym.envs.mepomdp.friend_or_foe import (
+from decisiongym.envs.mepomdp.aircraft import (
     AIRCRAFT,
     BASE_LOST,
     DISTANCES,
