@@ -131,7 +131,7 @@ def _draw_arrow(axes: Axes, source: Text, target: Text, boxes: list[Text], names
     others = axes.transData.transform([box.get_position() for box in boxes if box not in (source, target)] or _FAR_AWAY)
     clearances = [np.linalg.norm(curve[:, None] - others, axis=2).min() / axes.figure.dpi for curve in curves.values()]
     bend = _BENDS[np.minimum(clearances, _CLEARANCE_INCHES).argmax()]
-    ends = {"patchA": source.get_bbox_patch(), "patchB": target.get_bbox_patch()}
+    ends: dict[str, Any] = {"patchA": source.get_bbox_patch(), "patchB": target.get_bbox_patch()}
     axes.add_patch(FancyArrowPatch(tuple(start), tuple(end), connectionstyle=f"arc3,rad={bend}", **ends, **style))
     draw_label(axes, names, *axes.transData.inverted().transform(curves[bend][_CURVE_POINTS // 2]))
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 import numpy as np
 from pydantic import Field
@@ -102,7 +102,7 @@ class POMCP(BeliefAgent[POMCPSettings]):
         exploration = np.ptp(self._model.tables.reward) if settings.exploration is None else settings.exploration
         state_values = q_values(task).max(axis=1) if settings.leaf == "mdp" else np.zeros((0, 1))
         return Planning(
-            model=task.rules.params,
+            model=cast(SamplingParams, task.rules.params),
             discount=float(task.discount),
             exploration=float(exploration),
             has_horizon=not task.is_endless,

@@ -231,7 +231,8 @@ class PomdpxParser:
             words = _words(instance)
             if len(words) != len(variables):
                 raise InputError(f"<Instance> has {len(words)} values for the variables {' '.join(variables)}")
-            region = table[(*map(self._axis_slice, variables, words), ...)]
+            slices = tuple(map(self._axis_slice, variables, words))
+            region = table[slices] if slices else table  # A reward may depend on nothing.
             self._written_cells += region.size
             if self._written_cells > _MOST_WRITTEN_CELLS:
                 raise InputError(f"too large: the entries write over {_MOST_WRITTEN_CELLS:,} cells")

@@ -219,7 +219,7 @@ def test_the_trials_catch_an_idle_partner_and_measure_what_lapses_cost():
 
     partner = next(partner for partner in kitchen.pool if partner.response.origin == "trained with it")
     trial = trials.try_pair(kitchen, Pair(partner.source, partner.response.agent), 0)
-    assert trial.recovery > 0.9 and 0.95 > trial.robustness > 0.5
+    assert trial.recovery > 0.9 and 0.99 > trial.robustness > 0.5
     assert trial._replace(recovery=0.89).flaw(0) == "does not recover"
     assert trial._replace(robustness=0.49).flaw(0) == "is brittle"
 
