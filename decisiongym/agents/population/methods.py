@@ -69,6 +69,7 @@ SettingsT = TypeVar("SettingsT", bound=PopulationSettings, default=PopulationSet
 class BesidePopulation(PPO[SettingsT]):
     """PPO beside partners that it trains first, out of the same budget. A subclass says how, in ``trainers``."""
 
+    critic_learns_from_partners = True  # As that of ippo-naht does. Without it, fcp scores far less in the kitchen.
     task: TeamTask
     _population: tuple[Partner, ...] = ()
 
@@ -76,8 +77,6 @@ class BesidePopulation(PPO[SettingsT]):
         super().__init__(task, seed, **settings)
         if not isinstance(self.task, TeamTask) or self.task.team_size < 2:
             raise InputError(f"{name_of_agent(type(self))} needs a team of two or more, and {self.task!r} has none")
-        # In a larger team, one seat alone may seldom find the reward. The critic then sees the partners find it.
-        self.critic_learns_from_partners = self.task.seats == self.task.team_size > 2
         next(self.trainers())  # Wrong settings are refused now, rather than when it learns.
 
     def trainers(self) -> Iterator[Trainer]:

@@ -48,7 +48,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
     A subclass keeps the settings that are tuned for ``fast-ppo`` on each task.
     """
 
-    critic_learns_from_partners: bool = False
+    critic_learns_from_partners: ClassVar[bool] = False
     """Whether the critic is fitted to the partners' seats too. The actor learns from the controlled seats alone."""
     least_entropy_weight: float = 0.0
     """Annealing does not take the entropy's weight below this."""

@@ -8,6 +8,7 @@ import decisiongym as dg
 from decisiongym.agents.population.trainers import BestResponseDiversity, BiasedPair, MaximumEntropy, Trainer
 from decisiongym.agents.population.wrappers import BiasRewards, RandomBursts
 from decisiongym.agents.ppo import PPO
+from decisiongym.agents.ppo.minibatches import samples_of
 from decisiongym.core.partner import Partner
 from decisiongym.envs.kitchen import codes
 from decisiongym.wrappers.partners import partners_in
@@ -152,3 +153,18 @@ def test_kept_memory_lasts_until_the_partner_changes():
         _, first = agent.predict(observation)
         _, second = agent.predict(observation, first, episode_start=True)
         assert np.array_equal(first[1], second[1]) != keep_memory
+
+
+@pytest.mark.parametrize("name", ["fcp", "mep", "hsp", "brdiv"])
+def test_the_critic_learns_from_the_partners_seats_as_that_of_ippo_naht_does(name, monkeypatch):
+    trains_critic = []
+
+    def noting(rollout, targets, from_partners):
+        samples = samples_of(rollout, targets, from_partners)
+        if (rollout.partner >= 0).all():
+            trains_critic.append(samples["trains_critic"].mean())
+        return samples
+
+    monkeypatch.setattr("decisiongym.agents.ppo.learner.samples_of", noting)
+    dg.make_agent(name, "Foraging-v1", lanes=16, n_steps=8, population=2).learn(1500)
+    assert trains_critic and min(trains_critic) == 1
