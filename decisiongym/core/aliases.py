@@ -1,7 +1,10 @@
 """Names that stored files hold, and what they are called now."""
 
 _MOVED = {
-    "decisiongym.agents.causal.": "decisiongym.agents.bandits.",
+    "decisiongym.agents.causal.bandit:": "decisiongym.agents.bandits.bandit:",
+    "decisiongym.agents.causal.constrained:": "decisiongym.agents.bandits.constrained:",
+    "decisiongym.agents.causal.multi_objective:": "decisiongym.agents.bandits.multi_objective:",
+    "decisiongym.agents.causal.scalar:": "decisiongym.agents.bandits.scalar:",
     "decisiongym.agents.cloning.": "decisiongym.agents.imitation.",
     "decisiongym.agents.kitchen.fcp:": "decisiongym.agents.population.methods:",
     "decisiongym.agents.random_agent:": "decisiongym.agents.common.random_agent:",

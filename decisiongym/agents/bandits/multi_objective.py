@@ -3,12 +3,12 @@
 import numpy as np
 
 from decisiongym.agents.bandits.bandit import BanditAgent
-from decisiongym.agents.bandits.posterior import posterior_draw
+from decisiongym.agents.bandits.posterior import draw_simplex_weights, mean_draw
 from decisiongym.agents.bandits.state import NO_ARM, BanditParams, BanditState, empirical_mean, first_unpulled
 from decisiongym.core.agent import Memory
 from decisiongym.core.guards import foreign_memory
 from decisiongym.core.jit.kernels import int64, kernel
-from decisiongym.core.streams import below, uniform
+from decisiongym.core.streams import below
 from decisiongym.envs.common.programs import best_margin
 
 # The last column of ``BanditState.notes``. Those before it hold the dual weights of the arm's last program.
@@ -159,16 +159,14 @@ class ParetoUCB(BanditAgent):
 def hull_thompson(params: BanditParams, state: BanditState) -> int:
     """The arm whose posterior draws have the highest sum under random weights."""
     weights = params.program.weights  # Scratch space.
-    for reward in range(len(weights)):
-        # Exponential draws are in proportion to a uniform point of the simplex.
-        weights[reward] = -np.log(1 - uniform(state.stream))
+    draw_simplex_weights(state.stream, weights)
 
     best = -np.inf
     chosen = 0
     for arm in range(len(state.pulls)):
         draw = 0.0
         for reward in range(len(weights)):
-            draw += weights[reward] * posterior_draw(state.stream, state.sums[arm, reward], state.pulls[arm])
+            draw += weights[reward] * mean_draw(params, state.stream, state.sums[arm, reward], state.pulls[arm])
         if draw > best:
             best = draw
             chosen = arm

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decisiongym.agents.bandits.bandit import BanditAgent
-from decisiongym.agents.bandits.posterior import posterior_draw
+from decisiongym.agents.bandits.posterior import mean_draw
 from decisiongym.agents.bandits.state import NO_ARM, BanditParams, BanditState, first_unpulled, scalar_sum
 from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.options import option
@@ -24,12 +24,17 @@ def ucb1(params: BanditParams, state: BanditState) -> int:
     chosen = first_unpulled(state)
     if chosen != NO_ARM:
         return chosen
+    return _highest_bound(params, state, 2 * np.log(state.counters.round))
 
-    twice_log_round = 2 * np.log(state.counters.round)
+
+@kernel
+def _highest_bound(params: BanditParams, state: BanditState, exploration: float) -> int:
+    """The arm with the highest μ + √(exploration ÷ n)."""
     best = -np.inf
+    chosen = 0
     for arm in range(len(state.pulls)):
         mean = scalar_sum(params, state, arm) / state.pulls[arm]
-        bound = mean + np.sqrt(twice_log_round / state.pulls[arm])
+        bound = mean + np.sqrt(exploration / state.pulls[arm])
         if bound > best:
             best = bound
             chosen = arm
@@ -48,7 +53,7 @@ def thompson(params: BanditParams, state: BanditState) -> int:
     best = -np.inf
     chosen = 0
     for arm in range(len(state.pulls)):
-        draw = posterior_draw(state.stream, scalar_sum(params, state, arm), state.pulls[arm])
+        draw = mean_draw(params, state.stream, scalar_sum(params, state, arm), state.pulls[arm])
         if draw > best:
             best = draw
             chosen = arm
@@ -56,7 +61,7 @@ def thompson(params: BanditParams, state: BanditState) -> int:
 
 
 class Thompson(BanditAgent):
-    """Thompson sampling on the weighted sum of the rewards, with a uniform Beta prior."""
+    """Thompson sampling on the weighted sum of the rewards, with a flat prior."""
 
     choose = thompson
 
@@ -73,6 +78,8 @@ def kl_ucb(params: BanditParams, state: BanditState) -> int:
 
     arms = len(state.pulls)
     log_round = np.log(state.counters.round)
+    if not params.bounded:
+        return _highest_bound(params, state, log_round / 2)  # Between normals of deviation ½, KL is 2(q − μ)².
     first_arm = max(state.counters.last_arm, 0)  # The last round's arm is the likeliest to win.
     best = -1.0
     for offset in range(arms):
@@ -143,6 +150,7 @@ class QueryUCB(BanditAgent[QuerySettings]):
     """Spends its queries first and drops their biased samples; then UCB-V."""
 
     choose = ucb_v
+    needs_bounded_rewards = True
 
     def queries_to_spend(self) -> int:
         return self.task.queries if self.settings.spend else 0

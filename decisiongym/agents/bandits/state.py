@@ -1,4 +1,7 @@
-"""What a bandit algorithm knows, as its kernels see it. Rewards are scaled to [0, 1] here."""
+"""What a bandit algorithm knows, as its kernels see it.
+
+Rewards are scaled here to the sub-Gaussian scale ½, so that one radius serves all. Bounded ones then lie in [0, 1].
+"""
 
 from typing import NamedTuple
 
@@ -18,10 +21,12 @@ class BanditParams(NamedTuple):
     """The task's action for each of the agent's arms."""
     arm_of: np.ndarray
     """The agent's arm, or ``NO_ARM``, for each value that the observation's ``arm`` can take."""
+    bounded: bool
+    """Whether the rewards have a range."""
     low: np.ndarray
-    """The least value of each reward, which is scaled to 0."""
+    """The value of each reward that is scaled to 0: its least, if it has one."""
     span: np.ndarray
-    """How far each reward's greatest value lies above its least."""
+    """Twice each reward's sub-Gaussian scale. For a bounded one, that is the width of its range."""
     weights: np.ndarray
     """The task's weights for the scaled rewards. They sum to 1."""
     floors: np.ndarray
@@ -108,8 +113,8 @@ def empirical_mean(state: BanditState, arm: int, reward: int) -> float:
 
 @kernel
 def scalar_sum(params: BanditParams, state: BanditState, arm: int) -> float:
-    """The sum of the arm's scalar rewards. Rounding cannot lift it above the number of pulls."""
+    """The sum of the arm's scalar rewards. If they are bounded, rounding cannot lift it above the number of pulls."""
     total = 0.0
     for reward in range(len(params.weights)):
         total += params.weights[reward] * state.sums[arm, reward]
-    return min(total, state.pulls[arm])
+    return min(total, state.pulls[arm]) if params.bounded else total

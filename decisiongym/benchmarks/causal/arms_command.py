@@ -19,13 +19,13 @@ _MOST_SHOWN = 60
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments of ``arms``."""
     add = parser.add_argument
-    add("model", metavar="FILE", help="a BIF file, or a preset's name")
+    add("model", metavar="FILE", help="a BIF file, a linear Gaussian network's JSON, or a preset's name")
     add(
         "--reward",
         nargs="+",
         action="extend",
         metavar="VARIABLE=STATE",
-        help="pays 1 in this state; also A,B or a JSON table",
+        help="pays 1 in this state; also A,B or a JSON table. For a continuous variable, a factor",
     )
     add(
         "--manipulable",
@@ -35,7 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: every observed one but the rewards",
     )
     add("--hidden", nargs="+", action="extend", default=[], metavar="VARIABLE", help="unobserved variables")
-    add("--arms", default="ppomis", metavar="KIND", help="ppomis (the default), joint-territory, mis or all")
+    add("--values", nargs="+", action="extend", metavar="VARIABLE=A,B", help="what arms may set a variable to")
+    add("--arms", metavar="KIND", help="ppomis (the default), joint-territory, mis (the default with --values) or all")
     add("--plot", metavar="FILE", help="draw the graph and the hull (.png, .pdf or .svg)")
 
 
@@ -52,26 +53,41 @@ def run(arguments: argparse.Namespace) -> Outcome:
         manipulable=arguments.manipulable,
         hidden=arguments.hidden,
         arms=arguments.arms,
+        values=_parse_values(arguments.values) if arguments.values else None,
     )
     record = arms_record(task)
-    shown = [_sets_line(record, task.options.arms), *_arms_table(record)]
+    shown = [_sets_line(record, str(task.options.arms)), *_arms_table(record)]
     if arguments.plot:
         _plot(record, arguments.plot)
         shown.append(f"Drew the graph and the hull in {arguments.plot}")
     return Outcome(record, shown)
 
 
+def _by_variable(assignments: list[str], flag: str) -> dict[str, str]:
+    """The text after each variable's equals sign."""
+    texts = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"{flag} takes VARIABLE=STATE, not {assignment!r}")
+        if name in texts:
+            raise InputError(f"{flag} names {name} twice. For several states, write {name}=A,B")
+        texts[name] = text
+    return texts
+
+
 def _parse_rewards(assignments: list[str]) -> dict[str, Any]:
     rewards = {}
-    for assignment in assignments:
-        name, equals, paying = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--reward takes VARIABLE=STATE, not {assignment!r}")
-        if name in rewards:
-            raise InputError(f"--reward names {name} twice. For several states, write {name}=A,B")
-        # States are text, whatever they look like.
-        rewards[name] = parse_value(paying) if paying.startswith(("{", "[")) else paying.split(",")
+    for name, paying in _by_variable(assignments, "--reward").items():
+        if paying.startswith(("{", "[")):
+            rewards[name] = parse_value(paying)
+        else:  # States are text, whatever they look like.
+            rewards[name] = paying.split(",") if "," in paying else paying
     return rewards
+
+
+def _parse_values(assignments: list[str]) -> dict[str, list[str]]:
+    return {name: text.split(",") for name, text in _by_variable(assignments, "--values").items()}
 
 
 def _sets_line(record: "ArmsRecord", kind: str) -> str:

@@ -14,11 +14,12 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from decisiongym.benchmarks.causal.record import ArmsRecord
+from decisiongym.core.reference import Reference
 from decisiongym.envs.causal.graph import CausalGraph
 from decisiongym.envs.causal.layout import Drawing, Link, hull_outline, lay_out, padded_range
 from decisiongym.evaluation.charts import plot_band
 from decisiongym.evaluation.scoring import Metrics
-from decisiongym.evaluation.statistics import UNBOUNDED, Range
+from decisiongym.evaluation.statistics import NON_NEGATIVE, UNBOUNDED, Range
 from decisiongym.viz.charts import INK, MUTED, PALETTE, add_legend, literal, new_axes, new_figure
 
 Legend = list[tuple[Artist, str]]
@@ -33,18 +34,15 @@ _GRAPH_HEIGHT = 2.7
 
 def running_totals(name: str, agents: Mapping[str, Sequence[Metrics]], within: Range = UNBOUNDED) -> Figure | None:
     """Each agent's ``regret`` or ``violation`` by round. None if no agent has that metric."""
-    prefix = f"{name}_after_"
     figure = new_figure()
     axes = new_axes(figure, "Round", f"{name.capitalize()} so far")
     legend: Legend = []
     mean_curves = []
     for index, (label, runs) in enumerate(agents.items()):
-        keys = [key for key in runs[0] if key.startswith(prefix)] if runs else []
-        if not keys:
+        rounds, curves = _curves(name, runs)
+        if not rounds:
             continue
-        rounds = [0] + [int(key.removeprefix(prefix)) for key in keys]
-        curves = [[0.0] + [metrics[key] for key in keys] for metrics in runs]
-        line = plot_band(axes, rounds, curves, index, within)
+        line = plot_band(axes, [0, *rounds], [[0.0, *curve] for curve in curves], index, within)
         legend.append((line, label))
         mean_curves.append(np.asarray(line.get_ydata()))
     if not legend:
@@ -60,6 +58,31 @@ def running_totals(name: str, agents: Mapping[str, Sequence[Metrics]], within: R
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     add_legend(figure, legend)
     return figure
+
+
+def validation_curves(agents: Mapping[str, Sequence[Metrics]], reference: Reference | None) -> Figure | None:
+    """The regret on validation after each iteration, of the agents that measure it. None if none does."""
+    figure = new_figure()
+    axes = new_axes(figure, "Iteration", "Regret on validation")
+    legend: Legend = []
+    for index, (label, runs) in enumerate(agents.items()):
+        iterations, curves = _curves("validation_regret", runs)
+        if iterations:
+            legend.append((plot_band(axes, iterations, curves, index, NON_NEGATIVE), label))
+    if not legend:
+        return None
+    if reference is not None:
+        legend.append((axes.axhline(-reference.value, color=INK, linestyle="--", linewidth=1), reference.kind))
+    axes.set_title("Every iteration, before the best is kept", loc="left", size=10.5)
+    add_legend(figure, legend)
+    return figure
+
+
+def _curves(name: str, runs: Sequence[Metrics]) -> tuple[list[int], list[list[float]]]:
+    """Each N of the metrics ``NAME_after_N``, and each run's values of them."""
+    prefix = f"{name}_after_"
+    keys = [key for key in runs[0] if key.startswith(prefix)] if runs else []
+    return [int(key.removeprefix(prefix)) for key in keys], [[metrics[key] for key in keys] for metrics in runs]
 
 
 def hull_figure(record: ArmsRecord) -> Figure:

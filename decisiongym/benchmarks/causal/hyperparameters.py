@@ -8,6 +8,12 @@ from decisiongym.envs.common.bandit import BanditTask
 
 def tuned(task: BanditTask) -> Tuned:
     """The settings by agent. A round has no effect on the next, so a learner's discount is 0."""
-    largest_reward = float(np.abs(task.reward_range).max()) or 1
+    reward_sizes = task.reward_range if task.has_bounded_rewards else 2 * task.reward_scale
+    largest_reward = float(np.abs(reward_sizes).max()) or 1
     learner = {"gamma": 0.0, "steps": 100_000, "reward_scale": 1 / largest_reward}
     return {"fast-ppo": {"gamma": 0.0, "steps": 500_000}, "ppo": learner, "dqn": learner}
+
+
+def tuned_for_drawn_means(task: BanditTask) -> Tuned:
+    """The settings by agent on ``BayesBandit-v0``, where a learner needs memory of its pulls."""
+    return {"fast-ppo": {"network": "mingru", "steps": 10_000_000, "lanes": 256, "n_steps": 25, "gamma": 0.95}}

@@ -6,7 +6,7 @@ import numpy as np
 
 from decisiongym.core.records import to_json
 from decisiongym.envs.causal.bandit import CausalBandit
-from decisiongym.envs.causal.model import State
+from decisiongym.envs.causal.structure import Value
 
 
 class ArmsRecord(TypedDict):
@@ -18,7 +18,7 @@ class ArmsRecord(TypedDict):
     manipulable: list[str]
     floors: dict[str, float]
     sets: list[list[str]]
-    arms: list[dict[str, State]]
+    arms: list[dict[str, Value]]
     names: list[str]
     """The name of each arm."""
     means: list[list[float]]

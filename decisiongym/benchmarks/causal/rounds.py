@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from decisiongym.agents.bandits.bandit import BanditAgent, RoundKernel, round_kernel
+from decisiongym.agents.bandits.bandit import CompiledBandit, RoundKernel
 from decisiongym.agents.bandits.scalar import Uniform
-from decisiongym.agents.bandits.state import BanditMemory, BanditParams
 from decisiongym.agents.common.random_agent import RandomAgent
-from decisiongym.core.jit.kernels import compiled, int64
+from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.core.simulator import Simulator
+from decisiongym.envs.causal.rules import copy_observed
 from decisiongym.envs.common.bandit import BanditTask
 from decisiongym.episodes.runner import EpisodeRunner
 
@@ -52,20 +52,22 @@ def tallies(runner: EpisodeRunner, task: BanditTask, keys: np.ndarray, checkpoin
         yield tally
 
 
-def _acts_by_its_kernel(agent: object) -> TypeGuard[BanditAgent]:
+def _acts_by_its_kernel(agent: object) -> TypeGuard[CompiledBandit]:
     """Whether it is a bandit algorithm whose class has overridden neither ``act`` nor ``predict``."""
-    if not isinstance(agent, BanditAgent):
+    if not isinstance(agent, CompiledBandit):
         return False
-    return type(agent).act is BanditAgent.act and type(agent).predict is BanditAgent.predict
+    return type(agent).act is CompiledBandit.act and type(agent).predict is CompiledBandit.predict
 
 
 def _in_joined_loop(
-    agent: BanditAgent, runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray, tally: Tally
+    agent: CompiledBandit, runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray, tally: Tally
 ) -> PlayRounds:
     rules = simulator.task.rules
     buffers, memory = runner.begin(simulator, keys)
     kernel_memory = agent.kernel_memory(memory)
-    loop = _joined_loop(round_kernel(type(agent).choose), rules.step)
+    params = agent.kernel_params()
+    loop = _joined_loop(agent.round_kernel(), rules.step, copy_observed if agent.reads_variables else _copy_nothing)
+    variables = np.zeros(buffers.observation["variables"].shape[-1] if agent.reads_variables else 0)
     rounds_per_call = max(_ARM_ROUNDS_PER_CALL // tally.pulls.size, 1)
     # The step kernel needs these two. The tally takes the rewards from the lane instead.
     actions = np.zeros(1, np.int64)
@@ -74,28 +76,37 @@ def _in_joined_loop(
     def play_rounds(rounds: int) -> None:
         for played in range(0, rounds, rounds_per_call):
             count = min(rounds_per_call, rounds - played)
-            loop(agent.params, kernel_memory, rules.params, simulator.states, tally, count, actions, rewards)
+            loop(params, kernel_memory, rules.params, simulator.states, tally, count, actions, rewards, variables)
 
     return play_rounds
 
 
+@kernel
+def _copy_nothing(params: tuple[Any, ...], lane: np.void, variables: np.ndarray) -> None:
+    """Stands in for ``copy_observed`` where the agent does not read the variables."""
+
+
 @functools.cache
-def _joined_loop(play_round: RoundKernel, step: Callable[..., int]) -> Callable[..., None]:
+def _joined_loop(
+    play_round: RoundKernel, step: Callable[..., int], copy_variables: Callable[..., None]
+) -> Callable[..., None]:
     @compiled
     def play_rounds(
-        agent_params: BanditParams,
-        memory: BanditMemory,
+        agent_params: tuple[Any, ...],
+        memory: tuple[Any, ...],
         task_params: tuple[Any, ...],
         lanes: np.ndarray,
         tally: Tally,
         rounds: int,
         actions: np.ndarray,
         rewards: np.ndarray,
+        variables: np.ndarray,
     ) -> None:
         for index in range(len(lanes)):
             lane = lanes[index]
             for _ in range(rounds):
-                actions[0] = play_round(agent_params, memory, index, int64(lane.arm), lane.rewards[:])
+                copy_variables(task_params, lane, variables)
+                actions[0] = play_round(agent_params, memory, index, int64(lane.arm), lane.rewards[:], variables)
                 lane.steps += 1
                 step(task_params, lane, actions, rewards)
                 tally.pulls[index, lane.choice] += 1

@@ -56,7 +56,7 @@ def eliminate(
     ]
 
     kept = (*free, target)
-    for name in _elimination_order(factors, sizes, kept, target):
+    for name in elimination_order(factors, sizes, kept, target):
         factors = _sum_out(name, factors, sizes)
     return _product(factors, kept, sizes)
 
@@ -79,13 +79,19 @@ def _sum_out(variable: str, factors: Sequence[Factor], sizes: Mapping[str, int])
 
 def _product(factors: Sequence[Factor], axes: Sequence[str], sizes: Mapping[str, int]) -> np.ndarray:
     product = np.ones([sizes[name] for name in axes])
-    for scope, values in factors:
-        aligned = values.transpose([scope.index(name) for name in axes if name in scope])
-        product *= aligned.reshape([sizes[name] if name in scope else 1 for name in axes])
+    for factor in factors:
+        product *= aligned(factor, axes, sizes)
     return product
 
 
-def _elimination_order(
+def aligned(factor: Factor, axes: Sequence[str], sizes: Mapping[str, int]) -> np.ndarray:
+    """The factor's values with these axes, of which those outside its scope have the length 1."""
+    scope, values = factor
+    in_order = values.transpose([scope.index(name) for name in axes if name in scope])
+    return in_order.reshape([sizes[name] if name in scope else 1 for name in axes])
+
+
+def elimination_order(
     factors: Sequence[Factor], sizes: Mapping[str, int], kept: Sequence[str], target: str
 ) -> list[str]:
     """Greedily the variable with the smallest table. The order is planned in full before any table is made."""

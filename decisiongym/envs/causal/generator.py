@@ -10,7 +10,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.options import Count, Probability, checked
 from decisiongym.core.streams import check_seed
 from decisiongym.envs.causal.graph import CausalGraph
-from decisiongym.envs.causal.model import MOST_VARIABLES, Model, check_size
+from decisiongym.envs.causal.model import Model, check_size
+from decisiongym.envs.causal.structure import MOST_VARIABLES
 
 # The Dirichlet concentrations of a table's rows.
 _OBSERVED_CONCENTRATION = 0.3  # Below 1, a row leans toward one state, so that interventions matter.

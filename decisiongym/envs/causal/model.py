@@ -1,39 +1,29 @@
 """A discrete causal model."""
 
-import copy
-import functools
-import inspect
-import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.names import Names, table_of
+from decisiongym.core.names import Names
 from decisiongym.core.options import is_integer
 from decisiongym.core.probabilities import row_scales
+from decisiongym.core.streams import choose
 from decisiongym.envs.causal.elimination import eliminate
-from decisiongym.envs.causal.graph import CausalGraph
+from decisiongym.envs.causal.functions import Mechanism, State, argument_names, tabulate
+from decisiongym.envs.causal.interchange import discrete_from_pgmpy, discrete_from_pyagrum
+from decisiongym.envs.causal.structure import StructuralModel, Value, check_variable_count, graph_of
 
-MOST_VARIABLES = 4096
 MOST_PARENTS = 40
 MOST_ENTRIES = 20_000_000
-
-T = TypeVar("T")
-State = str | int
-Distribution = Mapping[Any, float] | State | float
-"""Probabilities by state, one certain state, or a binary variable's probability of 1."""
-Mechanism = Callable[..., Distribution] | Distribution
-"""A function from the states of a variable's parents to its distribution; or, with no parents, the distribution."""
 
 
 def check_size(states: Mapping[str, Sized], parents: Mapping[str, Sequence[str]]) -> None:
     """Refuse a model past the limits, before its tables exist."""
-    if len(states) > MOST_VARIABLES:
-        raise InputError(f"too large: {len(states):,} variables, and the limit is {MOST_VARIABLES:,}")
+    check_variable_count(len(states))
     entries = 0
     for name, causes in parents.items():
         if len(causes) > MOST_PARENTS:
@@ -45,7 +35,7 @@ def check_size(states: Mapping[str, Sized], parents: Mapping[str, Sequence[str]]
             )
 
 
-class Model:
+class Model(StructuralModel):
     """Variables with named states, each drawn from a table given its parents. It never changes.
 
     Args:
@@ -73,29 +63,18 @@ class Model:
         tables: Mapping[str, ArrayLike],
         hidden: Iterable[str] = (),
     ) -> None:
-        self._full_graph = _graph_of(states, parents)
-        if not self._full_graph.nodes:
-            raise InputError("a model needs at least one variable")
-        self.variables: tuple[str, ...] = self._full_graph.nodes
+        super().__init__(states, parents, hidden)
         self.states: dict[str, tuple[State, ...]] = {
             str(name): tuple(int(state) if is_integer(state) else str(state) for state in given_states)
             for name, given_states in states.items()
         }
         self._state_names = {name: state_names(name, self.states[name]) for name in self.variables}
-
-        self.parents: dict[str, tuple[str, ...]] = dict.fromkeys(self.variables, ())
-        for name, given_parents in self._by_variable(parents).items():
-            distinct = self._full_graph.find(given_parents)
-            if len(distinct) < len(given_parents):
-                raise InputError(f"{name} has the same parent twice")
-            self.parents[name] = tuple(distinct)
         check_size(self.states, self.parents)
 
-        given_tables = self._by_variable(tables)
+        given_tables = self.by_variable(tables)
         self.tables: dict[str, np.ndarray] = {
             name: self._checked_table(name, given_tables.get(name)) for name in self.variables
         }
-        self.hidden: tuple[str, ...] = tuple(self._full_graph.find(hidden))
 
     @classmethod
     def from_tables(
@@ -128,11 +107,11 @@ class Model:
             The model with these tables.
 
         Raises:
-            InputError: An argument names no variable, an answer is no distribution, the parents form a cycle, or the
-                model is too large.
+            InputError: An argument names no variable, an answer is no distribution, a function samples, the parents
+                form a cycle, or the model is too large.
         """
-        arguments = {name: _argument_names(mechanism) for name, mechanism in functions.items()}
-        graph = _graph_of(functions, arguments)
+        arguments = {name: argument_names(mechanism) for name, mechanism in functions.items()}
+        graph = graph_of(functions, arguments)
         declared = {graph.find(name)[0]: given_states for name, given_states in (states or {}).items()}
         states_of = {name: declared.get(name, (0, 1)) for name in functions}
         parents = {name: graph.find(names) for name, names in arguments.items()}
@@ -142,12 +121,34 @@ class Model:
         for name, mechanism in functions.items():
             parent_states = [states_of[parent] for parent in parents[name]]
             names = state_names(name, states_of[name])
-            tables[name] = _tabulate(mechanism, parent_states, names, binary=name not in declared)
+            tables[name] = tabulate(name, mechanism, parent_states, names, binary=name not in declared)
         return cls(states_of, parents, tables, hidden)
 
-    def _by_variable(self, given: Mapping[str, T]) -> dict[str, T]:
-        """The table with its keys spelled as the model spells its variables."""
-        return table_of([(self.variable(name), value) for name, value in given.items()], "variable")
+    @classmethod
+    def from_pgmpy(cls, network: Any, hidden: Iterable[str] = ()) -> Self:
+        """Take over a ``DiscreteBayesianNetwork`` of pgmpy, with its arrows as causal.
+
+        Args:
+            network: The network, such as one of pgmpy's readers gives. Its ``latents`` are hidden.
+            hidden: Further variables that are not observed.
+
+        Raises:
+            InputError: It is no such network, or its tables are missing or wrong.
+        """
+        return cls(*discrete_from_pgmpy(network)).hiding(hidden)
+
+    @classmethod
+    def from_pyagrum(cls, network: Any, hidden: Iterable[str] = ()) -> Self:
+        """Take over a ``BayesNet`` of pyAgrum, with its arrows as causal.
+
+        Args:
+            network: The network, such as ``pyagrum.loadBN`` gives.
+            hidden: The variables that are not observed.
+
+        Raises:
+            InputError: It is no such network, or its tables are wrong.
+        """
+        return cls(*discrete_from_pyagrum(network)).hiding(hidden)
 
     def _checked_table(self, name: str, given: ArrayLike | None) -> np.ndarray:
         if not self.states[name]:
@@ -165,25 +166,7 @@ class Model:
         parent_states = [self.states[parent] for parent in self.parents[name]]
         return normalised(table, lambda row: row_name(name, parent_states, row))
 
-    @property
-    def order(self) -> tuple[str, ...]:
-        """The variables, causes before effects."""
-        return self._full_graph.order
-
-    @functools.cached_property
-    def graph(self) -> CausalGraph:
-        """The graph over the observed variables, in which a hidden common cause is a bidirected edge."""
-        return self._full_graph.without(self.hidden)
-
-    def variable(self, name: str) -> str:
-        """The variable with this name, as the model spells it.
-
-        Raises:
-            InputError: There is none.
-        """
-        return self.variables[self._full_graph.names.index(name)]
-
-    def state_index(self, variable: str, state: State) -> int:
+    def state_index(self, variable: str, state: Value) -> int:
         """The place of a state among the variable's. States are matched as text, so 1 finds "1".
 
         Raises:
@@ -191,12 +174,8 @@ class Model:
         """
         return self._state_names[variable].index(state)
 
-    def hiding(self, hidden: Iterable[str]) -> Self:
-        """The same model with these variables unobserved too."""
-        other = copy.copy(self)
-        other.hidden = tuple(dict.fromkeys([*self.hidden, *self._full_graph.find(hidden)]))
-        vars(other).pop("graph", None)  # The cached one shows the newly hidden variables.
-        return other
+    def value(self, variable: str, given: Value) -> State:
+        return self.states[variable][self.state_index(variable, given)]
 
     def probability(self, variable: str, state: State, do: Mapping[str, State] | None = None) -> float:
         """Compute a probability under an intervention exactly, by variable elimination.
@@ -213,11 +192,22 @@ class Model:
             InputError: A variable or state is unknown, or the computation needs too large a table.
         """
         target = self.variable(variable)
-        fixed = {name: self.state_index(name, set_state) for name, set_state in self._by_variable(do or {}).items()}
+        fixed = {name: self.state_index(name, set_state) for name, set_state in self.intervention(do).items()}
         index = self.state_index(target, state)
         if target in fixed:
             return float(fixed[target] == index)
         return float(eliminate(self.parents, self.tables, target, fixed=fixed)[index])
+
+    def _draw(self, count: int, do: Mapping[str, Value], generator: np.random.Generator) -> dict[str, np.ndarray]:
+        indices: dict[str, np.ndarray] = {}
+        for name in self.order:
+            draws = generator.random(count)
+            if name in do:
+                indices[name] = np.full(count, self.state_index(name, do[name]))
+            else:
+                rows = self.tables[name][tuple(indices[parent] for parent in self.parents[name])]
+                indices[name] = choose(rows, draws)
+        return {name: np.array(self.states[name])[drawn] for name, drawn in indices.items()}
 
     def to_record(self) -> dict[str, Any]:
         """The model as arrays and JSON values. It has lists by variable, since their order matters."""
@@ -245,12 +235,6 @@ class Model:
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"not a stored model: {error!r}") from None
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self
-
-    def __repr__(self) -> str:
-        return f"<Model: {len(self.variables)} variables, {len(self.hidden)} hidden>"
-
 
 def state_names(variable: str, states: Iterable[State]) -> Names:
     """The lookup of a variable's states, in which a number is a name and never an index."""
@@ -275,33 +259,3 @@ def row_name(variable: str, parent_states: Sequence[Sequence[State]], row: int) 
     indices = np.unravel_index(row, [len(states) for states in parent_states])
     labels = [str(states[int(index)]) for states, index in zip(parent_states, indices, strict=True)]
     return f"the row ({', '.join(labels)}) of {variable}"
-
-
-def _graph_of(variables: Iterable[str], parents: Mapping[str, Sequence[str]]) -> CausalGraph:
-    return CausalGraph(variables, [(parent, name) for name, causes in parents.items() for parent in causes])
-
-
-def _argument_names(mechanism: Mechanism) -> list[str]:
-    return list(inspect.signature(mechanism).parameters) if callable(mechanism) else []
-
-
-def _tabulate(mechanism: Mechanism, parent_states: Sequence[Sequence[State]], names: Names, binary: bool) -> np.ndarray:
-    """A variable's table. For a ``binary`` variable, a number is the probability of 1."""
-    rows = []
-    for arguments in itertools.product(*parent_states):
-        distribution = mechanism(*arguments) if callable(mechanism) else mechanism
-        rows.append(_as_row(distribution, names, binary))
-    parent_sizes = [len(states) for states in parent_states]
-    return np.reshape(rows, [*parent_sizes, -1])
-
-
-def _as_row(distribution: Distribution, names: Names, binary: bool) -> np.ndarray:
-    if binary and isinstance(distribution, int | float | np.number | np.bool_):
-        return np.array([1 - float(distribution), float(distribution)])
-    row = np.zeros(names.count)
-    if isinstance(distribution, Mapping):
-        for state, probability in distribution.items():
-            row[names.index(state)] += probability
-    else:
-        row[names.index(distribution)] = 1.0
-    return row

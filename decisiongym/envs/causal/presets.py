@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from decisiongym.envs.causal.model import Mechanism, Model
+from decisiongym.envs.causal.functions import Mechanism
+from decisiongym.envs.causal.model import Model
 
 
 class _Preset(NamedTuple):

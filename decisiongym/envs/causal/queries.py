@@ -155,10 +155,7 @@ class QueryBandit(BanditTask[QueryOptions]):
 
     def prepare(self) -> None:
         self.arms = [{"arm": arm} for arm in range(len(self.options.means))]
-        self.reward_names = ("reward",)
-        self.reward_range = np.array([[0.0], [1.0]])
-        self.weights = np.ones(1)
-        self.floors = np.full(1, -np.inf)
+        self.prepare_bernoulli_reward()
         self.queries = self.options.queries
         self.horizon = self.options.rounds
         self.action_space = spaces.Discrete(len(self.arms) + 1)

@@ -1,5 +1,6 @@
-"""Reading Bayesian networks in the BIF format."""
+"""Reading Bayesian networks: discrete ones in the BIF format, and Gaussian ones in pgmpy's JSON."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -7,12 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.io.text import FilePath, locate, read_text
+from decisiongym.core.io.text import FilePath, locate, parse_json, read_text
 from decisiongym.core.names import Names
+from decisiongym.envs.causal.linear import LinearModel
+from decisiongym.envs.causal.linear_json import linear_model_of
 from decisiongym.envs.causal.model import Model, check_size, normalised, row_name, state_names
 from decisiongym.envs.causal.syntax import Entry, LineError, ProbabilityBlock, VariableBlock, parse_blocks
 
 MOST_FILE_BYTES = 256 * 2**20
+
+# By a pattern that gives it away: another format's name, and the call that reads it.
+_OTHER_FORMATS = {
+    r"<smile\b": ("XDSL", "Model.from_pyagrum(pyagrum.loadBN(path))"),
+    r"<BIF\b": ("XMLBIF", "Model.from_pgmpy(pgmpy.readwrite.XMLBIFReader(path).get_model())"),
+    r"\bTYPE = CPT\b": ("DSL", "Model.from_pyagrum(pyagrum.loadBN(path))"),
+    r"\bnet\s*\{|\bpotential\s*\(": ("NET", "Model.from_pgmpy(pgmpy.readwrite.NETReader(path).get_model())"),
+    r"\A\s*BAYES\b": ("UAI", "Model.from_pyagrum(pyagrum.loadBN(path))"),
+}
 
 
 class _Family(NamedTuple):
@@ -24,27 +36,39 @@ class _Family(NamedTuple):
     line: int
 
 
-def read_model(path: FilePath, hidden: Iterable[str] = ()) -> Model:
-    """Read a Bayesian network from a BIF file, taking its arrows as causal.
+def read_model(path: FilePath, hidden: Iterable[str] = ()) -> Model | LinearModel:
+    """Read a Bayesian network from a file, taking its arrows as causal.
 
     Args:
-        path: A ``.bif`` file, which may be compressed.
+        path: A BIF file, or pgmpy's JSON of a linear Gaussian network. It may be compressed.
         hidden: The variables that are not observed, beside any that the file marks so.
 
     Returns:
-        The network as a model.
+        A ``Model`` for BIF, and a ``LinearModel`` for JSON.
 
     Raises:
         InputError: The file is missing, malformed or too large. The message names it, and the line if there is one.
     """
     text = read_text(path, MOST_FILE_BYTES)
+    document = parse_json(text, locate(path)) if text.lstrip().startswith("{") else None
     try:
-        variables, probabilities = parse_blocks(text)
-        return _assemble(variables, probabilities).hiding(hidden)
+        model = _read_bif(text) if document is None else linear_model_of(document)
+        return model.hiding(hidden)
     except LineError as error:
         raise InputError(f"{locate(path)}, line {error.line}: {error}") from None
     except InputError as error:
         raise InputError(f"{locate(path)}: {error}") from None
+
+
+def _read_bif(text: str) -> Model:
+    try:
+        variables, probabilities = parse_blocks(text)
+    except LineError:
+        for pattern, (name, way_in) in _OTHER_FORMATS.items():
+            if re.search(pattern, text):
+                raise InputError(f"this is the {name} format, and not BIF. Open it with {way_in}") from None
+        raise
+    return _assemble(variables, probabilities)
 
 
 @contextmanager

@@ -8,29 +8,38 @@ import numpy as np
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names, table_of
 from decisiongym.core.options import NonNegative, checked
-from decisiongym.envs.causal.model import Model, State
+from decisiongym.envs.causal.functions import State
+from decisiongym.envs.causal.linear import LinearModel
+from decisiongym.envs.causal.model import Model
+from decisiongym.envs.causal.structure import Value
 from decisiongym.envs.common.bandit import MOST_REWARDS
 
-Paying = State | Sequence[State] | set[State] | Mapping[State, float]
-"""The state of a variable that pays 1, several such, or what each state pays."""
+Paying = Value | Sequence[State] | set[State] | Mapping[State, float]
+"""The state of a variable that pays 1, several such, or what each state pays; for a continuous variable, a factor."""
+Payoffs = dict[str, np.ndarray]
+"""By reward variable, what each of its states pays; or for a continuous one, its factor alone."""
 
 
-def parse_payoffs(model: Model, rewards: Mapping[str, Paying] | None) -> dict[str, np.ndarray]:
-    """What each state of each reward variable pays, by the variable's name."""
+def parse_payoffs(model: Model | LinearModel, rewards: Mapping[str, Paying] | None) -> Payoffs:
+    """The option ``rewards``, checked against the model."""
     if not isinstance(rewards, Mapping) or not 1 <= len(rewards) <= MOST_REWARDS:
         last = model.order[-1]
-        example = {last: model.states[last][0]}
-        raise InputError(
-            f"rewards must name 1 to {MOST_REWARDS} variables, each with the state that pays, as in {example}"
-        )
-    payoffs: dict[str, np.ndarray] = {}
+        if isinstance(model, LinearModel):
+            advice = f"a factor, as in { {last: 1} }"
+        else:
+            advice = f"the state that pays, as in { {last: model.states[last][0]} }"
+        raise InputError(f"rewards must name 1 to {MOST_REWARDS} variables, each with {advice}")
+    payoffs: Payoffs = {}
     for given_name, paying in rewards.items():
         name = model.variable(given_name)
         if name in payoffs:
             raise InputError(f"the reward {name} is named twice")
         if name in model.hidden:
             raise InputError(f"the reward {name} is hidden")
-        payoffs[name] = _payoff_by_state(model, name, paying)
+        if isinstance(model, LinearModel):
+            payoffs[name] = np.array([checked(float, paying, f"the factor of the continuous reward {name}")])
+        else:
+            payoffs[name] = _payoff_by_state(model, name, paying)
     return payoffs
 
 
@@ -46,7 +55,7 @@ def _payoff_by_state(model: Model, name: str, paying: Paying) -> np.ndarray:
         raise InputError(f"the reward {name} has no state that pays")
 
     payoff = np.zeros(len(model.states[name]))
-    declared = [(model.states[name][model.state_index(name, state)], value) for state, value in by_state.items()]
+    declared = [(model.value(name, state), value) for state, value in by_state.items()]
     for state, value in table_of(declared, f"state of {name}").items():
         payoff[model.state_index(name, state)] = checked(float, value, f"the reward for {name}={state}")
     return payoff

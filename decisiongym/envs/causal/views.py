@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from decisiongym.envs.causal.layout import Link, hull_outline, lay_out, padded_range
+from decisiongym.envs.causal.linear import LinearModel
 from decisiongym.envs.causal.model import Model
 from decisiongym.envs.common.bandit import BanditTask
 from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, blend
@@ -82,7 +83,6 @@ class BanditView(ABC):
 
     def __init__(self, task: BanditTask) -> None:
         self.task = task
-        self._chart = ArmChart(task.means, task.reward_names, task.floors)
 
     def draw(self, trail: Sequence[np.void]) -> np.ndarray:
         """An RGB frame, from the lane's state after each step of the episode so far."""
@@ -92,15 +92,20 @@ class BanditView(ABC):
         pulls = np.bincount(np.array(choices, int), minlength=len(self.task.arms) + 1)
 
         canvas = Canvas(640, 400)
-        canvas.header(f"Round {lane['steps']:,} of {rounds:,}", self.score_text(pulls), lane["steps"] / rounds)
+        canvas.header(f"Round {lane['steps']:,} of {rounds:,}", self.score_text(lane, pulls), lane["steps"] / rounds)
         self.draw_round(canvas, lane)
-        self._chart.draw(canvas, pulls[:-1] / max(len(choices), 1), int(lane["arm"]))
+        chart = ArmChart(self.means_in(lane), self.task.reward_names, self.task.floors)
+        chart.draw(canvas, pulls[:-1] / max(len(choices), 1), int(lane["arm"]))
         self._draw_caption(canvas, lane)
         return canvas.pixels()
 
+    def means_in(self, lane: np.void) -> np.ndarray:
+        """The arms' means in this lane's episode, as (arms, rewards)."""
+        return self.task.means
+
     @abstractmethod
-    def score_text(self, pulls: np.ndarray) -> str:
-        """The header's figure, from the pulls of each arm and then the queries."""
+    def score_text(self, lane: np.void, pulls: np.ndarray) -> str:
+        """The header's figure. ``pulls`` counts each arm and then the queries."""
 
     @abstractmethod
     def draw_round(self, canvas: Canvas, lane: np.void) -> None:
@@ -115,7 +120,7 @@ class BanditView(ABC):
         if lane["choice"] != lane["arm"]:
             played = f"query: {played}"
         rewards = zip(self.task.reward_names, lane["rewards"], strict=False)
-        paid = ", ".join(f"{name} {value:g}" for name, value in rewards)
+        paid = ", ".join(f"{name} {value:.3g}" for name, value in rewards)
         canvas.text(played, (20, 380), width=350)
         canvas.text(paid, (620, 380), 13, GREEN, "midright", bold=True, width=240)
 
@@ -123,13 +128,13 @@ class BanditView(ABC):
 class CausalView(BanditView):
     """The graph with the chosen intervention: set variables are orange, and the arrows into them fade."""
 
-    def __init__(self, task: BanditTask, model: Model, manipulable: Collection[str]) -> None:
+    def __init__(self, task: BanditTask, model: Model | LinearModel, manipulable: Collection[str]) -> None:
         super().__init__(task)
         self._model = model
         self._manipulable = manipulable
         self._drawing = lay_out(model.graph, task.reward_names, _GRAPH_WIDTH, _GRAPH_HEIGHT)
 
-    def score_text(self, pulls: np.ndarray) -> str:
+    def score_text(self, lane: np.void, pulls: np.ndarray) -> str:
         arm_pulls = pulls[:-1]
         if np.isfinite(self.task.floors).any():
             means = arm_pulls @ self.task.means / max(pulls.sum(), 1)
@@ -160,9 +165,9 @@ class CausalView(BanditView):
         name_y = y - 0.5 * font_size if shows_state else y
         canvas.text(name, (x, name_y), font_size, INK, "center", bold=True, width=2.4 * radius)
         if shows_state:
-            state_index = lane["values"][self._model.variables.index(name)]
-            state = self._model.states[name][state_index]
-            canvas.text(str(state), (x, y + 0.6 * font_size), font_size - 2, INK, "center", width=1.8 * radius)
+            value = lane["values"][self._model.variables.index(name)]
+            shown = str(self._model.states[name][value]) if isinstance(self._model, Model) else f"{value:.3g}"
+            canvas.text(shown, (x, y + 0.6 * font_size), font_size - 2, INK, "center", width=1.8 * radius)
 
 
 def _draw_link(canvas: Canvas, link: Link, intervened: Collection[str]) -> None:
@@ -186,22 +191,39 @@ class QueryView(BanditView):
         super().__init__(task)
         self._regret = regret
 
-    def score_text(self, pulls: np.ndarray) -> str:
+    def score_text(self, lane: np.void, pulls: np.ndarray) -> str:
         return f"Regret {self._regret(pulls):.4g}"
 
     def draw_round(self, canvas: Canvas, lane: np.void) -> None:
-        arms = len(self.task.arms)
-        columns = int(np.ceil(np.sqrt(arms)))
-        cell = 200 / columns
-        canvas.text("Who would have paid, in green", (20, 78), 12, MUTED)
-        for arm in range(arms):
-            row, column = divmod(arm, columns)
-            centre = (65 + cell * (column + 0.5), 92 + cell * (row + 0.5))
-            canvas.disc(centre, 0.36 * cell, blend(WHITE, GREEN, 0.55) if lane["paid"][arm] else FAINT)
-            canvas.text(str(arm), centre, int(min(0.35 * cell, 18)), INK, "center", bold=True)
-            if arm == lane["arm"]:
-                canvas.disc(centre, 0.45 * cell, ORANGE, outline=3)
-
+        _draw_payments(canvas, lane, len(self.task.arms))
         canvas.text(f"Queries left: {lane['queries']:,} of {self.task.queries:,}", (20, 312), 12, MUTED)
         canvas.box((20, 325), (290, 14), FAINT, 2)
         canvas.box((20, 325), (290 * lane["queries"] / max(self.task.queries, 1), 14), BLUE, 2)
+
+
+class BayesView(BanditView):
+    """Which arms would have paid in the last round, and the episode's own means."""
+
+    def means_in(self, lane: np.void) -> np.ndarray:
+        return lane["means"][: len(self.task.arms), None]
+
+    def score_text(self, lane: np.void, pulls: np.ndarray) -> str:
+        return f"Regret {lane['regret']:.3g}"
+
+    def draw_round(self, canvas: Canvas, lane: np.void) -> None:
+        _draw_payments(canvas, lane, len(self.task.arms))
+        canvas.text(f"Wins: {lane['wins'].sum():,}; losses: {lane['losses'].sum():,}", (20, 325), 12, MUTED)
+
+
+def _draw_payments(canvas: Canvas, lane: np.void, arms: int) -> None:
+    """A disc for each arm of a Bernoulli bandit, with a ring round the one that was played."""
+    columns = int(np.ceil(np.sqrt(arms)))
+    cell = 200 / columns
+    canvas.text("Who would have paid, in green", (20, 78), 12, MUTED)
+    for arm in range(arms):
+        row, column = divmod(arm, columns)
+        centre = (65 + cell * (column + 0.5), 92 + cell * (row + 0.5))
+        canvas.disc(centre, 0.36 * cell, blend(WHITE, GREEN, 0.55) if lane["paid"][arm] else FAINT)
+        canvas.text(str(arm), centre, int(min(0.35 * cell, 18)), INK, "center", bold=True)
+        if arm == lane["arm"]:
+            canvas.disc(centre, 0.45 * cell, ORANGE, outline=3)

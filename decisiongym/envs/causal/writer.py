@@ -1,20 +1,24 @@
-"""Writing the BIF format."""
+"""Writing the files that ``read_model`` reads."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterable, Iterator
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.files import write_lines
 from decisiongym.core.io.text import FilePath
-from decisiongym.envs.causal.model import Model, State
+from decisiongym.envs.causal.functions import State
+from decisiongym.envs.causal.linear import LinearModel
+from decisiongym.envs.causal.linear_json import document_of
+from decisiongym.envs.causal.model import Model
 
 _UNWRITABLE = re.compile(r'["\r\n]')
 _NEEDS_QUOTES = re.compile(r"^$|[\s,|{}()\[\];]|/[/*]")  # Empty, or with a separator or the start of a comment.
 
 
-def write_model(model: Model, path: FilePath) -> None:
-    """Write a model as a BIF file. Hidden variables are marked by a property, which ``read_model`` reads.
+def write_model(model: Model | LinearModel, path: FilePath) -> None:
+    """Write a discrete model as BIF, or a linear one as pgmpy's JSON. ``read_model`` finds the hidden variables again.
 
     Args:
         model: The model to write.
@@ -23,9 +27,12 @@ def write_model(model: Model, path: FilePath) -> None:
     Raises:
         InputError: A name holds a quote or a line break, or the file cannot be written.
     """
-    if not isinstance(model, Model):
+    if isinstance(model, Model):
+        write_lines(path, _lines(model))
+    elif isinstance(model, LinearModel):
+        write_lines(path, [json.dumps(document_of(model), indent=2)])
+    else:
         raise InputError("write_model takes the model, then the path")
-    write_lines(path, _lines(model))
 
 
 def _lines(model: Model) -> Iterator[str]:

@@ -20,6 +20,8 @@ from decisiongym.envs.common import hull
 MOST_ARMS = 20_000
 MOST_REWARDS = 8
 MOST_ROUNDS = 2_000_000_000
+UNBOUNDED_VALUE = float(np.finfo(np.float32).max)
+"""Stands for infinity in a space, where Gymnasium's checker would warn of the real one."""
 
 _FIRST_FRAMES = 5
 _FRAME_GROWTH = 1.5
@@ -78,7 +80,9 @@ class BanditTask(Task[OptionsT]):
     """Action i plays ``arms[i]``."""
     reward_names: tuple[str, ...]
     reward_range: np.ndarray
-    """Two rows: the least value of each reward, and the greatest."""
+    """Two rows: the least value of each reward, and the greatest. They are infinite if the rewards are unbounded."""
+    reward_scale: np.ndarray
+    """Each reward's sub-Gaussian scale σ: under no arm are its tails heavier than a normal's with this deviation."""
     weights: np.ndarray
     """The weight of each reward in the scalar reward."""
     floors: np.ndarray
@@ -90,6 +94,19 @@ class BanditTask(Task[OptionsT]):
     @abstractmethod
     def compute_means(self) -> np.ndarray:
         """The exact mean of each reward under each arm, as (arms, rewards)."""
+
+    def prepare_bernoulli_reward(self) -> None:
+        """Set the attributes of the rewards, for a single one that is 0 or 1."""
+        self.reward_names = ("reward",)
+        self.reward_range = np.array([[0.0], [1.0]])
+        self.reward_scale = np.full(1, 0.5)
+        self.weights = np.ones(1)
+        self.floors = np.full(1, -np.inf)
+
+    @property
+    def has_bounded_rewards(self) -> bool:
+        """Whether every reward has a least and a greatest value."""
+        return bool(np.isfinite(self.reward_range).all())
 
     def arm_name(self, arm: int) -> str:
         """The arm's name in pictures and tables."""
@@ -166,7 +183,7 @@ class BanditTask(Task[OptionsT]):
 
     def reward_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper bounds of an observed reward vector, which is 0 before the first round."""
-        least, greatest = self.reward_range
+        least, greatest = self.reward_range.clip(-UNBOUNDED_VALUE, UNBOUNDED_VALUE)
         low = np.minimum(least, 0)
         high = np.maximum(greatest, 0)
         return low, np.where(high > low, high, low + 1)

@@ -1,0 +1,1 @@
+"""Policies for search with a costly verifier."""

@@ -1,0 +1,1 @@
+"""Search with a cheap generator and a costly verifier."""
