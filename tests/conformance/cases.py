@@ -5,9 +5,12 @@ import pytest
 import decisiongym as dg
 from decisiongym.core import lookup
 from decisiongym.core.team import TeamTask
+from decisiongym.envs.causal import LinearModel
 
 IDS = dg.list_environments()
 TEAM_IDS = [env_id for env_id in IDS if issubclass(lookup.task_class(env_id), TeamTask)]
+LINEAR = LinearModel({"U": {}, "X": {"U": 1.0}, "Y": {"X": 2.0, "U": -1.0}}, hidden=["U"])
+CANDIDATES = {"prompt": list("aaabb"), "score": [1, 2, 3, 5, 5], "passed": [0, 0, 1, 1, 0]}
 TOY = "tests.toy_tasks:Walk"
 
 every_id = pytest.mark.parametrize("env_id", IDS)
@@ -26,6 +29,9 @@ CASES = [
     *((env_id, short(env_id)) for env_id in IDS),
     *((env_id, short(env_id) | {"partners": "default"}) for env_id in TEAM_IDS),
     ("decisiongym/CausalBandit-v0", {"model": "lee-3", "rounds": 7, "wrap": ["history"]}),
+    ("decisiongym/CausalBandit-v0", {"model": LINEAR, "rewards": {"Y": 1}, "values": {"X": [0, 1]}, "rounds": 7}),
+    ("decisiongym/CausalBandit-v0", {"reward_noise": 0.5, "arms": [{}, {"A": 1}], "vector_reward": True, "rounds": 7}),
+    ("decisiongym/VerifySearch-v0", {"candidates": CANDIDATES, "horizon": 11}),
     ("decisiongym/RockSample-v0", {"wrap": ["belief"]}),
     ("decisiongym/Tiger-v0", {"wrap": ["history"], "observation": "state"}),
     ("decisiongym/PredatorPrey-v0", {"prey": "seat", "horizon": 11}),

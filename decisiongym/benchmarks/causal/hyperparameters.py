@@ -16,4 +16,5 @@ def tuned(task: BanditTask) -> Tuned:
 
 def tuned_for_drawn_means(task: BanditTask) -> Tuned:
     """The settings by agent on ``BayesBandit-v0``, where a learner needs memory of its pulls."""
-    return {"fast-ppo": {"network": "mingru", "steps": 10_000_000, "lanes": 256, "n_steps": 25, "gamma": 0.95}}
+    with_memory = {"network": "mingru", "steps": 10_000_000, "lanes": 256, "n_steps": 25}
+    return {"fast-ppo": with_memory | {"gamma": 0.9, "gae_lambda": 0.7, "ent_coef": 0.01}}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from decisiongym.core.errors import InputError, listed
+from decisiongym.core.names import Names
 from decisiongym.core.options import NonNegative, checked
 from decisiongym.envs.causal.linear import LinearModel
 
@@ -19,7 +20,7 @@ def linear_model_of(document: Mapping[str, Any]) -> LinearModel:
     """
     if "nodes" not in document or "cpds" not in document:
         raise InputError("a JSON model is a linear Gaussian network as pgmpy saves it, with 'nodes' and 'cpds'")
-    nodes = [str(node) for node in checked(list[str | int], document["nodes"], "nodes")]
+    nodes = Names("variable", checked(list[str | int], document["nodes"], "nodes")).all()
     cpds = checked(dict[str, dict[str, Any]], document["cpds"], "cpds")
     unmatched = sorted(set(nodes) ^ set(cpds))
     if unmatched:

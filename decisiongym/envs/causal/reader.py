@@ -17,14 +17,15 @@ from decisiongym.envs.causal.syntax import Entry, LineError, ProbabilityBlock, V
 
 MOST_FILE_BYTES = 256 * 2**20
 
-# By a pattern that gives it away: another format's name, and the call that reads it.
+# Each with a pattern that gives it away.
 _OTHER_FORMATS = {
-    r"<smile\b": ("XDSL", "Model.from_pyagrum(pyagrum.loadBN(path))"),
-    r"<BIF\b": ("XMLBIF", "Model.from_pgmpy(pgmpy.readwrite.XMLBIFReader(path).get_model())"),
-    r"\bTYPE = CPT\b": ("DSL", "Model.from_pyagrum(pyagrum.loadBN(path))"),
-    r"\bnet\s*\{|\bpotential\s*\(": ("NET", "Model.from_pgmpy(pgmpy.readwrite.NETReader(path).get_model())"),
-    r"\A\s*BAYES\b": ("UAI", "Model.from_pyagrum(pyagrum.loadBN(path))"),
+    "XDSL": r"<smile\b",
+    "XMLBIF": r"<BIF\b",
+    "DSL": r"\bTYPE = CPT\b",
+    "NET": r"\bnet\s*\{|\bpotential\s*\(",
+    "UAI": r"\A\s*BAYES\b",
 }
+_WAY_IN = "Open it with Model.from_pyagrum(pyagrum.loadBN(path)), or with a reader of pgmpy and Model.from_pgmpy"
 
 
 class _Family(NamedTuple):
@@ -64,9 +65,9 @@ def _read_bif(text: str) -> Model:
     try:
         variables, probabilities = parse_blocks(text)
     except LineError:
-        for pattern, (name, way_in) in _OTHER_FORMATS.items():
+        for name, pattern in _OTHER_FORMATS.items():
             if re.search(pattern, text):
-                raise InputError(f"this is the {name} format, and not BIF. Open it with {way_in}") from None
+                raise InputError(f"this is the {name} format, and not BIF. {_WAY_IN}") from None
         raise
     return _assemble(variables, probabilities)
 

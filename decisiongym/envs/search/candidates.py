@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ LARGEST_SCORE = 1e30
 _HEADINGS = ("prompt", "score", "passed")
 _DELIMITERS = ",;\t"
 _MOST_LINES_BEFORE_HEADINGS = 10
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _TRUTH_VALUES = {"true": 1, "false": 0, "yes": 1, "no": 0}
 
 
@@ -91,6 +93,7 @@ def _columns(text: str) -> dict[str, list[Any]]:
     headings, rows = _below_headings(text)
     prompt_place, score_place, passed_place = (headings.index(name) for name in _HEADINGS)
     columns: dict[str, list[Any]] = {name: [] for name in _HEADINGS}
+    scores_with_commas = {}
     for line, cells in rows:
         if any(cells[len(headings) :]):
             raise _RowError("this row has more cells than there are headings. Quote a cell that holds a comma", line)
@@ -102,6 +105,11 @@ def _columns(text: str) -> dict[str, list[Any]]:
         columns["prompt"].append(cells[prompt_place])
         columns["score"].append(_score(cells[score_place], line))
         columns["passed"].append(_passed(cells[passed_place], line))
+        if "," in cells[score_place]:
+            scores_with_commas[line] = cells[score_place]
+    if scores_with_commas and all(_THOUSANDS.fullmatch(cell) for cell in scores_with_commas.values()):
+        line, cell = next(iter(scores_with_commas.items()))
+        raise _RowError(f"the comma in the score {cell!r} may mark thousands or decimals. Write it without one", line)
     return columns
 
 
