@@ -10,10 +10,23 @@ from pathlib import Path
 import numpy as np
 
 import decisiongym as dg
+from decisiongym.core import registry
 
 FOLDER = Path(__file__).parent / "stored" / "agents"
 LANES = (0, 1, 2)
 STEPS = 14
+
+
+def kinds():
+    """The name of each kind of agent's example. Where settings share a name, the later ones' is ``NAME.SETTING``."""
+    first_holders = registry.all_agents()
+    namesakes = [
+        f"{name}.{setting}"
+        for setting, table in registry.agents.items()
+        for name, path in table.items()
+        if path != first_holders[name]
+    ]
+    return [*first_holders, *namesakes]
 
 
 def play(agent, deterministic=False, lanes=LANES):

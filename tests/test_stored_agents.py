@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
-from tests.stored_agents import FOLDER, actions_of
+from tests.stored_agents import FOLDER, actions_of, kinds
 
 NAMES = sorted(path.stem for path in FOLDER.glob("*.zip"))
 CHECKPOINTS = sorted((FOLDER.parent / "checkpoints").glob("*.zip"))
 
 
 def test_every_kind_of_agent_is_stored():
-    assert set(dg.list_agents()) - {name.partition(".")[0] for name in NAMES} == set()
+    assert set(kinds()) - set(NAMES) == set()
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -18,7 +18,7 @@ from gymnasium.vector.utils import batch_space
 import decisiongym as dg
 from decisiongym.conformance.case import plain
 from decisiongym.core.records import digest
-from tests.stored_agents import FOLDER, actions_of, play
+from tests.stored_agents import FOLDER, actions_of, kinds, play
 
 MOST_STEPS = 1024
 SPOILED_COPIES = 4
@@ -36,7 +36,7 @@ class Example:
     """One kind of agent. What several tests need is worked out once."""
 
     def __init__(self, name):
-        self.name = name
+        self.name = name.partition(".")[0]
         self.stored = dg.load_agent(f"{name}.zip")
         stored_steps = self.stored.parameters().get("steps")
         self.budget = stored_steps and min(stored_steps, MOST_STEPS)
@@ -49,7 +49,7 @@ class Example:
         return self.build().learn(self.budget)
 
 
-@pytest.fixture(scope="module", params=dg.list_agents())
+@pytest.fixture(scope="module", params=kinds())
 def example(request):
     name = request.param
     if not (FOLDER / f"{name}.zip").exists():

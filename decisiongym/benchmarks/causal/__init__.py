@@ -12,7 +12,7 @@ MANUAL = Manual(
     scenes=(
         Scene("decisiongym/CausalBandit-v0", "hull-ucb", steps=3000, options={"model": "instrument", "arms": "mis"}),
         Scene("decisiongym/QueryBandit-v0", "query-ucb", steps=600),
-        Scene("decisiongym/BayesBandit-v0", "bayes", steps=20),
+        Scene("decisiongym/BayesBandit-v0", "bayes", steps=20, options={"observation": "counts"}),
     ),
 )
 
