@@ -114,7 +114,7 @@ def _arms_table(record: "ArmsRecord") -> list[RenderableType]:
 
     shown: list[RenderableType] = [
         f"Arms: {count:,}, of which {len(frontier):,} on the frontier\n",
-        table(["Arm", *record["rewards"], "Gap", "Frontier"], rows, figures=True),
+        table(["Arm", *record["reward_labels"], "Gap", "Frontier"], rows, figures=True),
     ]
     if count > len(rows):
         shown.append(f"... and {count - len(rows):,} more arms, which --json gives")

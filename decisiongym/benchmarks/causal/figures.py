@@ -112,7 +112,7 @@ def arms_figure(record: ArmsRecord) -> Figure:
 def _draw_arms(figure: Figure, record: ArmsRecord) -> None:
     means = np.array(record["means"])
     rewards = record["rewards"]
-    labels = [f"Mean of {literal(name)}" for name in rewards]
+    labels = [f"Mean of {literal(name)}" for name in record.get("reward_labels", rewards)]
     has_hull = len(rewards) > 1
     if has_hull:
         points = means[:, :2]

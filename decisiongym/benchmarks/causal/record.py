@@ -1,6 +1,6 @@
 """A causal bandit's answers as JSON values, from which the figures are drawn without the task."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -15,6 +15,8 @@ class ArmsRecord(TypedDict):
     graph: dict[str, Any]
     """The arguments of ``CausalGraph``."""
     rewards: list[str]
+    reward_labels: NotRequired[list[str]]
+    """The rewards with their factors. Older comparisons lack them."""
     manipulable: list[str]
     floors: dict[str, float]
     sets: list[list[str]]
@@ -34,6 +36,7 @@ def arms_record(task: CausalBandit) -> ArmsRecord:
         {
             "graph": task.graph,
             "rewards": task.reward_names,
+            "reward_labels": task.reward_labels,
             "manipulable": task.manipulable,
             "floors": floors,
             "sets": task.sets,

@@ -237,6 +237,14 @@ class CausalBandit(BanditTask[CausalOptions]):
         means, _ = linear_moments(self._model, self.arms, self.payoffs)
         return means
 
+    @property
+    def reward_labels(self) -> tuple[str, ...]:
+        """A continuous reward is shown with its factor, as in −Y or 2·Y."""
+        if isinstance(self._model, Model):
+            return self.reward_names
+        prefixes = {1.0: "", -1.0: "−"}
+        return tuple(prefixes.get(factor, f"{factor:g}·") + name for name, (factor,) in self.payoffs.items())
+
     def arm_name(self, arm: int) -> str:
         assignments = ", ".join(f"{name}={_shown(value)}" for name, value in self.arms[arm].items())
         return f"do({assignments})" if assignments else "observe"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from decisiongym.core.errors import InputError, listed
-from decisiongym.core.names import Names
+from decisiongym.core.names import Names, table_of
 from decisiongym.core.options import NonNegative, checked
 from decisiongym.envs.causal.linear import LinearModel
 
@@ -20,11 +20,13 @@ def linear_model_of(document: Mapping[str, Any]) -> LinearModel:
     """
     if "nodes" not in document or "cpds" not in document:
         raise InputError("a JSON model is a linear Gaussian network as pgmpy saves it, with 'nodes' and 'cpds'")
-    nodes = Names("variable", checked(list[str | int], document["nodes"], "nodes")).all()
-    cpds = checked(dict[str, dict[str, Any]], document["cpds"], "cpds")
-    unmatched = sorted(set(nodes) ^ set(cpds))
-    if unmatched:
-        raise InputError(f"'nodes' and 'cpds' do not both have {listed(unmatched)}")
+    names = Names("variable", checked(list[str | int], document["nodes"], "nodes"), numbered=False)
+    nodes = names.all()
+    given_cpds = checked(dict[str, dict[str, Any]], document["cpds"], "cpds")
+    cpds = table_of([(nodes[names.index(node)], cpd) for node, cpd in given_cpds.items()], "variable")
+    missing = [node for node in nodes if node not in cpds]
+    if missing:
+        raise InputError(f"'cpds' lacks {listed(missing)}")
 
     weights = {}
     intercepts = {}
@@ -35,8 +37,9 @@ def linear_model_of(document: Mapping[str, Any]) -> LinearModel:
         intercepts[node] = weights[node].pop(_INTERCEPT, 0.0)
         variance = checked(NonNegative, _only_entry(cpds[node].get("variance")), f"the variance of {node}")
         noise[node] = math.sqrt(variance)
-    _check_arcs(document, weights)
-    return LinearModel(weights, intercepts, noise, document.get("hidden", ()))
+    model = LinearModel(weights, intercepts, noise, document.get("hidden", ()))
+    _check_arrows(model, cpds, document.get("arcs"))
+    return model
 
 
 def _only_entry(value: Any) -> Any:
@@ -44,16 +47,16 @@ def _only_entry(value: Any) -> Any:
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
-def _check_arcs(document: Mapping[str, Any], weights: Mapping[str, Mapping[str, float]]) -> None:
+def _check_arrows(model: LinearModel, cpds: Mapping[str, Mapping[str, Any]], arcs: object) -> None:
     """The format gives each arrow three times. Refuse a file in which they differ, as after an edit by hand."""
-    weighted = {(parent, node) for node, row in weights.items() for parent in row}
+    weighted = {(parent, node) for node, parents in model.parents.items() for parent in parents}
     by_parents = []
-    for node, row in weights.items():
-        parents = checked(list[str | int], document["cpds"][node].get("parents", list(row)), f"the parents of {node}")
+    for node, cpd in cpds.items():
+        parents = checked(list[str | int], cpd.get("parents", model.parents[node]), f"the parents of {node}")
         by_parents += [(parent, node) for parent in parents]
-    by_arcs = checked(list[tuple[str | int, str | int]], document.get("arcs", list(weighted)), "arcs")
+    by_arcs = weighted if arcs is None else checked(list[tuple[str | int, str | int]], arcs, "arcs")
     for key, arrows in (("parents", by_parents), ("arcs", by_arcs)):
-        unmatched = sorted(weighted ^ {(str(cause), str(effect)) for cause, effect in arrows})
+        unmatched = sorted(weighted ^ {(model.variable(cause), model.variable(effect)) for cause, effect in arrows})
         if unmatched:
             shown = listed(f"{cause} -> {effect}" for cause, effect in unmatched)
             raise InputError(f"{key!r} and 'coefficients' do not both have {shown}")

@@ -94,7 +94,7 @@ class BanditView(ABC):
         canvas = Canvas(640, 400)
         canvas.header(f"Round {lane['steps']:,} of {rounds:,}", self.score_text(lane, pulls), lane["steps"] / rounds)
         self.draw_round(canvas, lane)
-        chart = ArmChart(self.means_in(lane), self.task.reward_names, self.task.floors)
+        chart = ArmChart(self.means_in(lane), self.task.reward_labels, self.task.floors)
         chart.draw(canvas, pulls[:-1] / max(len(choices), 1), int(lane["arm"]))
         self._draw_caption(canvas, lane)
         return canvas.pixels()
@@ -119,7 +119,7 @@ class BanditView(ABC):
         played = self.task.arm_name(lane["arm"])
         if lane["choice"] != lane["arm"]:
             played = f"query: {played}"
-        rewards = zip(self.task.reward_names, lane["rewards"], strict=False)
+        rewards = zip(self.task.reward_labels, lane["rewards"], strict=False)
         paid = ", ".join(f"{name} {value:.3g}" for name, value in rewards)
         canvas.text(played, (20, 380), width=350)
         canvas.text(paid, (620, 380), 13, GREEN, "midright", bold=True, width=240)

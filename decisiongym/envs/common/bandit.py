@@ -108,6 +108,11 @@ class BanditTask(Task[OptionsT]):
         """Whether every reward has a least and a greatest value."""
         return bool(np.isfinite(self.reward_range).all())
 
+    @property
+    def reward_labels(self) -> tuple[str, ...]:
+        """The rewards' names in pictures and tables."""
+        return self.reward_names
+
     def arm_name(self, arm: int) -> str:
         """The arm's name in pictures and tables."""
         return f"arm {arm}"

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -70,6 +71,8 @@ def read_candidates(path: FilePath) -> Candidates:
         InputError: The file is missing, malformed or too large. The message names it, and the line if there is one.
     """
     text = read_text(path, MOST_FILE_BYTES)
+    # Prompts that look alike are one prompt, however their spaces and accents were typed.
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     try:
         return candidates_of(_columns(text))
     except _RowError as error:
@@ -145,7 +148,7 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
 
 
 def _score(cell: str, line: int) -> float:
-    score = to_number(cell.replace(",", "."))  # Many locales write a decimal comma.
+    score = to_number(cell.replace("−", "-").replace(",", "."))  # Many locales write a decimal comma.
     if score is None or abs(score) > LARGEST_SCORE:
         raise _RowError(f"the score {cell!r:.40} is no number within ±{LARGEST_SCORE:g}", line)
     return score

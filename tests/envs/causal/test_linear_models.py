@@ -152,7 +152,7 @@ def test_wrong_options_are_refused(changes, cause):
     ("edit", "cause"),
     [
         (lambda file: file.pop("cpds"), "as pgmpy saves it"),
-        (lambda file: file["cpds"].pop("Y2"), "do not both have Y2"),
+        (lambda file: file["cpds"].pop("Y2"), "lacks Y2"),
         (lambda file: file["cpds"]["X"].update(variance=[-1]), "variance of X"),
         (lambda file: file["cpds"]["X"].pop("coefficients"), "coefficients of X"),
         (lambda file: file["cpds"]["X"]["coefficients"].update(U=[1, 2]), "weight of X on U"),

@@ -89,6 +89,7 @@ def test_on_own_candidates_the_reference_is_the_isotonic_fits_best_threshold():
     "content",
     [
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("two sum", "two\xa0sum", 1).replace("-1", "−1"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         ("sep=;\n" + CLEAN.replace(",", ";").replace(".", ",")).encode("cp1252"),
         CLEAN.replace(",0\n", ",FALSE\n").replace(",1\n", ",True\n"),
@@ -96,7 +97,7 @@ def test_on_own_candidates_the_reference_is_the_isotonic_fits_best_threshold():
         '"Passed", "note", "Score ", "Prompt"\n0,"a,\nb","0,5",two sum\n'
         '1.0,,1.5,"two sum"\n0,,2,sort\n1,,-1,café\n0,,1,two sum',
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_spreadsheets_file_reads_like_a_clean_one(write, content):
     clean = dg.make_task(SEARCH, candidates=write(CLEAN, "clean.csv"))
