@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decisiongym.agents.common.transformer import INITIAL_DEVIATION, CausalTransformer
+from decisiongym.agents.stage_graph.windows import LINE_TOKENS
 from decisiongym.core.simulator import Buffers, Simulator
 from decisiongym.envs.stage_graph.task import StageGraph
 from decisiongym.episodes.loop import play_episodes
@@ -41,21 +42,27 @@ class PathNetwork(nn.Module):
         width: How many features a token has.
         layers: How many blocks the Transformer has.
         heads: How many attention heads each block has.
+        reads_lines: Whether it also trains on padded lines of text, for which it needs a padding token.
     """
 
     anchor: "PathNetwork"
     """A frozen copy of the supervised model. Only the agents that go on with reinforcement learning set it."""
 
-    def __init__(self, task: StageGraph, instruction: bool, width: int, layers: int, heads: int) -> None:
+    def __init__(
+        self, task: StageGraph, instruction: bool, width: int, layers: int, heads: int, reads_lines: bool = False
+    ) -> None:
         super().__init__()
         self.task = task
         self.instruction = instruction
         self._action_count = task.stop_action + 1
-        self.embedding = nn.Embedding(self._action_count + _INSTRUCTION_WORDS, width)
+        self._padding = self._action_count + _INSTRUCTION_WORDS
+        self.embedding = nn.Embedding(self._padding + 1 if reads_lines else self._padding, width)
         nn.init.normal_(self.embedding.weight, std=INITIAL_DEVIATION)
         prompt_length = _PROMPT_NODES + (_INSTRUCTION_WORDS if instruction else 0)
-        # A path's last action is never read.
-        self.transformer = CausalTransformer(width, layers, heads, prompt_length + task.horizon - 1)
+        length = prompt_length + task.horizon - 1  # A path's last action is never read.
+        self.transformer = CausalTransformer(
+            width, layers, heads, max(length + 1, LINE_TOKENS) if reads_lines else length
+        )
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """Put an array on the network's device."""
@@ -91,6 +98,18 @@ class PathNetwork(nn.Module):
         tokens = self.prompts(pairs)
         logits = self.transformer(self.embedding(tokens[:, :-1])) @ self.embedding.weight.T
         return functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten(), reduction="sum")
+
+    def lines(self, pairs: Tensor, actions: Tensor, taken: Tensor) -> Tensor:
+        """Write each demonstration as its prompt and its actions, padded to the same length."""
+        lines = torch.cat([self.prompts(pairs), actions.masked_fill(~taken, self._padding)], dim=1)
+        return functional.pad(lines, (0, max(LINE_TOKENS - lines.shape[1], 0)), value=self._padding)
+
+    def window_loss(self, windows: Tensor) -> Tensor:
+        """The mean cross-entropy of each window's tokens after its first, but for padding."""
+        outputs = self.transformer(self.embedding(windows[:, :-1]))
+        targets = windows[:, 1:]
+        counted = targets != self._padding
+        return functional.cross_entropy(outputs[counted] @ self.embedding.weight.T, targets[counted])
 
     @torch.no_grad()
     def roll_out(self, simulator: Simulator, pairs: np.ndarray, temperature: float) -> Paths:

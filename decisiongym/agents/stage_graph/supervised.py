@@ -16,12 +16,14 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.guards import require_within
 from decisiongym.core.limits import BatchSize, Layers, SmallCount, Updates, Width
 from decisiongym.core.options import Count, NonNegative, Positive, Probability, option
-from decisiongym.core.streams import choose, uniforms
+from decisiongym.core.streams import choose, derive_seed, uniforms
 from decisiongym.core.task import Task
 from decisiongym.envs.stage_graph.rules import CURRENT_COLUMN, GOAL_COLUMN, START_COLUMN
 from decisiongym.envs.stage_graph.task import StageGraph
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from decisiongym.agents.stage_graph.network import PathNetwork
 
 
@@ -42,6 +44,11 @@ class SupervisedSettings(TorchSettings):
     sft_decay: NonNegative = option(0.0, "The strength of the decoupled weight decay in the supervised updates.")
     sft_loss: Literal["completion", "sequence"] = option(
         "completion", "What the supervised loss covers: the `completion`, or the whole `sequence` with its prompt."
+    )
+    sft_windows: Literal["aligned", "shifted"] = option(
+        "aligned",
+        "`aligned`: each example is one demonstration. `shifted` is the authors' batching: the demonstrations are "
+        "padded to 32 tokens, joined, and cut every 33. Its loss covers every token but padding.",
     )
     demonstrated: Count = option(1, "The horizon of the demonstrated pairs: how many stages their paths cross.")
     cut: Probability = option(0.0, "The share of demonstrations that is cut at a middle node, which becomes the goal.")
@@ -103,7 +110,9 @@ class Supervised(TorchLearner[SupervisedSettings]):
         from decisiongym.agents.stage_graph.network import PathNetwork
 
         settings = self.settings
-        return PathNetwork(self.task, settings.tokens == "instruction", settings.width, settings.layers, settings.heads)
+        instruction = settings.tokens == "instruction"
+        reads_lines = settings.sft_windows == "shifted"
+        return PathNetwork(self.task, instruction, settings.width, settings.layers, settings.heads, reads_lines)
 
     def train(self, budget: int, done: int) -> Iterator[int]:
         steps_per_update = self._steps_per_update
@@ -115,6 +124,12 @@ class Supervised(TorchLearner[SupervisedSettings]):
 
     def imitate(self, update: int) -> None:
         """Make one update on a random batch of demonstrations. ``update`` counts those before it, for the warm-up."""
+        settings = self.settings
+        loss = self._shifted_loss() if settings.sft_windows == "shifted" else self._aligned_loss()
+        self.set_rate(settings.sft_rate * ramp_up(update + 1, settings.sft_warmup + 1), settings.sft_decay)
+        self.gradient_step(loss)
+
+    def _aligned_loss(self) -> "Tensor":
         from decisiongym.agents.stage_graph.losses import log_likelihood, token_mean
 
         settings = self.settings
@@ -129,8 +144,20 @@ class Supervised(TorchLearner[SupervisedSettings]):
         loss = -token_mean(log_likelihood(network(pairs, actions), actions), taken)
         if settings.sft_loss == "sequence":
             loss = loss + network.prompt_loss(pairs) / taken.sum()
-        self.set_rate(settings.sft_rate * ramp_up(update + 1, settings.sft_warmup + 1), settings.sft_decay)
-        self.gradient_step(loss)
+        return loss
+
+    def _shifted_loss(self) -> "Tensor":
+        rows = np.random.randint(len(self._windows), size=self.settings.sft_batch)
+        return self.network.window_loss(self._windows[self.network.tensor(rows)])
+
+    @functools.cached_property
+    def _windows(self) -> "Tensor":
+        """The demonstrations are shuffled once, so each keeps its place in its window through all of training."""
+        from decisiongym.agents.stage_graph.windows import shifted_windows
+
+        lines = self.network.lines(*map(self.network.tensor, self._demonstrations))
+        order = np.random.default_rng(derive_seed(self.seed, "order of lines")).permutation(len(lines))
+        return shifted_windows(lines, self.network.tensor(order))
 
     def initial_state(self, keys: ArrayLike) -> Memory:
         """The lanes' random streams, how many moves each has made, and the nodes that those led to."""
