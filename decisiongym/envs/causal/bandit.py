@@ -260,8 +260,7 @@ class CausalBandit(BanditTask[CausalOptions]):
 
     @functools.cached_property
     def rules(self) -> Rules:
-        options = self.options
-        arguments = (self.arms, self.payoffs, self.weights, self.horizon, options.reward_noise, options.vector_reward)
+        arguments = (self.arms, self.payoffs, self.weights, self.horizon, self.options.reward_noise)
         if isinstance(self._model, Model):
             return discrete_rules(self._model, *arguments)
         return linear_rules(self._model, *arguments)

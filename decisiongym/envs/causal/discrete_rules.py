@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.jit.kernels import int64, kernel
 from decisiongym.core.streams import uniform
 from decisiongym.core.task import Rules
 from decisiongym.envs.causal.arms import Arm
 from decisiongym.envs.causal.model import Model
 from decisiongym.envs.causal.rewards import Payoffs
-from decisiongym.envs.causal.rules import NetworkLane, capacity_for, indices_of, reset, starts_of, step_kernel
+from decisiongym.envs.causal.rules import NetworkLane, capacity_for, end_round, indices_of, reset, starts_of
 
 _UNSET = -1
 
@@ -46,8 +46,9 @@ class NetworkParams(NamedTuple):
 
 
 @kernel
-def sample(params: NetworkParams, lane: NetworkLane, arm: int) -> None:
-    """Draw every variable that the arm does not set, and note what the rewards pay."""
+def step(params: NetworkParams, lane: NetworkLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    """Draw every variable that the arm does not set, and pay the rewards."""
+    arm = int64(actions[0])
     values = lane.values
     _intervene(params, values, arm)
     for variable in params.order:
@@ -57,6 +58,7 @@ def sample(params: NetworkParams, lane: NetworkLane, arm: int) -> None:
     for reward in range(len(params.weights)):
         state = values[params.reward_variable[reward]]
         lane.rewards[reward] = params.reward_value[reward, state]
+    return end_round(params, lane, arm, rewards)
 
 
 @kernel
@@ -91,7 +93,6 @@ def discrete_rules(
     weights: np.ndarray,
     rounds: int,
     reward_noise: float,
-    vector_reward: bool,
 ) -> Rules:
     """The kernels, with this model and these arms as their parameters."""
     running_sums = [table.cumsum(axis=-1) for table in model.tables.values()]
@@ -114,7 +115,7 @@ def discrete_rules(
         reward_noise=reward_noise,
     )
     lane = NetworkLane.dtype(values=(capacity_for(model),))
-    return Rules(lane, params, reset, step_kernel(sample, vector_reward))
+    return Rules(lane, params, reset, step)
 
 
 def _padded_rows(rows: Sequence[np.ndarray]) -> np.ndarray:

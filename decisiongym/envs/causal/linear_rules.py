@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.core.jit.kernels import kernel
+from decisiongym.core.jit.kernels import int64, kernel
 from decisiongym.core.lanes import stored
 from decisiongym.core.normal import normal
 from decisiongym.core.task import Rules
 from decisiongym.envs.causal.arms import Arm
 from decisiongym.envs.causal.linear import LinearModel
 from decisiongym.envs.causal.rewards import Payoffs
-from decisiongym.envs.causal.rules import capacity_for, indices_of, reset, starts_of, step_kernel
+from decisiongym.envs.causal.rules import NetworkLane, capacity_for, end_round, indices_of, reset, starts_of
 from decisiongym.envs.causal.structure import MOST_VARIABLES
-from decisiongym.envs.common.bandit import BanditLane
 
 
-class LinearLane(BanditLane):
+class LinearLane(NetworkLane):
     """The last sample of a linear model."""
 
     values: np.ndarray = stored(np.float64, MOST_VARIABLES)
@@ -50,8 +49,9 @@ class LinearParams(NamedTuple):
 
 
 @kernel
-def sample(params: LinearParams, lane: LinearLane, arm: int) -> None:
-    """Draw every variable that the arm does not set, and note what the rewards pay."""
+def step(params: LinearParams, lane: LinearLane, actions: np.ndarray, rewards: np.ndarray) -> int:
+    """Draw every variable that the arm does not set, and pay the rewards."""
+    arm = int64(actions[0])
     values = lane.values
     next_set = params.arm_start[arm]
     for variable in params.order:
@@ -66,6 +66,7 @@ def sample(params: LinearParams, lane: LinearLane, arm: int) -> None:
         values[variable] = value
     for reward in range(len(params.weights)):
         lane.rewards[reward] = params.reward_factor[reward] * values[params.reward_variable[reward]]
+    return end_round(params, lane, arm, rewards)
 
 
 def linear_rules(
@@ -75,7 +76,6 @@ def linear_rules(
     weights: np.ndarray,
     rounds: int,
     reward_noise: float,
-    vector_reward: bool,
 ) -> Rules:
     """The kernels, with this model and these arms as their parameters."""
     rank = {name: place for place, name in enumerate(model.order)}
@@ -100,4 +100,4 @@ def linear_rules(
         reward_noise=reward_noise,
     )
     lane = LinearLane.dtype(values=(capacity_for(model),))
-    return Rules(lane, params, reset, step_kernel(sample, vector_reward))
+    return Rules(lane, params, reset, step)

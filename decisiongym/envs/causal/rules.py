@@ -1,12 +1,11 @@
 """The rules that discrete and linear models share: a round samples the model under the arm's intervention."""
 
-import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Protocol
 
 import numpy as np
 
-from decisiongym.core.jit.kernels import int64, kernel
+from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.lanes import RUNNING, TERMINATED, stored
 from decisiongym.core.normal import normal
 from decisiongym.envs.causal.structure import MOST_VARIABLES, StructuralModel
@@ -16,7 +15,7 @@ _CAPACITIES = (16, 128, MOST_VARIABLES)  # The numbers of variables that a lane 
 
 
 class NetworkLane(BanditLane):
-    """The last sample of a discrete model."""
+    """The last sample of the model."""
 
     values: np.ndarray = stored(np.int32, MOST_VARIABLES)
     """The index of each variable's state. A smaller model gets a shorter array."""
@@ -50,36 +49,19 @@ def reset(params: ModelParams, lane: NetworkLane) -> None:
         lane.rewards[reward] = 0.0
 
 
-@functools.cache
-def step_kernel(sample: Callable[..., None], vector_reward: bool) -> Callable[..., int]:
-    """The step around ``sample(params, lane, arm)``, which writes the lane's variables and what they pay."""
-    pay = _pay_each if vector_reward else _pay_weighted_sum
-
-    @kernel
-    def step(params: ModelParams, lane: NetworkLane, actions: np.ndarray, rewards: np.ndarray) -> int:
-        arm = int64(actions[0])
-        lane.arm = arm
-        lane.choice = arm
-        sample(params, lane, arm)
+@kernel
+def end_round(params: ModelParams, lane: NetworkLane, arm: int, rewards: np.ndarray) -> int:
+    """Once the lane holds the arm's sample and what it pays: add any noise, pay, and return the lane's status."""
+    lane.arm = arm
+    lane.choice = arm
+    for reward in range(len(params.weights)):
         if params.reward_noise > 0:
-            for reward in range(len(params.weights)):
-                lane.rewards[reward] += params.reward_noise * normal(lane)
-        pay(params, lane, rewards)
-        return TERMINATED if lane.steps >= params.rounds else RUNNING
-
-    return step
-
-
-@kernel
-def _pay_weighted_sum(params: ModelParams, lane: NetworkLane, rewards: np.ndarray) -> None:
-    for reward in range(len(params.weights)):
-        rewards[0] += params.weights[reward] * lane.rewards[reward]
-
-
-@kernel
-def _pay_each(params: ModelParams, lane: NetworkLane, rewards: np.ndarray) -> None:
-    for reward in range(len(params.weights)):
-        rewards[0, reward] = lane.rewards[reward]
+            lane.rewards[reward] += params.reward_noise * normal(lane)
+        if rewards.ndim == 1:  # This is decided when the kernel is compiled.
+            rewards[0] += params.weights[reward] * lane.rewards[reward]
+        else:
+            rewards[0, reward] = lane.rewards[reward]
+    return TERMINATED if lane.steps >= params.rounds else RUNNING
 
 
 @kernel
