@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from decisiongym.agents.mepomdp.policy import Policy
-from decisiongym.agents.mepomdp.pomcp import POMCP
 from decisiongym.agents.mepomdp.settings import PrecisionLimits
 from decisiongym.agents.mepomdp.solution import solve
 from decisiongym.agents.mepomdp.solvers.methods import STOPS
@@ -87,10 +86,11 @@ class WorstStart(Evaluation[ModelTask, WorstStartSettings]):
         return metrics
 
     def _affordable(self, agent: Predictor, episodes: int) -> int:
-        """Fewer episodes for an agent that searches, unless the user has said how many."""
-        if not isinstance(agent, POMCP) or self.settings.episodes:
+        """Fewer episodes for an agent that simulates ``steps_per_decision`` steps, unless the user has said how many."""
+        steps_per_decision = getattr(agent, "steps_per_decision", 0)
+        if not steps_per_decision or self.settings.episodes:
             return episodes
-        steps = len(self.task.model.start_names) * self.task.horizon * agent.steps_per_decision
+        steps = len(self.task.model.start_names) * self.task.horizon * steps_per_decision
         return min(episodes, max(_SEARCHED_STEPS_IN_ALL // steps, _FEWEST_SEARCHED_EPISODES))
 
     def _returns_by_start(self, runner: EpisodeRunner, seed: int, episodes: int) -> np.ndarray:
