@@ -88,6 +88,8 @@ class TeamTask(Task[TeamOptionsT]):
     """What a person's button does, in a word or two. None: the task needs no button."""
     may_lose: ClassVar[bool] = True
     """Whether a return can be below 0, without any rewards that are added for training."""
+    shares_reward: ClassVar[bool] = True
+    """Whether all the team's seats are paid the same. Methods that divide a team's reward refuse other tasks."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

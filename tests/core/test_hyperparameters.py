@@ -111,7 +111,9 @@ def test_a_misspelt_setting_in_a_hook_is_refused():
 @pytest.mark.parametrize("env_id", TEAM_IDS)
 def test_every_ppo_method_trains_on_the_same_rewards(env_id):
     task = dg.make_task(env_id)
-    methods = ["ippo", "mappo", "ippo-naht", "poam", "banzhaf-ippo", "banzhaf-poam", "shapley-ippo", "shapley-poam"]
+    methods = ["ippo", "mappo", "ippo-naht", "poam", "banzhaf-ippo", "banzhaf-poam"]
+    if task.shares_reward:
+        methods += ["shapley-ippo", "shapley-poam"]
     changes = {method: dg.make_agent(method, task).settings.train_options for method in methods}
     assert changes == dict.fromkeys(methods, changes["ippo"])
     assert bool(changes["ippo"]) or env_id not in ("decisiongym/Kitchen-v0", "decisiongym/MovingOut-v0")

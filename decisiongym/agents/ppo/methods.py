@@ -92,6 +92,9 @@ class ShapleyIPPO(BanzhafIPPO):
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
+        if isinstance(self.task, TeamTask) and not self.task.shares_reward:
+            name = name_of_agent(type(self))
+            raise InputError(f"{name} divides a team's shared reward, and in {self.task.name} each seat has its own")
         self.team_value_weight = self.settings.beta
 
     def estimate_returns(self, rollout: Rollout) -> Targets:

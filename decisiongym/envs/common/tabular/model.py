@@ -7,13 +7,21 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import block_diag, csr_array, issparse, sparray, vstack
+from scipy.sparse import block_diag, issparse, sparray, vstack
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.names import Names, names_for
 from decisiongym.core.options import Probability, checked, is_integer
+from decisiongym.envs.common.arrays import number_array
 from decisiongym.envs.common.tabular import limits
-from decisiongym.envs.common.tabular.sparse import groups_and_offsets, point_masses, row_of_entries, stochastic
+from decisiongym.envs.common.tabular.sparse import (
+    groups_and_offsets,
+    point_masses,
+    row_of_entries,
+    sparse_from_record,
+    sparse_record,
+    stochastic,
+)
 from decisiongym.envs.common.tabular.tables import Outcomes, RewardRule, Tables
 from decisiongym.envs.common.tabular.union import UnionTables
 
@@ -98,7 +106,7 @@ class Model:
         return f"the row '{table}: {self.actions[action]} : {self.states[state]}'"
 
     def _rule_from_array(self, rewards: ArrayLike) -> RewardRule:
-        given = _numbers(rewards, "rewards")
+        given = number_array(rewards, "rewards")
         full = (len(self.actions), len(self.states), len(self.states), len(self.observations))
         axes_fit = all(size in (1, full_size) for size, full_size in zip(given.shape, full, strict=False))
         if not 2 <= given.ndim <= 4 or not axes_fit:
@@ -137,7 +145,7 @@ class Model:
         """The model as kernels read it."""
 
     def _set_starts(self, starts: Matrix, names: Iterable[str] | None) -> None:
-        rows: sparray = starts if issparse(starts) else np.atleast_2d(_numbers(starts, "starts"))
+        rows: sparray = starts if issparse(starts) else np.atleast_2d(number_array(starts, "starts"))
         if rows.ndim != 2 or rows.shape[1] != len(self.states) or rows.shape[0] == 0:
             raise InputError(f"starts have the shape {rows.shape}, not (k, {len(self.states)})")
         self.starts = stochastic(rows, lambda row: f"start {row}")
@@ -267,8 +275,7 @@ class Model:
         """The model as JSON values and arrays."""
         record = {name: getattr(self, name) for name in (*_PLAIN_FIELDS, "rewards", "rewards_by_observation")}
         for name in _SPARSE_FIELDS:
-            rows = getattr(self, name)
-            record[name] = {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr, "shape": rows.shape}
+            record[name] = sparse_record(getattr(self, name))
         return record
 
     @classmethod
@@ -279,7 +286,7 @@ class Model:
             InputError: The record is damaged.
         """
         try:
-            arguments = {name: _sparse_from_record(record[name]) for name in _SPARSE_FIELDS}
+            arguments = {name: sparse_from_record(record[name]) for name in _SPARSE_FIELDS}
             rewards = RewardRule(lambda _: record["rewards"], record["rewards_by_observation"])
             arguments |= {name: record[name] for name in _PLAIN_FIELDS}
             return cls(rewards=rewards, **arguments)
@@ -301,13 +308,6 @@ def state_label(name: str) -> str:
     return f"state {name}" if name.isdigit() else name
 
 
-def _numbers(values: object, name: str) -> np.ndarray:
-    try:
-        return np.asarray(values, np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a rectangular array of numbers") from None
-
-
 def _stacked(table: Matrix | Sequence[Matrix], name: str, square: bool) -> np.ndarray | sparray:
     """The actions' matrices, one below the other."""
     if isinstance(table, list | tuple) and table and all(issparse(matrix) for matrix in table):
@@ -318,14 +318,8 @@ def _stacked(table: Matrix | Sequence[Matrix], name: str, square: bool) -> np.nd
         rows: sparray = table
         limits.check_entries(rows.nnz, name)
         return rows
-    dense = _numbers(table, name)
+    dense = number_array(table, name)
     if dense.ndim != 3 or dense.size == 0 or (square and dense.shape[1] != dense.shape[2]):
         raise InputError(f"{name} have the shape {dense.shape}, not {'(A, S, S)' if square else '(A, S, Z)'}")
     limits.check_entries(int(np.count_nonzero(dense)), name)
     return dense.reshape(-1, dense.shape[2])
-
-
-def _sparse_from_record(record: Mapping[str, Any]) -> csr_array:
-    rows = csr_array((record["data"], record["indices"], record["indptr"]), tuple(record["shape"]))
-    rows.check_format(full_check=True)  # Kernels check no bounds.
-    return rows

@@ -1,6 +1,7 @@
 """Sparse matrices whose rows are probability distributions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, sparray
@@ -45,3 +46,15 @@ def groups_and_offsets(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     groups = np.repeat(np.arange(len(counts)), counts)
     group_starts = np.cumsum(counts) - counts
     return groups, np.arange(len(groups)) - group_starts[groups]
+
+
+def sparse_record(rows: csr_array) -> dict[str, Any]:
+    """The matrix as arrays and JSON values."""
+    return {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr, "shape": rows.shape}
+
+
+def sparse_from_record(record: Mapping[str, Any]) -> csr_array:
+    """The matrix that ``sparse_record`` described. A damaged record raises a ``KeyError`` or a ``ValueError``."""
+    rows = csr_array((record["data"], record["indices"], record["indptr"]), tuple(record["shape"]))
+    rows.check_format(full_check=True)  # Kernels check no bounds.
+    return rows

@@ -1,0 +1,1 @@
+"""Learning algorithms for repeated games."""

@@ -1,0 +1,1 @@
+"""The agents of multi-objective MDPs and contests."""

@@ -1,0 +1,1 @@
+"""Repeated finite games, harmonic ones above all."""

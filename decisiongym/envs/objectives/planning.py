@@ -1,0 +1,127 @@
+"""Planning for one weight vector by backward induction, and the exact returns of a policy.
+
+A policy here holds each action's probability as (levels, S, A). Level t is for the step after t others, and the last
+level serves all later steps, so a stationary policy has one.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from decisiongym.core.jit.kernels import compiled
+from decisiongym.core.limits import check_memory
+from decisiongym.envs.objectives.model import Model
+
+_TIE = 1e-9  # Values this close count as equal, as a share of the largest.
+_BYTES_PER_VALUE = 32  # A Q-value, a probability, a flow, and room for a copy.
+
+
+class Moves(NamedTuple):
+    """The transitions after which an episode goes on, as parallel arrays."""
+
+    pair: np.ndarray
+    """``state·A + action``."""
+    next_state: np.ndarray
+    probability: np.ndarray
+
+
+@compiled
+def induct_backwards(moves: Moves, rewards: np.ndarray, discount: float, q_values: np.ndarray) -> None:
+    """Fill ``q_values``, which is (horizon, S, A), with the optimal ones for scalar ``rewards`` by pair."""
+    horizon, states, actions = q_values.shape
+    for step in range(horizon - 1, -1, -1):
+        for state in range(states):
+            for action in range(actions):
+                q_values[step, state, action] = rewards[state * actions + action]
+        if step == horizon - 1:
+            continue
+        for entry in range(len(moves.pair)):
+            best = -np.inf
+            for action in range(actions):
+                best = max(best, q_values[step + 1, moves.next_state[entry], action])
+            state, action = divmod(moves.pair[entry], actions)
+            q_values[step, state, action] += discount * moves.probability[entry] * best
+
+
+@compiled
+def _flow_forwards(moves: Moves, policy: np.ndarray, visits: np.ndarray, flows: np.ndarray) -> None:
+    """Given the first row of ``visits``, fill the others and ``flows``: the chance of each state, and of each pair."""
+    levels, states, actions = policy.shape
+    for step in range(len(flows)):
+        for state in range(states):
+            for action in range(actions):
+                chance = visits[step, state] * policy[min(step, levels - 1), state, action]
+                flows[step, state * actions + action] = chance
+        for entry in range(len(moves.pair)):
+            visits[step + 1, moves.next_state[entry]] += flows[step, moves.pair[entry]] * moves.probability[entry]
+
+
+def greedy_policy(q_values: np.ndarray) -> np.ndarray:
+    """The policy that splits evenly among the best actions."""
+    best = q_values.max(axis=-1, keepdims=True)
+    is_best = q_values >= best - _TIE * np.abs(best)
+    return is_best / is_best.sum(axis=-1, keepdims=True)
+
+
+class Planner(NamedTuple):
+    """A model with a discount and a horizon."""
+
+    model: Model
+    moves: Moves
+    discount: float
+    horizon: int
+
+    @classmethod
+    def of(cls, model: Model, discount: float, horizon: int) -> Self:
+        """Prepare a model for planning, or raise an ``InputError`` if its tables would be too large."""
+        values = horizon * model.state_count * model.action_count
+        check_memory(values * _BYTES_PER_VALUE, f"planning {horizon:,} steps ahead in {model.state_count:,} states")
+        goes_on = ~model.ends
+        next_states = model.outcomes.indices[goes_on].astype(np.int64)
+        return cls(model, Moves(model.pairs[goes_on], next_states, model.outcomes.data[goes_on]), discount, horizon)
+
+    def q_values(self, weights: np.ndarray) -> np.ndarray:
+        """The optimal Q-values of the weighted reward, as (horizon, S, A)."""
+        q_values = np.empty((self.horizon, self.model.state_count, self.model.action_count))
+        induct_backwards(self.moves, self.model.mean_rewards @ weights, self.discount, q_values)
+        return q_values
+
+    def _flows(self, policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        visits = np.zeros((self.horizon + 1, self.model.state_count))
+        visits[0] = self.model.start
+        flows = np.empty((self.horizon, len(self.model.mean_rewards)))
+        _flow_forwards(self.moves, policy, visits, flows)
+        return visits[:-1], flows
+
+    def state_distributions(self, policy: np.ndarray) -> np.ndarray:
+        """The chance of each state before each step, as (horizon, S + 1). The last column is "ended"."""
+        visits, _ = self._flows(policy)
+        return np.column_stack([visits, np.maximum(1 - visits.sum(axis=1), 0)])
+
+    def returns(self, policy: np.ndarray) -> np.ndarray:
+        """The policy's expected discounted return in each objective."""
+        _, flows = self._flows(policy)
+        return self.discount ** np.arange(self.horizon) @ flows @ self.model.mean_rewards
+
+    def optimal_returns(self, weights: np.ndarray) -> np.ndarray:
+        """The return vector of a deterministic policy that is optimal for these weights."""
+        actions = self.q_values(weights).argmax(axis=-1)
+        return self.returns(one_hot(actions, self.model.action_count))
+
+    def distributions_by_objective(self) -> np.ndarray:
+        """The ``state_distributions`` of each objective's own optimum, as (m, horizon, S + 1)."""
+        single_objectives = np.eye(len(self.model.objectives))
+        return np.array([self.state_distributions(greedy_policy(self.q_values(row))) for row in single_objectives])
+
+
+def one_hot(actions: np.ndarray, action_count: int) -> np.ndarray:
+    """The policy that always takes these actions, which are (levels, S)."""
+    return (actions[..., None] == np.arange(action_count)).astype(np.float64)
+
+
+def conflict_among(distributions: np.ndarray) -> float:
+    """Γ = maxₖ Σₛ (dₖ − d̄)² / d̄ for one distribution in each row, where d̄ is their mean."""
+    mean = distributions.mean(axis=0)
+    visited = mean > 0
+    squares = (distributions - mean)[:, visited] ** 2
+    return float((squares / mean[visited]).sum(axis=1).max())
