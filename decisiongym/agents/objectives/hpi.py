@@ -145,7 +145,7 @@ class HPI(StationaryAgent[HPISettings], Learner[HPISettings]):
                 visits=np.zeros(task.model.state_count),
                 feature_sums=np.zeros(len(task.margin)),
             )
-            _sample_batch(task.rules.params, simulator.states, batch, self.future_features)
+            _sample_batch(task.params, simulator.states, batch, self.future_features)
             outcome = batch.feature_sums / batch.steps
             self.logits += (settings.rate or _SAMPLED_RATE) * self.future_features @ (task.margin @ outcome)
             self.occupancy += batch.visits[:, None] * policy  # Exploration is left out of the actions.

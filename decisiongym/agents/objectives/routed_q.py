@@ -156,7 +156,7 @@ class RoutedQ(EpisodicLearner[RoutedQSettings]):
             most_steps=most_steps,
         )
         returns = np.zeros(len(weights))
-        steps = _q_learning(self.task.rules.params, lanes, episode, self.q_values[policy], self.visits[policy], returns)
+        steps = _q_learning(self.task.params, lanes, episode, self.q_values[policy], self.visits[policy], returns)
         # An episode that the budget has cut short says nothing of the policy's return.
         if steps < most_steps or most_steps == self.task.horizon:
             rate = max(_LEAST_RETURN_RATE, 1 / self.episodes[policy])

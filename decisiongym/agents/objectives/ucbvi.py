@@ -35,7 +35,7 @@ def _play_greedily(
     reward_sums: np.ndarray,
     codes: np.ndarray,
 ) -> tuple[int, int]:
-    """Play up to ``len(codes)`` steps, and count them. Return their number, and that of the transitions in ``codes``."""
+    """Play and count up to ``len(codes)`` steps. Return their number, and that of the transitions in ``codes``."""
     lane: ObjectivesLane = lanes[0]
     for step in range(len(codes)):
         action = q_values[step, lane.state].argmax()
@@ -61,7 +61,7 @@ class UCBVI(EpisodicLearner[UCBVISettings]):
         self.visits = np.zeros(len(self.reward_sums))
         self.codes = np.zeros(0, np.int64)
         """The transitions that it has seen, after which the episode went on, as sorted ``pair·S + next state``."""
-        self.counts = np.zeros(0)
+        self.counts: np.ndarray = np.zeros(0)
         """How often it has seen each."""
         planner = self.task.planner  # It refuses tables that would be too large.
         discounted_steps = (planner.discount ** np.arange(planner.horizon)).sum()
@@ -89,7 +89,7 @@ class UCBVI(EpisodicLearner[UCBVISettings]):
         bonus = self.settings.bonus
         q_values = self._q_values(weights, bonus, weights @ self._greatest_returns + bonus * self.task.horizon)
         codes = np.zeros(most_steps, np.int64)
-        steps, moves = _play_greedily(self.task.rules.params, lanes, q_values, self.visits, self.reward_sums, codes)
+        steps, moves = _play_greedily(self.task.params, lanes, q_values, self.visits, self.reward_sums, codes)
         self.codes, places = np.unique(np.append(self.codes, codes[:moves]), return_inverse=True)
         self.counts = np.bincount(places, np.append(self.counts, np.ones(moves)))
         return steps

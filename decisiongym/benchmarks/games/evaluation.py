@@ -108,9 +108,8 @@ class NashGap(Evaluation[MatrixGame, EvaluationSettings]):
         if not self._is_self_play:
             return None
         how = "Every finite game has an equilibrium, where the gap is 0."
-        return Reference(
-            0.0, "optimum", how, {METRIC_RANGES: {"score": [-2 * self.task.seats * self.task.largest_payoff, 0.0]}}
-        )
+        widest_gap = 2 * self.task.seats * self.task.largest_payoff
+        return Reference(0.0, "optimum", how, {METRIC_RANGES: {"score": [-widest_gap, 0.0]}})
 
     @staticmethod
     def plots(reference: Reference | None, agents: Mapping[str, Sequence[Metrics]]) -> dict[str, "Figure | None"]:

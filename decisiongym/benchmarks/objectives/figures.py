@@ -34,8 +34,9 @@ def front_figure(objectives: Sequence[str], coverage: Sequence[Sequence[float]],
         for index, (label, runs) in enumerate(agents.items()):
             if runs:
                 returns = return_vectors(runs[0], len(objectives))
-                style = series_style(index) | {"markersize": sizes[index], "fillstyle": "none", "linestyle": "none"}
-                (handles[label],) = axes.plot(returns[:, first], returns[:, second], **style)
+                (marks,) = axes.plot(returns[:, first], returns[:, second], **series_style(index))
+                marks.set(markersize=sizes[index], fillstyle="none", linestyle="none")
+                handles[label] = marks
         line = "-" if len(pairs) == 1 else ""
         (handles["convex coverage set"],) = axes.plot(
             vertices[:, first], vertices[:, second], f".{line}", color=INK, linewidth=0.8, markersize=4
@@ -69,7 +70,9 @@ def outcomes_figure(features: Sequence[str], optimal: Sequence[float], agents: R
     axes = new_axes(figure, "Feature", "Mean in a step")
     axes.set_title("Outcomes", loc="left", size=10.5)
     places = np.arange(len(features))
-    handles = points_by_agent(axes, agents, [outcome_metric(feature) for feature in places], names=features)
+    handles = points_by_agent(
+        axes, agents, [outcome_metric(feature) for feature in range(len(features))], names=features
+    )
     handles["an optimum"] = axes.hlines(optimal, places - 0.45, places + 0.45, INK, "dashed", linewidth=1)
     add_legend(figure, [(handle, label) for label, handle in handles.items()])
     return figure

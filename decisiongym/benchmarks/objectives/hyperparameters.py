@@ -14,8 +14,10 @@ def tuned_for_weights(task: MultiObjective) -> Tuned:
     """By agent."""
     gamma = task.discount if task.discount < 1 else _DISCOUNT_IN_PLACE_OF_ONE
     largest_reward = float(np.abs(task.model.rewards).max()) or 1.0
-    sb3 = {"gamma": gamma, "reward_scale": 1 / largest_reward}
-    return {"fast-ppo": {"gamma": gamma, "steps": 1_000_000}, "ppo": sb3, "dqn": sb3}
+    sb3 = {"gamma": gamma, "steps": 200_000, "reward_scale": 1 / largest_reward}
+    # With less entropy, both PPOs settle on a near reward whatever the weights are.
+    fast = {"gamma": gamma, "steps": 1_000_000, "ent_coef": 0.3}
+    return {"fast-ppo": fast, "ppo": sb3 | {"ent_coef": 0.5}, "dqn": sb3}
 
 
 def tuned_for_contests(task: Contest) -> Tuned:

@@ -81,7 +81,7 @@ class GameView:
     def _draw_cube(self, canvas: Canvas, path: np.ndarray) -> None:
         for corner in itertools.product((0, 1), repeat=3):
             start = _CUBE_ORIGIN + corner @ _CUBE_EDGES
-            for seat in np.flatnonzero(np.equal(corner, 0)):
+            for seat in np.flatnonzero(np.equal(corner, 0)).tolist():
                 canvas.line([start.tolist(), (start + _CUBE_EDGES[seat]).tolist()], blend(FAINT, MUTED, 0.45))
         for seat, edge in enumerate(_CUBE_EDGES):
             beside = _CUBE_EDGES[0] if seat == 1 else 0  # That edge is named on the right, clear of the cube.

@@ -59,7 +59,7 @@ class Attribution:
 
     @property
     def rank_correlation(self) -> float:
-        """Spearman's correlation of the returns with their estimates in 5-fold cross-validation. NaN if all are equal."""
+        """Spearman's correlation of the returns with 5-fold cross-validated estimates. NaN if all are equal."""
         return self._held_out_correlation(self._gaussian)
 
     @property

@@ -91,9 +91,8 @@ class Model:
         if table.shape[:-1] == (states, actions):
             return table[outcomes.state, outcomes.action]
         if table.shape[:-1] != (states, actions, states):
-            raise InputError(
-                f"rewards have the shape {table.shape}, not ({states}, {actions}, m) or ({states}, {actions}, {states}, m)"
-            )
+            shapes = f"({states}, {actions}, m) or ({states}, {actions}, {states}, m)"
+            raise InputError(f"rewards have the shape {table.shape}, not {shapes}")
         has_state = outcomes.next_state < states
         paid = table[outcomes.state, outcomes.action, np.where(has_state, outcomes.next_state, 0)]
         return np.where(has_state[:, None], paid, 0.0)

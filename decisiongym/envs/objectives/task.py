@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -15,6 +15,7 @@ from decisiongym.core.task import Task, TaskOptions
 from decisiongym.envs.common.tabular.limits import MOST_STEPS
 from decisiongym.envs.objectives.model import Model
 from decisiongym.envs.objectives.presets import PRESETS, Board, Preset, preset
+from decisiongym.envs.objectives.rules import ObjectivesParams
 
 Horizon = Annotated[int, Field(ge=1, le=MOST_STEPS)]
 ModelSource = str | Model | Mapping[str, Any]
@@ -44,6 +45,11 @@ class VectorTask(Task[OptionsT]):
     model: Model
     board: Board
     """Where the view draws the states."""
+
+    @property
+    def params(self) -> ObjectivesParams:
+        """The parameters of its rules, for an agent that samples inside a compiled loop of its own."""
+        return cast(ObjectivesParams, self.rules.params)
 
     def open_model(self, source: ModelSource) -> Preset:
         """The preset that the option ``model`` names, or the user's model with the defaults for such."""

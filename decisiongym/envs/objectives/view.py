@@ -122,7 +122,7 @@ class ContestView(BoardView):
     def draw(self, trail: Sequence[np.void]) -> np.ndarray:
         """Return the frame of the last state."""
         margins = trail[-1]["weights"]
-        means = sum(lane["vector_reward"] for lane in trail) / max(trail[-1]["steps"], 1)
+        means = np.sum([lane["vector_reward"] for lane in trail], axis=0) / max(trail[-1]["steps"], 1)
         canvas = self.frame_with_board(trail, f"margin over the rival {margins @ means:.2f}")
         self.draw_table(canvas, ("mean", "margin"), means, margins)
         return canvas.pixels()
