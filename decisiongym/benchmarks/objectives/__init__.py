@@ -11,7 +11,7 @@ MANUAL = Manual(
     pages=("objectives.md", "contests.md"),
     scenes=(
         Scene("decisiongym/MultiObjective-v0", "exact", steps=12, options={"weights": (0.7, 0.3)}),
-        Scene("decisiongym/Contest-v0", "exact", steps=7),
+        Scene("decisiongym/Contest-v0", "exact", steps=9, options={"restart": 0.001}),
     ),
 )
 

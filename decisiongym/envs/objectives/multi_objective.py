@@ -142,7 +142,9 @@ class MultiObjective(VectorTask[MultiObjectiveOptions]):
     @functools.cached_property
     def conflict(self) -> float:
         """Γ, from 0 to m − 1: how far the time-averaged state distributions of the objectives' own optima differ."""
-        return conflict_among(self.planner.distributions_by_objective().mean(axis=1))
+        objectives = range(len(self.model.objectives))
+        visits = [self.planner.optimal_flows(objective).mean(axis=0).sum(axis=1) for objective in objectives]
+        return conflict_among(np.array(visits))
 
     def view(self) -> View:
         from decisiongym.envs.objectives.view import UtilityView

@@ -86,32 +86,28 @@ class Planner(NamedTuple):
         induct_backwards(self.moves, self.model.mean_rewards @ weights, self.discount, q_values)
         return q_values
 
-    def _flows(self, policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def flows(self, policy: np.ndarray) -> np.ndarray:
+        """The chance that the policy is in each state and takes each action at each step, as (horizon, S, A)."""
         visits = np.zeros((self.horizon + 1, self.model.state_count))
         visits[0] = self.model.start
         flows = np.empty((self.horizon, len(self.model.mean_rewards)))
         _flow_forwards(self.moves, policy, visits, flows)
-        return visits[:-1], flows
-
-    def state_distributions(self, policy: np.ndarray) -> np.ndarray:
-        """The chance of each state before each step, as (horizon, S + 1). The last column is "ended"."""
-        visits, _ = self._flows(policy)
-        return np.column_stack([visits, np.maximum(1 - visits.sum(axis=1), 0)])
+        return flows.reshape(self.horizon, *policy.shape[1:])
 
     def returns(self, policy: np.ndarray) -> np.ndarray:
         """The policy's expected discounted return in each objective."""
-        _, flows = self._flows(policy)
-        return self.discount ** np.arange(self.horizon) @ flows @ self.model.mean_rewards
+        rewards_by_step = self.flows(policy).reshape(self.horizon, -1) @ self.model.mean_rewards
+        return self.discount ** np.arange(self.horizon) @ rewards_by_step
 
     def optimal_returns(self, weights: np.ndarray) -> np.ndarray:
         """The return vector of a deterministic policy that is optimal for these weights."""
         actions = self.q_values(weights).argmax(axis=-1)
         return self.returns(one_hot(actions, self.model.action_count))
 
-    def distributions_by_objective(self) -> np.ndarray:
-        """The ``state_distributions`` of each objective's own optimum, as (m, horizon, S + 1)."""
-        single_objectives = np.eye(len(self.model.objectives))
-        return np.array([self.state_distributions(greedy_policy(self.q_values(row))) for row in single_objectives])
+    def optimal_flows(self, objective: int) -> np.ndarray:
+        """The ``flows`` of the policy that is optimal for one objective alone, with tied actions split evenly."""
+        weights = np.eye(len(self.model.objectives))[objective]
+        return self.flows(greedy_policy(self.q_values(weights)))
 
 
 def one_hot(actions: np.ndarray, action_count: int) -> np.ndarray:
@@ -119,8 +115,9 @@ def one_hot(actions: np.ndarray, action_count: int) -> np.ndarray:
     return (actions[..., None] == np.arange(action_count)).astype(np.float64)
 
 
-def conflict_among(distributions: np.ndarray) -> float:
-    """Γ = maxₖ Σₛ (dₖ − d̄)² / d̄ for one distribution in each row, where d̄ is their mean."""
+def conflict_among(visits: np.ndarray) -> float:
+    """Γ = maxₖ Σₛ (dₖ − d̄)² / d̄ for the rows dₖ, whose mean is d̄. What a row lacks of 1 is the state "ended"."""
+    distributions = np.column_stack([visits, np.maximum(1 - visits.sum(axis=1), 0)])
     mean = distributions.mean(axis=0)
     visited = mean > 0
     squares = (distributions - mean)[:, visited] ** 2

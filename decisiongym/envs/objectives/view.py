@@ -91,7 +91,7 @@ class BoardView:
         longest = max(np.abs(shares).max(), 1)
         for index, name in enumerate(self._model.objectives):
             y = _TABLE_TOP + (index + 1) * row_height
-            canvas.text(name, (_TABLE_LEFT, y), 13, width=_BAR_LEFT - _TABLE_LEFT - 4)
+            canvas.text(name, (_TABLE_LEFT, y), 12, width=_BAR_LEFT - _TABLE_LEFT - 4)
             canvas.box((_BAR_LEFT, y - 6), (_BAR_WIDTH, 12), FAINT, radius=2)
             canvas.box((_BAR_LEFT, y - 6), (_BAR_WIDTH * abs(shares[index]) / longest, 12), BLUE, radius=2)
             canvas.text(f"{shares[index]:.2f}", (_BAR_LEFT + _BAR_WIDTH + 5, y), 11, MUTED)
