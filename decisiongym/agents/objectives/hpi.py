@@ -96,6 +96,8 @@ class HPI(StationaryAgent[HPISettings], Learner[HPISettings]):
         usual_steps = _PLANNED_ITERATIONS if planning else _SAMPLED_STEPS
         self.default_steps = usual_steps if self.settings.steps is None else self.settings.steps
         self.uses_model = planning  # type: ignore[misc]
+        if planning:
+            self.note = "Its steps are iterations on the model"
         states = self.task.model.state_count
         actions = self.task.model.action_count
         self.logits = np.zeros((states, actions))

@@ -14,7 +14,7 @@ from decisiongym.core.lanes import TERMINATED
 from decisiongym.core.limits import Steps
 from decisiongym.core.options import NonNegative, option
 from decisiongym.core.task import Task
-from decisiongym.envs.objectives.planning import Moves, induct_backwards
+from decisiongym.envs.objectives.planning import Moves, optimal_q_values
 from decisiongym.envs.objectives.rules import ObjectivesLane, ObjectivesParams, move
 
 
@@ -77,9 +77,8 @@ class UCBVI(EpisodicLearner[UCBVISettings]):
             self.visits > 0, self.reward_sums @ weights / visits + bonus / np.sqrt(visits), untried_value
         )
         pairs, next_states = np.divmod(self.codes, task.model.state_count)
-        q_values = np.empty((task.horizon, task.model.state_count, task.model.action_count))
-        induct_backwards(Moves(pairs, next_states, self.counts / visits[pairs]), rewards, task.discount, q_values)
-        return q_values
+        moves = Moves(pairs, next_states, self.counts / visits[pairs])
+        return optimal_q_values(moves, rewards.reshape(task.model.state_count, -1), task.discount, task.horizon)
 
     def plan(self, weights: np.ndarray) -> np.ndarray:
         return self._q_values(weights, 0.0, weights @ self._least_returns).argmax(axis=-1)

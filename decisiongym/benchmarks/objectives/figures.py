@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from decisiongym.benchmarks.objectives.metrics import outcome_metric, return_vectors
 from decisiongym.evaluation.charts import points_by_agent
 from decisiongym.evaluation.scoring import Metrics
-from decisiongym.evaluation.statistics import NON_NEGATIVE, estimate
+from decisiongym.evaluation.statistics import NON_NEGATIVE, Range, estimate
 from decisiongym.viz.charts import INK, MUTED, add_legend, literal, new_axes, new_figure, series_style
 
 Runs = Mapping[str, Sequence[Metrics]]
@@ -64,15 +64,14 @@ def exploitability_figure(agents: Runs) -> Figure:
     return figure
 
 
-def outcomes_figure(features: Sequence[str], optimal: Sequence[float], agents: Runs) -> Figure:
+def outcomes_figure(features: Sequence[str], optimal: Sequence[float], agents: Runs, within: Range) -> Figure:
     """Each agent's mean of each feature, beside an optimal policy's."""
     figure = new_figure(5.6, 3.9)
     axes = new_axes(figure, "Feature", "Mean in a step")
     axes.set_title("Outcomes", loc="left", size=10.5)
     places = np.arange(len(features))
-    handles = points_by_agent(
-        axes, agents, [outcome_metric(feature) for feature in range(len(features))], names=features
-    )
+    metrics = [outcome_metric(feature) for feature in range(len(features))]
+    handles = points_by_agent(axes, agents, metrics, names=features, within=within)
     handles["an optimum"] = axes.hlines(optimal, places - 0.45, places + 0.45, INK, "dashed", linewidth=1)
     add_legend(figure, [(handle, label) for label, handle in handles.items()])
     return figure

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _EPISODES = 4096
-_DRAWN_TOLERANCE = 1e-3  # No chart shows less, and a stochastic model has very many vertices.
+# A stochastic model's front has far more vertices than a chart can show.
+_DRAWN_TOLERANCE = 1e-3
+_DRAWN_SOLVES = 200
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class MeanUtility(Evaluation[MultiObjective, UtilitySettings]):
         utilities = [weights @ task.planner.optimal_returns(weights) for weights in task.scored_weights]
         details: dict[str, Any] = {"objectives": list(task.model.objectives), "conflict": task.conflict}
         if 1 < len(task.model.objectives) <= MOST_DRAWN_OBJECTIVES:
-            details["coverage_set"] = coverage_set(task, _DRAWN_TOLERANCE).tolist()
+            details["coverage_set"] = coverage_set(task, _DRAWN_TOLERANCE, _DRAWN_SOLVES).tolist()
         return Reference(float(np.mean(utilities)), "optimum", "Backward induction for each of the weights.", details)
 
     @staticmethod

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.spatial import HalfspaceIntersection
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.options import Positive, checked
+from decisiongym.core.limits import MOST_COUNT
+from decisiongym.core.options import Count, Positive, checked
 from decisiongym.core.task import Task
 from decisiongym.envs.common import hull
 from decisiongym.envs.objectives.multi_objective import require_multi_objective
@@ -14,7 +15,7 @@ MOST_VECTORS = 2000
 _CORNER_DECIMALS = 9
 
 
-def coverage_set(task: Task | str, tolerance: float = 1e-6) -> np.ndarray:
+def coverage_set(task: Task | str, tolerance: float = 1e-6, most_solves: int | None = None) -> np.ndarray:
     """Find return vectors among which one is optimal for any weights.
 
     The best utility among the vectors found so far is piecewise linear in the weights, and falls short of the optimum
@@ -23,6 +24,8 @@ def coverage_set(task: Task | str, tolerance: float = 1e-6) -> np.ndarray:
     Args:
         task: A ``MultiObjective-v0`` task with up to 6 objectives.
         tolerance: The gain that is too small to count, as a share of the largest return.
+        most_solves: Stop after this many corners, with the vectors that were found by then. A stochastic model may
+            have thousands.
 
     Returns:
         The vectors as rows, sorted by the first objective.
@@ -32,13 +35,14 @@ def coverage_set(task: Task | str, tolerance: float = 1e-6) -> np.ndarray:
     """
     planner = require_multi_objective(task, "coverage_set").planner
     tolerance = checked(Positive, tolerance, "tolerance")
+    most_solves = checked(Count | None, most_solves, "most_solves") or MOST_COUNT
     count = len(planner.model.objectives)
     if count > MOST_OBJECTIVES:
         raise InputError(f"coverage_set takes up to {MOST_OBJECTIVES} objectives, and the model has {count}")
     vectors = np.array([planner.optimal_returns(weights) for weights in np.eye(count)])
     scale = float(np.abs(vectors).max()) or 1.0
     solved: set[tuple[float, ...]] = set()
-    while unsolved := sorted(_corner_weights(vectors / scale) - solved):
+    while unsolved := sorted(_corner_weights(vectors / scale) - solved)[: most_solves - len(solved)]:
         for corner in unsolved:
             weights = np.array(corner)
             returns = planner.optimal_returns(weights)

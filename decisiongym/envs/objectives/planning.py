@@ -26,21 +26,27 @@ class Moves(NamedTuple):
 
 
 @compiled
-def induct_backwards(moves: Moves, rewards: np.ndarray, discount: float, q_values: np.ndarray) -> None:
-    """Fill ``q_values``, which is (horizon, S, A), with the optimal ones for scalar ``rewards`` by pair."""
-    horizon, states, actions = q_values.shape
-    for step in range(horizon - 1, -1, -1):
-        for state in range(states):
-            for action in range(actions):
-                q_values[step, state, action] = rewards[state * actions + action]
-        if step == horizon - 1:
-            continue
+def _induct_backwards(
+    moves: Moves, rewards: np.ndarray, discount: float, values: np.ndarray, q_values: np.ndarray
+) -> None:
+    """Fill ``q_values`` by step and pair. ``values`` holds each state's value after the step, and begins at 0."""
+    actions = len(rewards) // len(values)
+    for step in range(len(q_values) - 1, -1, -1):
+        for pair in range(len(rewards)):
+            q_values[step, pair] = rewards[pair]
         for entry in range(len(moves.pair)):
-            best = -np.inf
-            for action in range(actions):
-                best = max(best, q_values[step + 1, moves.next_state[entry], action])
-            state, action = divmod(moves.pair[entry], actions)
-            q_values[step, state, action] += discount * moves.probability[entry] * best
+            q_values[step, moves.pair[entry]] += discount * moves.probability[entry] * values[moves.next_state[entry]]
+        for state in range(len(values)):
+            values[state] = q_values[step, state * actions]
+            for action in range(1, actions):
+                values[state] = max(values[state], q_values[step, state * actions + action])
+
+
+def optimal_q_values(moves: Moves, rewards: np.ndarray, discount: float, horizon: int) -> np.ndarray:
+    """The optimal Q-values, as (horizon, S, A), for scalar rewards of (S, A)."""
+    q_values = np.empty((horizon, rewards.size))
+    _induct_backwards(moves, rewards.ravel(), discount, np.zeros(len(rewards)), q_values)
+    return q_values.reshape(horizon, *rewards.shape)
 
 
 @compiled
@@ -82,9 +88,8 @@ class Planner(NamedTuple):
 
     def q_values(self, weights: np.ndarray) -> np.ndarray:
         """The optimal Q-values of the weighted reward, as (horizon, S, A)."""
-        q_values = np.empty((self.horizon, self.model.state_count, self.model.action_count))
-        induct_backwards(self.moves, self.model.mean_rewards @ weights, self.discount, q_values)
-        return q_values
+        rewards = (self.model.mean_rewards @ weights).reshape(self.model.state_count, -1)
+        return optimal_q_values(self.moves, rewards, self.discount, self.horizon)
 
     def flows(self, policy: np.ndarray) -> np.ndarray:
         """The chance that the policy is in each state and takes each action at each step, as (horizon, S, A)."""

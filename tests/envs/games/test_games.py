@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
+from decisiongym.authoring import check_conformance
 from decisiongym.envs.games.harmonic import potential_of
 from tests.public_data import DATA, needs_data
 
@@ -187,3 +188,7 @@ def test_each_kind_of_picture_follows_the_play(options):
     before = env.render()
     env.step(env.action_space.sample())
     assert (env.render()[60:370] != before[60:370]).any()
+
+
+def test_bandit_feedback_conforms():
+    assert "passed" in check_conformance(ID, feedback="bandit", rounds=9).values()

@@ -161,6 +161,11 @@ def test_planning_and_the_coverage_set_equal_brute_force(seed, objectives):
     np.testing.assert_allclose((weights @ vectors.T).max(axis=1), (weights @ returns.T).max(axis=1), atol=1e-8)
 
 
+def test_a_budget_of_solves_gives_a_part_of_the_coverage_set():
+    whole = {tuple(vector) for vector in coverage_set(ID).round(9)}
+    assert {tuple(vector) for vector in coverage_set(ID, most_solves=3).round(9)} < whole
+
+
 def test_steps_follow_a_users_arrays():
     transitions, rewards, start = random_arrays(5)
     simulator = dg.make_simulator(ID, 30_000, model=Model(transitions, rewards, start))
