@@ -78,7 +78,7 @@ class NashGap(Evaluation[MatrixGame, EvaluationSettings]):
         checkpoints = np.unique(np.geomspace(1, self.task.horizon, _CHECKPOINTS).round().astype(int)).tolist()
         window_starts = {checkpoint: checkpoint - math.ceil(checkpoint / 10) for checkpoint in checkpoints}
         simulator = runner.simulator(len(keys))
-        play_rounds = begin_rounds(runner, simulator, keys)
+        play_rounds = begin_rounds(runner, simulator, keys, self._is_self_play)
         lanes_after = {}
         played = 0
         for stop in sorted({*checkpoints, *window_starts.values()}):

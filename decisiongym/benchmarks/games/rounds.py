@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import TypeGuard
 
 import numpy as np
 
 from decisiongym.agents.games.ftrl import FTRL, FTRLMemory, FTRLParams, RoundKernel
+from decisiongym.benchmarks.shared.shortcuts import acts_as
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.simulator import Simulator
 from decisiongym.envs.games.rules import GameParams, observe_payoff_vector, step_with_strategies
@@ -18,13 +18,12 @@ PlayRounds = Callable[[int], None]
 """Plays this many more rounds in every lane."""
 
 
-def begin_rounds(runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray) -> PlayRounds:
+def begin_rounds(runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray, is_self_play: bool) -> PlayRounds:
     """Reset the simulator with one repetition for each row of ``keys``, and return what plays on.
 
     FTRL in self-play runs with the rules as one compiled loop, which gives what ``predict`` gives, but faster.
     """
-    takes_all_seats = set(getattr(runner.task, "controlled_counts", ())) == {runner.task.seats}
-    if takes_all_seats and _acts_by_its_kernel(runner.agent) and not runner.wrap:
+    if is_self_play and acts_as(runner.agent, FTRL) and not runner.wrap:
         return _in_joined_loop(runner.agent, runner, simulator, keys)
     steps = runner.play(simulator, keys)
     next(steps)  # The reset.
@@ -34,10 +33,6 @@ def begin_rounds(runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray) 
             next(steps)
 
     return play_rounds
-
-
-def _acts_by_its_kernel(agent: object) -> TypeGuard[FTRL]:
-    return isinstance(agent, FTRL) and type(agent).act is FTRL.act and type(agent).predict is FTRL.predict
 
 
 def _in_joined_loop(agent: FTRL, runner: EpisodeRunner, simulator: Simulator, keys: np.ndarray) -> PlayRounds:

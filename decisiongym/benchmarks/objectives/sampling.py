@@ -1,10 +1,9 @@
-"""How the two Evaluations tell a table from any other agent, and sample the others."""
+"""Sampling the returns of an agent that is not one of the tables."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.core.agent import Agent
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
 
 
@@ -14,11 +13,6 @@ class Episodes(NamedTuple):
     returns: np.ndarray
     """The discounted sum of the reward vectors, as (episodes, m)."""
     lengths: np.ndarray
-
-
-def acts_by_its_table(agent: object, base: type[Agent]) -> bool:
-    """Whether it is of this tabular class, and has overridden neither ``act`` nor ``predict``."""
-    return isinstance(agent, base) and type(agent).act is base.act and type(agent).predict is base.predict
 
 
 def play(

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from decisiongym.agents.objectives.weighted import WeightedAgent
 from decisiongym.benchmarks.objectives import sampling
 from decisiongym.benchmarks.objectives.metrics import MOST_DRAWN_OBJECTIVES, return_metric
+from decisiongym.benchmarks.shared.shortcuts import acts_as
 from decisiongym.core.agent import Predictor
 from decisiongym.core.limits import Episodes
 from decisiongym.core.options import option
@@ -60,12 +61,12 @@ class MeanUtility(Evaluation[MultiObjective, UtilitySettings]):
         )
 
     def is_exact(self, agent: Predictor) -> bool:
-        return sampling.acts_by_its_table(agent, WeightedAgent)
+        return acts_as(agent, WeightedAgent)
 
     def score(self, runner: EpisodeRunner, seed: int, episodes: int) -> Metrics:
         weights = self.task.scored_weights
-        if self.is_exact(runner.agent):
-            returns = self._exact_returns(cast(WeightedAgent, runner.agent))
+        if acts_as(runner.agent, WeightedAgent):
+            returns = self._exact_returns(runner.agent)
             error = 0.0
         else:
             returns, error = self._sampled_returns(runner, seed, episodes)
