@@ -3,13 +3,14 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from decisiongym.agents.bandits.bandit import CompiledBandit, RoundKernel
 from decisiongym.agents.bandits.scalar import Uniform
 from decisiongym.agents.common.random_agent import RandomAgent
+from decisiongym.benchmarks.shared.shortcuts import acts_as
 from decisiongym.core.jit.kernels import compiled, int64, kernel
 from decisiongym.core.simulator import Simulator
 from decisiongym.envs.causal.rules import copy_observed
@@ -43,20 +44,13 @@ def tallies(runner: EpisodeRunner, task: BanditTask, keys: np.ndarray, checkpoin
     tally = Tally(pulls=np.zeros((lanes, choices)), sums=np.zeros((lanes, choices, len(task.reward_names))))
 
     simulator = runner.simulator(lanes)
-    if _acts_by_its_kernel(runner.agent) and not runner.wrap:
+    if acts_as(runner.agent, CompiledBandit) and not runner.wrap:
         play_rounds = _in_joined_loop(runner.agent, runner, simulator, keys, tally)
     else:
         play_rounds = _through_predict(runner, simulator, keys, tally)
     for played, checkpoint in itertools.pairwise([0, *checkpoints]):
         play_rounds(checkpoint - played)
         yield tally
-
-
-def _acts_by_its_kernel(agent: object) -> TypeGuard[CompiledBandit]:
-    """Whether it is a bandit algorithm whose class has overridden neither ``act`` nor ``predict``."""
-    if not isinstance(agent, CompiledBandit):
-        return False
-    return type(agent).act is CompiledBandit.act and type(agent).predict is CompiledBandit.predict
 
 
 def _in_joined_loop(

@@ -10,11 +10,13 @@ from gymnasium import spaces
 from pydantic import Field
 
 from decisiongym.core.errors import InputError
+from decisiongym.core.guards import is_within
 from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.lanes import RUNNING, TERMINATED, stored
 from decisiongym.core.options import option
 from decisiongym.core.streams import uniform
 from decisiongym.core.task import Form, Rules, View
+from decisiongym.envs.common.arrays import number_array
 from decisiongym.envs.common.bandit import MOST_ROUNDS, BanditLane, BanditOptions, BanditTask, observe_last_round
 
 _CAPACITIES = (8, 64)  # The numbers of arms that a lane has room for. Each is compiled apart.
@@ -156,15 +158,11 @@ class BayesBandit(BanditTask[BayesOptions]):
         if options.get("means") is None:
             return
         arms = len(self.arms)
-        problem = InputError(
-            f"means = {options['means']!r:.60}: give {arms} numbers from 0 to 1, or a row of them for each lane"
-        )
-        try:
-            means = np.asarray(options["means"], np.float64)
-        except (TypeError, ValueError):
-            raise problem from None
-        if means.shape not in ((arms,), (len(states), arms)) or not ((means >= 0) & (means <= 1)).all():
-            raise problem
+        means = number_array(options["means"], "means")
+        if means.shape not in ((arms,), (len(states), arms)) or not is_within(means, 0, 1):
+            raise InputError(
+                f"means = {options['means']!r:.60}: give {arms} numbers from 0 to 1, or a row of them for each lane"
+            )
         states["means"][chosen, :arms] = np.broadcast_to(means, (len(states), arms))[chosen]
         states["has_given_means"][chosen] = 1
 

@@ -1,10 +1,9 @@
 """What every bandit task has: arms, rounds, and exact means that agents are not shown."""
 
-import copy
 import functools
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,8 +13,9 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.lanes import Lane, stored
 from decisiongym.core.options import option
-from decisiongym.core.task import Task, TaskOptions
+from decisiongym.core.task import TaskOptions
 from decisiongym.envs.common import hull
+from decisiongym.envs.common.answers import TaskWithAnswers
 
 MOST_ARMS = 20_000
 MOST_REWARDS = 8
@@ -67,7 +67,7 @@ class _Answers(NamedTuple):
 OptionsT = TypeVar("OptionsT", bound=BanditOptions, default=BanditOptions, covariant=True)
 
 
-class BanditTask(Task[OptionsT]):
+class BanditTask(TaskWithAnswers[OptionsT]):
     """A bandit, of which one episode is one whole run of an algorithm.
 
     A subclass sets the attributes below in ``prepare``, and defines ``compute_means``. Its lane is a ``BanditLane``,
@@ -89,7 +89,6 @@ class BanditTask(Task[OptionsT]):
     """The least mean that is allowed for each reward, or −∞."""
     queries: int = 0
     """How often in an episode an agent may ask for the round's best arm, by the action after the last arm's."""
-    _blind = False
 
     @abstractmethod
     def compute_means(self) -> np.ndarray:
@@ -124,32 +123,6 @@ class BanditTask(Task[OptionsT]):
             InputError: The task does not have all arms of this kind.
         """
         raise InputError(f"the setting 'arms' chooses a kind of arms, and {self.name} has no kinds")
-
-    def revealed(self) -> Self:
-        """The task with its answers, for scoring and drawing."""
-        return self._with_blindness(False)
-
-    def for_agents(self) -> Self:
-        return self._with_blindness(True)
-
-    def _with_blindness(self, blind: bool) -> Self:
-        if blind == self._blind:
-            return self
-        other = copy.copy(self)
-        other._blind = blind
-        return other
-
-    def replace(self, **changes: Any) -> Self:
-        return super().replace(**changes)._with_blindness(self._blind)
-
-    def check_revealed(self, name: str) -> None:
-        """Keep an agent from reading the attribute ``name`` by accident.
-
-        Raises:
-            AttributeError: This is the task that an agent is handed.
-        """
-        if self._blind:
-            raise AttributeError(f"the task that an agent is handed does not give away its {name}")
 
     @functools.cached_property
     def _answers(self) -> _Answers:

@@ -76,7 +76,12 @@ def test_given_means_hold_for_one_episode_and_the_counts_follow_the_pulls():
     assert not np.isin(simulator.reset()["means"], given).any()
 
 
-@pytest.mark.parametrize("means", [[0.5, 0.5], [0, 0, 2], [0, 0, np.nan], "high", 0.5])
+@pytest.mark.parametrize("means", [[0.5, 0.5], [0, 0, 2], [0, 0, np.nan], 0.5])
 def test_wrong_means_are_refused(means):
     with pytest.raises(dg.InputError, match="give 3 numbers from 0 to 1"):
         dg.make(BAYES).reset(options={"means": means})
+
+
+def test_means_that_are_no_numbers_are_refused():
+    with pytest.raises(dg.InputError, match="means must be a rectangular array of numbers"):
+        dg.make(BAYES).reset(options={"means": "high"})
