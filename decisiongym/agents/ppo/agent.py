@@ -68,6 +68,8 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
     """Whether it learns in the seats outside its team too. Then each seat has its own network, by default."""
     models_teammates: ClassVar[bool] = False
     """Whether actor and critic are given POAM's embedding of the teammates."""
+    phases: ClassVar[int] = 1
+    """How many kinds of step a decision has, as ``phase_of`` tells them apart. Each has its own actor and critic."""
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
@@ -77,6 +79,8 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         network = self.settings.network
         if network not in (*BUILT_IN, "cnn") and ":" not in network:
             raise InputError(f"{unknown_name('network', network, [*BUILT_IN, 'cnn'])}; or module:Class for your own")
+        if self.phases > 1 and self._trunk_kind != "mlp":
+            raise InputError(f"{name_of_agent(type(self))} has a network for each phase, and each must be a plain mlp")
         if self._has_torch_parts:
             require_extra("train", f"the agent {name_of_agent(type(self))!r} with this network", "torch")
 
@@ -115,6 +119,14 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
     def build_extra_modules(self) -> "Mapping[str, nn.Module]":
         """Build the torch modules that ``extra_loss`` needs, by name. They are trained and saved with the network."""
         return {}
+
+    def phase_of(self, observations: np.ndarray) -> np.ndarray:
+        """Return the phase, from 0 up, of each of a batch of observations. No filter has been applied to them."""
+        raise NotImplementedError
+
+    def initial_logits(self, phase: int) -> np.ndarray | None:
+        """Return the logits, or the means, with which a phase's actor begins. None: all are 0."""
+        return None
 
     def _overrides(self, method: str, base: type) -> bool:
         return getattr(type(self), method) is not getattr(base, method)
@@ -159,9 +171,10 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         features = spaces.flatdim(self._input_space)
         architecture = self._architecture()
         networks = []
-        for number in range(self._network_count):
+        for number in range(self._network_count * self.phases):
             module = self._build_in_torch(number) if self._has_torch_parts else None
-            networks.append(ActorCritic(architecture, self._distribution, uses_muon, rng, module))
+            logits = self.initial_logits(number % self.phases)
+            networks.append(ActorCritic(architecture, self._distribution, uses_muon, rng, module, logits))
         teammates = None
         if self.models_teammates:
             sizes = (self.task.seats, settings.embedding, settings.width)
@@ -224,7 +237,7 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
             self._filters.guard_memory(memory[_ACTING_ARRAYS:])
 
     def _guard_seats(self, seats: np.ndarray) -> None:
-        networks = len(self.policy.networks)
+        networks = self._network_count
         if networks > 1:
             require_within(np.asarray(seats), 0, networks - 1, "seats")
 
@@ -245,6 +258,9 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         acting = ActingMemory(*memory[:_ACTING_ARRAYS])
         rows = len(observation)
         starts = np.array(episode_start)
+        networks = acting.seats
+        if self.phases > 1:
+            networks = self.phase_of(observation) + (0 if self._shares_parameters else self.phases * acting.seats)
         if self._filters:
             observation = self._filters.observe(memory[_ACTING_ARRAYS:], observation, starts)
 
@@ -255,7 +271,7 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         network_memory = NetworkMemory(acting.actor, acting.encoder, acting.last_action, critic=acting.actor[:, :0])
         policy.check_memory(network_memory)
         policy.encode(feature_rows(self._input_space, observation), network_memory, starts, inputs, encoder_inputs)
-        outputs = policy.outputs(inputs, acting.actor, starts, acting.seats)
+        outputs = policy.outputs(inputs, acting.actor, starts, networks)
         apply_masks(outputs, acting.masks)
         acting.masks.fill(True)
 
@@ -264,7 +280,7 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
             actions = distribution.mode(outputs)
         else:
             actions = np.empty((rows, distribution.components), np.float32)
-            policy.sample(outputs, noise, acting.seats, actions, np.empty(rows, np.float32))
+            policy.sample(outputs, noise, networks, actions, np.empty(rows, np.float32))
         if self.models_teammates:
             acting.last_action[...] = distribution.features(actions)
         played = distribution.to_task(actions)

@@ -35,6 +35,10 @@ class Wiring(NamedTuple):
 
     network_by_seat: np.ndarray
     """(lanes, seats): the network that plays each seat, where the policy has several."""
+    phases: int
+    """How many networks take turns in a seat."""
+    phase_of: Callable[[np.ndarray], np.ndarray]
+    """Gives each row's phase from its observation, where there are several."""
     critic_view: Callable[[Simulator], np.ndarray]
     """Gives the further features of a central critic."""
     reward_weights: np.ndarray | None
@@ -54,6 +58,8 @@ class Collector:
         self._reward_weights = wiring.reward_weights
         self._notes_partners_actions = wiring.notes_partners_actions
         self._critic_view = wiring.critic_view
+        self._phases = wiring.phases
+        self._phase_of = wiring.phase_of
         self._remembered_partners = partners_in(simulator) if wiring.keeps_memory else None
         lanes = simulator.lanes
         seats = simulator.task.seats
@@ -89,6 +95,7 @@ class Collector:
             ended=np.zeros((steps, lanes), bool),
             starts=np.zeros(shape, bool),
             controlled=np.zeros(shape, bool),
+            phases=np.zeros(shape, np.int64),
             partner=np.zeros((steps, lanes), np.int64),
             encoder_inputs=np.zeros((*shape, encoder_width), np.float32),
             memory=self._memory,
@@ -135,6 +142,13 @@ class Collector:
             if note:
                 policy.state_moments.note(states)
 
+    def _acting_networks(self) -> np.ndarray:
+        """The network whose turn it is in each row."""
+        if self._phases == 1:
+            return self._seats
+        unfiltered = self.simulator.observe(self.simulator.task.options.observation)
+        return self._phases * self._seats + self._phase_of(by_row(unfiltered))
+
     def _choose(self, step: int, noise: np.ndarray, note: bool) -> None:
         """Note what each seat sees, and sample its action."""
         policy = self._policy
@@ -143,13 +157,16 @@ class Collector:
         memory = self._memory
         inputs = by_row(rollout.inputs[step])
         self._encode(memory, inputs, by_row(rollout.encoder_inputs[step]), note)
-        outputs = policy.outputs(inputs, memory.actor, self._starts, self._seats)
-        rollout.values[step].ravel()[:] = policy.values(outputs, inputs, memory.critic, self._starts, self._seats)
+        networks = self._acting_networks()
+        if self._phases > 1:
+            rollout.phases[step].ravel()[:] = networks % self._phases
+        outputs = policy.outputs(inputs, memory.actor, self._starts, networks)
+        rollout.values[step].ravel()[:] = policy.values(outputs, inputs, memory.critic, self._starts, networks)
         masks = simulator.task.action_masks(simulator.states)
         if masks is not None:
             rollout.masks[step] = masks.reshape(simulator.lanes, -1, policy.actions.width)
             apply_masks(outputs, by_row(rollout.masks[step]))
-        policy.sample(outputs, noise, self._seats, by_row(rollout.actions[step]), rollout.log_probs[step].ravel())
+        policy.sample(outputs, noise, networks, by_row(rollout.actions[step]), rollout.log_probs[step].ravel())
         rollout.starts[step].ravel()[:] = self._starts
         rollout.controlled[step] = simulator.controlled
         rollout.partner[step] = simulator.partner
@@ -189,8 +206,9 @@ class Collector:
         memory = self._memory.copy()
         inputs = np.empty((self._rows, policy.critic_inputs), np.float32)
         self._encode(memory, inputs, self._spare_encoder_inputs, note=False)
-        outputs = policy.outputs(inputs, memory.actor, self._starts, self._seats)
-        values = policy.values(outputs, inputs, memory.critic, self._starts, self._seats)
+        networks = self._acting_networks()
+        outputs = policy.outputs(inputs, memory.actor, self._starts, networks)
+        values = policy.values(outputs, inputs, memory.critic, self._starts, networks)
         return values.reshape(self.simulator.lanes, -1)
 
     def _reward_scale(self, gamma: float) -> float:

@@ -43,6 +43,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
     - ``build_trunk``, for another network;
     - ``estimate_returns``, for another estimator of returns;
     - ``extra_loss`` and ``build_extra_modules``, for a further term in the loss;
+    - ``phases`` and ``phase_of``, for several actors that take turns in a seat;
     - ``training_task``, to train elsewhere, as in self-play.
 
     A subclass keeps the settings that are tuned for ``fast-ppo`` on each task.
@@ -83,7 +84,8 @@ class PPO(PolicyAgent[PPOSettingsT]):
 
     def _network_by_seat(self) -> np.ndarray:
         """(lanes, seats): the network that plays each seat in training, where there are several."""
-        return np.tile(np.arange(self.task.seats), (self.settings.lanes, 1))
+        seats = np.tile(np.arange(self.task.seats), (self.settings.lanes, 1))
+        return np.zeros_like(seats) if self._shares_parameters else seats
 
     def _critic_view(self, simulator: Simulator) -> np.ndarray:
         """What a central critic sees beside the actor's inputs, with a row for each seat of each lane."""
@@ -149,7 +151,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
         for number, (network, gradient) in enumerate(zip(policy.networks, gradients, strict=True)):
             learned = rollout.controlled | self.critic_learns_from_partners
             if len(policy.networks) > 1:
-                learned &= self._network_by_seat() == number
+                learned &= self.phases * self._network_by_seat() + rollout.phases == number
             groups = row_groups(learned, network.has_memory, whole_lanes=bool(self.team_value_weight))
             for _ in range(settings.n_epochs):
                 for rows in self._minibatches(groups, rng):
@@ -167,6 +169,8 @@ class PPO(PolicyAgent[PPOSettingsT]):
         """A collector at the start of new episodes, or where the checkpoint that was opened had left them."""
         wiring = Wiring(
             network_by_seat=self._network_by_seat(),
+            phases=self.phases,
+            phase_of=self.phase_of,
             critic_view=self._critic_view,
             reward_weights=self._reward_weights(),
             notes_partners_actions=self.models_teammates or self._overrides("extra_loss", PPO),

@@ -48,6 +48,7 @@ class ActorCritic:
 
     Args:
         module: The same network in torch, where parts of it exist only there.
+        logits: The actor's first outputs, if they are not 0.
     """
 
     def __init__(
@@ -57,9 +58,12 @@ class ActorCritic:
         uses_muon: bool,
         rng: np.random.Generator,
         module: "TorchNetwork | None",
+        logits: np.ndarray | None = None,
     ) -> None:
         self.architecture = architecture
         initial = _initial_weights(architecture, actions, rng, module)
+        if logits is not None:
+            initial["actor.last.bias"][: actions.width] = logits
         hidden = [name for name, array in initial.items() if array.ndim > 1 and _is_in_trunk(name)]
         self.weights = Weights(initial, hidden)
         self.optimiser = Optimiser(self.weights, uses_muon)

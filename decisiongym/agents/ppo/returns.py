@@ -18,13 +18,16 @@ class Targets(NamedTuple):
     """(steps, lanes): what the sum of the seats' values is fitted to, if to anything."""
 
 
-def discounted_sums(terms: np.ndarray, ended: np.ndarray, decay: float, most_terms: int | None = None) -> np.ndarray:
+def discounted_sums(
+    terms: np.ndarray, ended: np.ndarray, decay: float | np.ndarray, most_terms: int | None = None
+) -> np.ndarray:
     """Σₖ decayᵏ·xₜ₊ₖ, up to the episode's or the rollout's end, and over at most m terms.
 
     With TD errors as the x and γλ as the decay, it is GAE. With m, its sum with V is the return that has the weights
-    (1 − λ)λⁿ⁻¹ for n < m, and λᵐ⁻¹ at m. ``ended`` may lack the seats' axis.
+    (1 − λ)λⁿ⁻¹ for n < m, and λᵐ⁻¹ at m. ``ended`` may lack the seats' axis, and ``decay`` may be an array of its
+    shape.
     """
-    carried = np.where(ended, np.float32(0), np.float32(decay)).reshape(len(terms), -1)
+    carried = np.where(ended, np.float32(0), np.asarray(decay, np.float32)).reshape(len(terms), -1)
     terms_by_seat = terms.reshape(*carried.shape, -1)
     sums = terms_by_seat.copy()
     if most_terms is None or most_terms >= len(terms):

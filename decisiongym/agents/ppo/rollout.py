@@ -52,6 +52,8 @@ class Rollout:
     """Whether the networks' memory was cleared before the step, as it is at an episode's start."""
     controlled: np.ndarray
     """Whether the learner held the seat."""
+    phases: np.ndarray
+    """The phase of each step, in a method with several ``phases``. Otherwise it is 0."""
     partner: np.ndarray
     """(steps, lanes): the partners' place in ``task.pool``, or -1."""
     encoder_inputs: np.ndarray

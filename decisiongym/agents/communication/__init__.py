@@ -1,0 +1,1 @@
+"""ACR-PPO, and the fixed policies of the sensors and the platoon."""

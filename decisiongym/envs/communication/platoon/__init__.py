@@ -1,0 +1,1 @@
+"""Cars in a line, which keep their distance."""

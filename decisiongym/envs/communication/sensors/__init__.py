@@ -1,0 +1,1 @@
+"""Sensors on a ring, which guess a hidden bit."""
