@@ -119,7 +119,7 @@ class Sensors(Communication[SensorsOptions]):
         blind_values = np.average(self.values, axis=0, weights=shares, keepdims=True)
         frontiers = {
             "optimum": self._frontier(self.values, shares),
-            "optimum if ranges ignore the sensor": self._frontier(blind_values, (1.0,)),
+            "sensor-blind optimum": self._frontier(blind_values, (1.0,)),
         }
         score = plan.reward - self.penalty * max(plan.cost - self.options.budget, 0)
         how = "The best guess at each range, and a linear program that mixes the ranges for each kind of sensor."
