@@ -207,6 +207,13 @@ class Simulator(ABC):
         """Called before the first reset, if ``scenes`` will be wanted."""
         return
 
+    def action_masks(self) -> np.ndarray | None:
+        """Which actions each seat may take, as (lanes, seats, actions). None: the task has no masks."""
+        masks = self.task.action_masks(self.states)
+        if masks is None or masks.ndim == 3:
+            return masks
+        return masks[:, None].repeat(self.actions.shape[1], axis=1)
+
     def scenes(self) -> Any:
         """A copy of what a view draws of each lane."""
         return self.states.copy()

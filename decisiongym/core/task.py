@@ -149,7 +149,10 @@ class Task(ABC, Generic[OptionsT]):
         return load_object(_ENGINE)(self, lanes, threads)
 
     def action_masks(self, states: np.ndarray) -> np.ndarray | None:
-        """Which of its discrete actions each lane may take, as (lanes, actions). None: the task has no masks."""
+        """Which of its discrete actions each lane may take, as (lanes, actions). None: the task has no masks.
+
+        A task with several seats gives (lanes, seats, actions).
+        """
         return None
 
     def view(self) -> View:

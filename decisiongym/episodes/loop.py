@@ -76,7 +76,9 @@ class SeatedAgent:
     def choose(self, observations: np.ndarray) -> np.ndarray:
         """Return each copy's action, given all the observations as (lanes, seats, ...)."""
         rows = len(self.episode_start)
-        masks = self.simulator.task.action_masks(self.simulator.states) if self._use_masks else None
+        masks = self.simulator.action_masks() if self._use_masks else None
+        if masks is not None:
+            masks = masks[self.seats]
         actions, self.memory = self.adapter.predict(
             export(observations[self.seats]), self.memory, self.episode_start, self._deterministic, masks
         )

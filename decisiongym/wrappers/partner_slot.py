@@ -7,6 +7,7 @@ import numpy as np
 
 from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError
+from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.network import Network
 from decisiongym.core.partner import Partner
 from decisiongym.core.simulator import Simulator
@@ -100,14 +101,23 @@ class PartnerSlot:
         if len(rows):
             self._store(indices, give_feedback(self._adapter, memory, by_row(rewards).take(rows, axis=0)))
 
-    def choose(self, observations: np.ndarray, due: np.ndarray | None, began: np.ndarray, out: np.ndarray) -> None:
+    def choose(
+        self,
+        observations: np.ndarray,
+        due: np.ndarray | None,
+        began: np.ndarray,
+        out: np.ndarray,
+        masks: np.ndarray | None = None,
+    ) -> None:
         """Write its next actions to ``out``, in the lanes that ``due`` marks, or with None in all.
 
-        ``began`` marks the lanes that have just been reset.
+        ``began`` marks the lanes that have just been reset. ``masks`` are the simulator's, if its task has any.
         """
         indices, lanes, rows, memory = self._select(due)
         if not len(rows):
             return
+        if masks is not None and isinstance(self.agent, MaskedAgent):
+            memory = self.agent.with_masks(memory, by_row(masks).take(rows, axis=0))
         observed = by_row(observations).take(rows, axis=0)
         actions = np.asarray(self.agent.act(observed, memory, began.take(lanes), False))
         if actions.shape != (len(rows), *self._action_shape) or actions.dtype.kind not in self._action_kinds:

@@ -59,8 +59,9 @@ class SeparatePlayers:
         """Write the next actions to ``out`` in the lanes that ``due`` marks. ``began`` marks those just reset."""
         observations = ObservationCache(simulator)
         chosen = None if np.count_nonzero(due) == len(due) else due
+        masks = simulator.action_masks()
         for member in self._present:
-            member.choose(observations[member.form], chosen, began, out)
+            member.choose(observations[member.form], chosen, began, out, masks)
 
     def rekey(self, key_by_lane: np.ndarray, chosen: np.ndarray) -> None:
         """Give the members new random streams, in the lanes that ``chosen`` marks."""

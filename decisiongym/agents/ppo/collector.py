@@ -162,9 +162,9 @@ class Collector:
             rollout.phases[step].ravel()[:] = networks % self._phases
         outputs = policy.outputs(inputs, memory.actor, self._starts, networks)
         rollout.values[step].ravel()[:] = policy.values(outputs, inputs, memory.critic, self._starts, networks)
-        masks = simulator.task.action_masks(simulator.states)
+        masks = simulator.action_masks()
         if masks is not None:
-            rollout.masks[step] = masks.reshape(simulator.lanes, -1, policy.actions.width)
+            rollout.masks[step] = masks
             apply_masks(outputs, by_row(rollout.masks[step]))
         policy.sample(outputs, noise, networks, by_row(rollout.actions[step]), rollout.log_probs[step].ravel())
         rollout.starts[step].ravel()[:] = self._starts

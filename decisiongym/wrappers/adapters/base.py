@@ -78,9 +78,9 @@ class Adapter:
 
     def action_masks(self) -> np.ndarray:
         """Return which actions each lane may take, as (lanes, actions). A task without masks allows them all."""
-        masks = self.task.action_masks(self.simulator.states)
+        masks = self.simulator.action_masks()
         if masks is not None:
-            return masks
+            return masks[:, 0]
         space = self.task.action_space
         if not isinstance(space, spaces.Discrete):
             raise InputError(f"only discrete actions have masks, and {self.task.name} has {space}")

@@ -179,6 +179,11 @@ class TaskParallelEnv(Adapter, ParallelEnv):
                 infos[agent][name] = value.copy() if value.ndim else value.item()
         return infos
 
+    def action_masks(self) -> np.ndarray:
+        """Return which actions the agents may take, with a row for each. A task without masks gives one row."""
+        masks = self.simulator.action_masks()
+        return super().action_masks() if masks is None else masks[0, list(self._seats.values())]
+
     def state(self) -> Any:
         """Return the privileged form ``state``, as the first seat sees it."""
         return export(self.simulator.observe("state")[0, 0])

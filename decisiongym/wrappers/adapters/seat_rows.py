@@ -68,6 +68,10 @@ class SeatRows(Simulator):
     def observe(self, form: str) -> np.ndarray:
         return _take_rows(self.inner.observe(form), self._inner_rows())
 
+    def action_masks(self) -> np.ndarray | None:
+        masks = self.inner.action_masks()
+        return None if masks is None else _take_rows(masks, self._inner_rows())
+
     def check_options(self, chosen: np.ndarray, options: Mapping[str, Any] | None) -> None:
         if options and options.get("num_controlled", self._rows_per_game) != self._rows_per_game:
             raise InputError(f"num_controlled is fixed at {self._rows_per_game} here")
