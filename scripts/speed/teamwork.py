@@ -1,6 +1,6 @@
 """Speed of the teamwork tasks, each beside its peer, on one core.
 
-python scripts/speed/teamwork.py [stepping] [jaxmarl] [learning] --jaxmarl PYTHON
+python scripts/speed/teamwork.py [stepping] [jaxmarl] [smax] --jaxmarl PYTHON
 
 Our partners and prey act in every step. The peers' seats all play random actions that were drawn beforehand.
 """
@@ -19,6 +19,7 @@ import decisiongym as dg
 
 CHASE = "decisiongym/PredatorPrey-v0"
 FORAGING = "decisiongym/Foraging-v0"
+COMBAT = "decisiongym/Combat-v0"
 LANES = 1024
 TAG = "mpe/simple_tag-v4"
 
@@ -68,20 +69,31 @@ def stepping(arguments: argparse.Namespace) -> None:
 
 def jaxmarl(arguments: argparse.Namespace) -> None:
     """Against JaxMARL's tag, jitted and vectorised on the CPU."""
-    if not arguments.jaxmarl:
-        print("Skipped: give --jaxmarl, a Python that has it")
+    beside_jaxmarl(arguments.jaxmarl, "PredatorPrey-v0", batch_stepper(CHASE), 3)
+
+
+def smax(arguments: argparse.Namespace) -> None:
+    """Against JaxMARL's SMAX, jitted and vectorised on the CPU. On both sides the whole team acts at random."""
+    for scenario in ("3m", "3s_vs_5z", "5m_vs_6m", "10m_vs_11m"):
+        env = dg.make_vec(COMBAT, LANES, seats="all", autoreset_mode="same-step", scenario=scenario)
+        beside_jaxmarl(arguments.jaxmarl, f"Combat-v0, {scenario}", random_stepper(env), 5, scenario)
+
+
+def beside_jaxmarl(python: str | None, name: str, ours: Callable[[], None], target: float, *scenario: str) -> None:
+    """Time our step and the peer's in turns, and print both."""
+    if not python:
+        print(f"{name}: skipped. Give --jaxmarl, a Python that has it")
         return
-    ours = batch_stepper(CHASE)
     our_times = []
     peer_times = []
-    with peer_process(arguments.jaxmarl, "teamwork_peers.py", LANES) as peer:
+    with peer_process(python, "teamwork_peers.py", LANES, *scenario) as peer:
         for _ in range(ROUNDS):
             our_times.append(seconds_per_call({"ours": (ours, 100)})["ours"] / LANES)
             peer_times.append(peer())
-    show(f"PredatorPrey-v0, {LANES:,} lanes", statistics.median(our_times), statistics.median(peer_times), 3)
+    show(f"{name}, {LANES:,} lanes", statistics.median(our_times), statistics.median(peer_times), target)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jaxmarl", metavar="PYTHON", help="the interpreter of an environment that has JaxMARL")
-    run(parser, stepping, jaxmarl)
+    run(parser, stepping, jaxmarl, smax)

@@ -1,4 +1,7 @@
-"""JaxMARL's tag for teamwork.py, in its own Python. For each line read, prints the CPU seconds of a joint step."""
+"""JaxMARL's tag, or its SMAX, for teamwork.py. For each line read, prints the CPU seconds of a joint step.
+
+python teamwork_peers.py LANES [SCENARIO]
+"""
 
 import os
 import sys
@@ -13,11 +16,22 @@ if __name__ == "__main__":
     import jax
     import jaxmarl
 
-    env = jaxmarl.make("MPE_simple_tag_v3")
+    if len(sys.argv) > 2:
+        from jaxmarl.environments.smax import map_name_to_scenario
+
+        env = jaxmarl.make("HeuristicEnemySMAX", scenario=map_name_to_scenario(sys.argv[2]))
+    else:
+        env = jaxmarl.make("MPE_simple_tag_v3")
+
+    def step_one(key, state, joint):
+        """Only the agents' observations are kept, so that no time goes into a world state, which ours leaves out."""
+        observations, state, rewards, ended, _ = env.step(key, state, joint)
+        return [observations[agent] for agent in env.agents], state, rewards, ended
+
     key = jax.random.PRNGKey(0)
-    step = jax.jit(jax.vmap(env.step))
+    step = jax.jit(jax.vmap(step_one))
     keys = jax.random.split(key, lanes)
-    drawn = jax.random.randint(key, (STEPS, len(env.agents), lanes), 0, 5)
+    drawn = jax.random.randint(key, (STEPS, len(env.agents), lanes), 0, env.action_space(env.agents[0]).n)
     actions = [dict(zip(env.agents, joint, strict=True)) for joint in drawn]
     state = jax.vmap(env.reset)(keys)[1]
     for _ in range(2):

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from decisiongym.benchmarks.teamwork.metrics import BY_COUNT, BY_HELD_OUT_PARTNER, BY_TRAINING_PARTNER
 from decisiongym.benchmarks.teamwork.references import reference_of
 from decisiongym.core.reference import Reference
@@ -29,6 +31,8 @@ class AdHocReturn(Evaluation[Teamwork, EvaluationSettings]):
         self._counts = sorted(set(self.task.controlled_counts))
         count_columns = {f"{BY_COUNT}{count}": f"N = {count}" for count in self._counts[:_MOST_COUNT_COLUMNS]}
         self.columns = {"training_partners": "Training partners", **count_columns}
+        if self.task.winning_return is not None:
+            self.columns = {"win_rate": "Share won", **self.columns}
 
     @property
     def episodes(self) -> int:
@@ -53,6 +57,8 @@ class AdHocReturn(Evaluation[Teamwork, EvaluationSettings]):
             "standard_error": standard_error(held_out.mean(axis=(1, 2))),
             "training_partners": float(training.mean()),
         }
+        if self.task.winning_return is not None:
+            metrics["win_rate"] = float(np.isclose(held_out, self.task.winning_return).mean())
         for index, count in enumerate(self._counts):
             metrics[f"{BY_COUNT}{count}"] = float(held_out[:, index].mean())
         for index, label in enumerate(training_runner.labels):

@@ -3,6 +3,7 @@
 from decisiongym.core.hyperparameters import Tuned
 from decisiongym.core.task import Task
 from decisiongym.envs.teamwork.bit_game import BitGame
+from decisiongym.envs.teamwork.combat.task import Combat
 from decisiongym.envs.teamwork.foraging import Foraging
 from decisiongym.envs.teamwork.predator_prey import PredatorPrey
 
@@ -22,6 +23,8 @@ def tuned(task: Task) -> Tuned:
     if isinstance(task, Foraging):
         fast = {"steps": 600_000, "gamma": 0.95, "observation": "relative", "muon_rate": 0.1}
         return {"fast-ppo": fast, "fast-ppo/short": {"steps": 300_000}}
+    if isinstance(task, Combat):  # No other step sizes, entropy weight or discount that we tried beat the defaults.
+        return {"fast-ppo": {"steps": 1_000_000 if task.options.scenario == "3m" else 3_000_000}}
     return {}
 
 

@@ -29,6 +29,9 @@ def reference_of(task: Teamwork, episodes: int) -> Reference:
     """Return the reference for the pool of the task's split. A score on it has this many episodes."""
     if isinstance(task, BitGame):
         return _bit_game_bound(task)
+    if task.winning_return is not None:
+        ranges = {"win_rate": [0.0, 1.0], "*": [0.0, task.winning_return]}
+        return Reference(task.winning_return, "bound", "Every episode is won.", {METRIC_RANGES: ranges})
     if isinstance(task, Foraging):
         trained_on: Teamwork = Foraging()
         bound = Reference(1.0, "bound", "All the food is eaten.", {METRIC_RANGES: {"*": [0.0, 1.0]}})

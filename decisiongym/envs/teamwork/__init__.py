@@ -1,1 +1,1 @@
-"""Ad-hoc teamwork: the bit game, predator-prey and level-based foraging."""
+"""Ad-hoc teamwork: the bit game, predator-prey, level-based foraging and combat."""

@@ -1,7 +1,7 @@
-"""What the three teamwork tasks share."""
+"""What the teamwork tasks share."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from typing_extensions import TypeVar
@@ -34,8 +34,10 @@ class Teamwork(TeamTask[OptionsT]):
     """Every teammate is paid the team's reward, and ``own_reward`` is its share."""
 
     setting = "teamwork"
-    info_fields = ("own_reward",)
+    info_fields: ClassVar[tuple[str, ...]] = ("own_reward",)
     seat_info_fields = info_fields
+    winning_return: ClassVar[float | None] = None
+    """In a task that can be won, the return of a won episode, which no other reaches."""
 
 
 def scripted_pools(agent: str, styles: Styles) -> Pools:
