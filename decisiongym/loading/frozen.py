@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from decisiongym.core.agent import Agent, Memory
+from decisiongym.core.agent import Memory
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.jit.kernels import compiled, int64, kernel
+from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.network import Network
 from decisiongym.core.spaces import bounds, flatten_rows, shape_of
 from decisiongym.core.streams import draw
@@ -17,6 +18,7 @@ from decisiongym.core.task import Task
 
 _GROUP = 4  # Inputs whose rows of a matrix are added at once, which spares most of the stores.
 _OUTPUT_BLOCK = 8  # The logits are padded to a multiple of this, so that their loop is vectorised whole.
+_NO_MASKS = np.zeros((0, 0), bool)
 
 
 class ActionTable(NamedTuple):
@@ -51,8 +53,10 @@ def action_table(space: spaces.Space, bins: int | None) -> ActionTable:
     return ActionTable(edges, np.concatenate(choices))
 
 
-class FrozenPolicy(Agent):
-    """The agent behind a ``Network``. It has no memory, and samples from each lane's own stream.
+class FrozenPolicy(MaskedAgent):
+    """The agent behind a ``Network``. It remembers nothing, and samples from each lane's own stream.
+
+    On a task with masks, its memory also holds those for its next action.
 
     Raises:
         InputError: The network does not fit the task's observations and actions.
@@ -65,6 +69,7 @@ class FrozenPolicy(Agent):
         self.network = network
         self.observation = network.form
         self._space = self.observation_space
+        self._has_masks = self.task.action_masks(np.zeros(1, self.task.rules.lane)) is not None
         self._actions = action_table(self.action_space, network.bins)
         features = spaces.flatdim(self._space)
         width = network.width
@@ -86,6 +91,18 @@ class FrozenPolicy(Agent):
             active=np.zeros(most_inputs, np.uint32),
             amounts=np.zeros(most_inputs, np.float32),
         )
+
+    def initial_state(self, keys: np.ndarray) -> Memory:
+        (streams,) = super().initial_state(keys)
+        return (streams, np.ones((len(streams), len(self._actions.values)), bool)) if self._has_masks else (streams,)
+
+    def with_masks(self, state: Memory, masks: np.ndarray) -> Memory:
+        if not self._has_masks:
+            return state
+        streams, allowed = state
+        if masks.size != allowed.size:
+            raise InputError(f"action_masks must have the shape {allowed.shape}, not {masks.shape}")
+        return streams, np.array(masks.reshape(allowed.shape), bool, order="C")
 
     def act(
         self, observation: np.ndarray, memory: Memory, episode_start: np.ndarray, deterministic: bool
@@ -123,7 +140,9 @@ class FrozenPolicy(Agent):
         features = observation.reshape(rows, -1) if is_flat_already else flatten_rows(self._space, observation)
         choose = _choosing_loop(*self._sizes)
         out = actions.reshape(rows, -1)
-        choose(weights, network_by_row, features, memory[0], greedy, *self._actions, *self._workspace, out)
+        masks = memory[1] if self._has_masks else _NO_MASKS
+        choose(weights, network_by_row, features, masks, memory[0], greedy, *self._actions, *self._workspace, out)
+        masks.fill(True)
 
 
 @kernel
@@ -200,6 +219,7 @@ def _choosing_loop(width: int, outputs: int) -> Callable[..., None]:
         weights: np.ndarray,
         network_by_row: np.ndarray,
         features: np.ndarray,
+        masks: np.ndarray,
         streams: np.ndarray,
         greedy: bool,
         edges: np.ndarray,
@@ -218,6 +238,9 @@ def _choosing_loop(width: int, outputs: int) -> Callable[..., None]:
             used = _apply_layer(network, features[row], False, width, active, amounts, first)
             used += _apply_layer(network[used:], first, True, width, active, amounts, second)
             _apply_layer(network[used:], second, True, outputs, active, amounts, logits)
+            for place in range(masks.shape[1]):
+                if not masks[row, place]:
+                    logits[place] = -np.inf
             for component in range(len(edges) - 1):
                 start = edges[component]
                 choice = _pick(logits[start : edges[component + 1]], streams[row], greedy)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decisiongym.core.jit.kernels import compiled
+from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.simulator import STEP, Simulator
 from decisiongym.core.spaces import allocate, by_row
 from decisiongym.core.task import Task
@@ -113,8 +114,11 @@ class BatchedPlayers:
     def choose(self, simulator: Simulator, due: np.ndarray, began: np.ndarray, out: np.ndarray) -> None:
         _mark_rows(due, began, self._member_by_row, self._style_by_row, self._episode_start)
         observations = by_row(self._observe(simulator, due))
+        memory = self._memory
+        if isinstance(self._agent, MaskedAgent) and (masks := simulator.action_masks()) is not None:
+            memory = self._agent.with_masks(memory, by_row(masks))
         self._agent.act_in_styles(
-            self._styles, self._style_by_row, observations, self._memory, self._episode_start, by_row(out)
+            self._styles, self._style_by_row, observations, memory, self._episode_start, by_row(out)
         )
 
     def _observe(self, simulator: Simulator, due: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 from gymnasium import spaces
 
 from decisiongym.agents.ppo.agent import PolicyAgent
-from decisiongym.core.errors import InputError
 from decisiongym.core.network import Network
 from decisiongym.core.task import Task
 
@@ -24,16 +23,7 @@ _DEFAULT_BINS = 9
 
 
 def freezable(kind: type[PolicyAgent], task: Task, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings, changed so that an agent of this class has an actor of the shape of a ``Network``.
-
-    Raises:
-        InputError: The task has masks. A ``Network`` ignores them, and would take actions that it never learned about.
-    """
-    if task.action_masks(np.zeros(1, task.rules.lane)) is not None:
-        raise InputError(
-            f"{task.name} has action masks, which the members of a population do not heed. Take trained or saved "
-            "ippo agents as partners"
-        )
+    """Return the settings, changed so that an agent of this class has an actor of the shape of a ``Network``."""
     changed = {**settings, **_PLAIN_NETWORK}
     if isinstance(task.action_space, spaces.Box) and kind.resolve_settings(task, changed).action_bins is None:
         changed["action_bins"] = _DEFAULT_BINS

@@ -9,7 +9,7 @@ import numpy as np
 
 from decisiongym.agents.population.freezing import freezable, freeze
 from decisiongym.agents.population.wrappers import BiasRewards, RandomBursts
-from decisiongym.agents.ppo.actions import DiscreteActions
+from decisiongym.agents.ppo.actions import DiscreteActions, apply_masks
 from decisiongym.agents.ppo.learner import PPO
 from decisiongym.agents.ppo.returns import Targets
 from decisiongym.agents.ppo.rollout import Rollout, by_row
@@ -190,6 +190,7 @@ class MaximumEntropy(_GroupTrainer):
         total = np.zeros(len(inputs))
         for network in self.policy.networks:
             outputs = network.actor.forward(inputs, no_memory, by_row(rollout.starts))
+            apply_masks(outputs, by_row(rollout.masks))
             probabilities = distribution.expected_features(outputs)
             total += np.take_along_axis(probabilities, taken, axis=1).prod(axis=1, dtype=np.float64)
         mean = np.maximum(total / self.settings.size, np.finfo(float).tiny)

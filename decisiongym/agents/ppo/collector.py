@@ -35,10 +35,6 @@ class Wiring(NamedTuple):
 
     network_by_seat: np.ndarray
     """(lanes, seats): the network that plays each seat, where the policy has several."""
-    phases: int
-    """How many networks take turns in a seat."""
-    phase_of: Callable[[np.ndarray], np.ndarray]
-    """Gives each row's phase from its observation, where there are several."""
     critic_view: Callable[[Simulator], np.ndarray]
     """Gives the further features of a central critic."""
     reward_weights: np.ndarray | None
@@ -47,6 +43,10 @@ class Wiring(NamedTuple):
     """Whether the rollout must hold what the partners really did."""
     keeps_memory: bool
     """Whether memory lasts until the partners are drawn anew."""
+    phases: int = 1
+    """How many networks take turns in a seat."""
+    phase_of: Callable[[np.ndarray], np.ndarray] | None = None
+    """Gives each row's phase from its observation, where there are several."""
 
 
 class Collector:
@@ -144,7 +144,7 @@ class Collector:
 
     def _acting_networks(self) -> np.ndarray:
         """The network whose turn it is in each row."""
-        if self._phases == 1:
+        if self._phase_of is None:
             return self._seats
         unfiltered = self.simulator.observe(self.simulator.task.options.observation)
         return self._phases * self._seats + self._phase_of(by_row(unfiltered))

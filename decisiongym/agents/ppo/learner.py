@@ -170,7 +170,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
         wiring = Wiring(
             network_by_seat=self._network_by_seat(),
             phases=self.phases,
-            phase_of=self.phase_of,
+            phase_of=self.phase_of if self.phases > 1 else None,
             critic_view=self._critic_view,
             reward_weights=self._reward_weights(),
             notes_partners_actions=self.models_teammates or self._overrides("extra_loss", PPO),

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
+from decisiongym.agents.population.freezing import freeze
+from decisiongym.core.partner import Partner
 from decisiongym.core.team import Keys
 
 COMBAT = "decisiongym/Combat-v0"
@@ -150,10 +152,12 @@ def test_every_adapter_gives_the_mask_of_the_users_own_seat():
     assert team.action_masks().tolist() == expected.tolist()
 
 
-@pytest.mark.parametrize("partner", ["default", "ippo"])
+@pytest.mark.parametrize("partner", ["scripted", "ippo", "frozen", "mixed"])
 def test_partners_take_only_the_actions_that_are_allowed(partner):
-    partners = dg.make_agent("ippo", COMBAT) if partner == "ippo" else partner
-    simulator = dg.make_simulator(COMBAT, 32, partners=partners)
+    agent = dg.make_agent("ippo", COMBAT)
+    frozen = Partner("frozen", freeze(agent))
+    pools = {"scripted": "default", "ippo": agent, "frozen": [frozen], "mixed": [frozen, "fighter"]}
+    simulator = dg.make_simulator(COMBAT, 32, partners=pools[partner])
     simulator.reset(seed=0)
     for _ in range(40):
         masks = simulator.action_masks()
@@ -161,11 +165,6 @@ def test_partners_take_only_the_actions_that_are_allowed(partner):
         simulator.step(np.full((32, 3), STOP))
         allowed = np.take_along_axis(masks, simulator.states["actions"][:, :3, None], axis=2)[..., 0]
         assert allowed[theirs & (simulator.states["steps"] > 0)[:, None]].all()
-
-
-def test_a_population_which_would_ignore_the_masks_is_refused():
-    with pytest.raises(dg.InputError, match="masks"):
-        dg.make_agent("fcp", COMBAT)
 
 
 def fighters_action(battle, **settings):
