@@ -10,6 +10,7 @@ import pytest
 import decisiongym as dg
 from decisiongym.agents.kitchen.coot import Coot
 from decisiongym.cli.main import main
+from decisiongym.core.team import TeamTask
 from decisiongym.envs.kitchen.codes import EAST, INTERACT, NORTH, STAY, WEST
 from decisiongym.experiments import play as playing
 from decisiongym.experiments.play_window import PlayWindow
@@ -109,8 +110,13 @@ def test_a_saved_coot_brings_its_layout_and_keeps_its_context_between_episodes(p
     assert remembered == [0, 0, 2, 2, 4, 4]
 
 
-@pytest.mark.parametrize("env_id", [name for name in dg.list_environments() if dg.make_task(name).seats > 1])
-def test_every_team_can_be_played(play, env_id):
+def has_keys(env_id):
+    task = dg.make_task(env_id)
+    return task.seats > 1 and type(task).action_for_keys is not TeamTask.action_for_keys
+
+
+@pytest.mark.parametrize("env_id", [name for name in dg.list_environments() if has_keys(name)])
+def test_every_team_with_keys_can_be_played(play, env_id):
     found = play(f"{env_id} --set horizon=3 --episodes 1 --json", ["up", "right space", "", ""])
     (episode,) = dg.read_demonstrations(found["out"], dg.make_task(env_id)).episodes
     assert not np.array_equal(episode.actions[0, 0], episode.actions[2, 0])
@@ -128,6 +134,7 @@ def test_what_cannot_work_is_refused_before_a_window_opens(play):
     play(f"{KITCHEN} --set horizon=1 --episodes 1 --out games", ["up", ""])
     for line, message in [
         ("decisiongym/Tiger-v0", "cannot be played by keyboard"),
+        ("decisiongym/Sensors-v0", "cannot be played by keyboard"),
         (f"{KITCHEN} --people 2 --partner cook", "leave none for a partner"),
         (f"{KITCHEN} --partner cok", "Did you mean 'cook'"),
         (f"{KITCHEN} --fps 0", "--fps"),
