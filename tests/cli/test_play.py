@@ -134,6 +134,7 @@ def test_what_cannot_work_is_refused_before_a_window_opens(play):
     play(f"{KITCHEN} --set horizon=1 --episodes 1 --out games", ["up", ""])
     for line, message in [
         ("decisiongym/Tiger-v0", "cannot be played by keyboard"),
+        ("decisiongym/Sensors-v0", "cannot be played by keyboard"),
         (f"{KITCHEN} --people 2 --partner cook", "leave none for a partner"),
         (f"{KITCHEN} --partner cok", "Did you mean 'cook'"),
         (f"{KITCHEN} --fps 0", "--fps"),
