@@ -1,4 +1,4 @@
-"""``bayes-sensor`` and ``cruise``, the tasks' policies that learn nothing."""
+"""``bayes`` and ``cruise``, the tasks' policies that learn nothing."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ class BayesSensor(Agent[NoSettings]):
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         if not isinstance(self.task, Sensors):
-            raise InputError(f"bayes-sensor plays the sensors, not {self.task.name}")
+            raise InputError(f"this bayes plays the sensors, not {self.task.name}")
         self.observation = "heard"
         accuracies = np.array(self.task.options.accuracies)
         self._log_odds = np.log(accuracies / (1 - accuracies))

@@ -10,7 +10,7 @@ MANUAL = Manual(
     question="When is it worth hearing what other agents know?",
     pages=("communication.md",),
     scenes=(
-        Scene("decisiongym/Sensors-v0", "bayes-sensor", steps=12),
+        Scene("decisiongym/Sensors-v0", "bayes", steps=12),
         Scene("decisiongym/Platoon-v0", "cruise", steps=44, options={"range": 1}),
     ),
 )
@@ -28,7 +28,7 @@ def register() -> None:
     registry.register_agents(
         {
             "acr-ppo": f"{agents}.acr_ppo:ACRPPO",
-            "bayes-sensor": f"{agents}.scripted:BayesSensor",
+            "bayes": f"{agents}.scripted:BayesSensor",
             "cruise": f"{agents}.scripted:Cruise",
         },
         "communication",

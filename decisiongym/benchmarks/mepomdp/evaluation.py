@@ -86,7 +86,7 @@ class WorstStart(Evaluation[ModelTask, WorstStartSettings]):
         return metrics
 
     def _affordable(self, agent: Predictor, episodes: int) -> int:
-        """Fewer episodes for an agent that simulates ``steps_per_decision`` steps, unless the user has said how many."""
+        """Fewer episodes for an agent with simulated ``steps_per_decision``, unless the user has said how many."""
         steps_per_decision = getattr(agent, "steps_per_decision", 0)
         if not steps_per_decision or self.settings.episodes:
             return episodes

@@ -24,17 +24,29 @@ class NetworkLane(BanditLane):
 class ModelParams(Protocol):
     """What the parameters of both kinds of model have. Variables are numbered as in the model."""
 
-    rounds: int
-    order: np.ndarray
-    """The variables, causes before effects."""
-    arm_start: np.ndarray
-    """Where each arm's entries begin in the lists of what arms set, and then where the last one's end."""
-    weights: np.ndarray
-    """The weight of each reward in the scalar reward."""
-    observed: np.ndarray
-    """The variables that are not hidden."""
-    reward_noise: float
-    """The standard deviation of the normal noise on each reward."""
+    @property
+    def rounds(self) -> int:
+        """The number of pulls in an episode."""
+
+    @property
+    def order(self) -> np.ndarray:
+        """The variables, causes before effects."""
+
+    @property
+    def arm_start(self) -> np.ndarray:
+        """Where each arm's entries begin in the lists of what arms set, and then where the last one's end."""
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The weight of each reward in the scalar reward."""
+
+    @property
+    def observed(self) -> np.ndarray:
+        """The variables that are not hidden."""
+
+    @property
+    def reward_noise(self) -> float:
+        """The standard deviation of the normal noise on each reward."""
 
 
 @kernel

@@ -82,7 +82,7 @@ def test_the_multiplier_follows_the_overspending_and_charges_the_range_actor_alo
         ("acr-ppo", (SENSORS, {}), {"action_logits": (0, 0, 1)}, "3 numbers, for 2 actions"),
         ("acr-ppo", (SENSORS, {}), {"network": "gru"}, "mlp"),
         ("cruise", (SENSORS, {}), {}, "plays the platoon"),
-        ("bayes-sensor", (PLATOON, {}), {}, "plays the sensors"),
+        ("bayes", (PLATOON, {}), {}, "plays the sensors"),
     ],
 )
 def test_an_agent_that_does_not_fit_is_refused(name, task, settings, cause):

@@ -38,7 +38,7 @@ def test_the_agent_holds_every_seat_unless_it_is_given_partners():
         return dg.evaluate(dg.make_agent("random", task), task, episodes=50)["cost"]
 
     assert cost() == pytest.approx(1 / 2, abs=0.03)
-    assert cost(partners="bayes-sensor", num_controlled=3) == pytest.approx(1 / 6, abs=0.03)
+    assert cost(partners="bayes", num_controlled=3) == pytest.approx(1 / 6, abs=0.03)
 
 
 @pytest.mark.parametrize("env_id", ["Sensors-v0", "Platoon-v0"])

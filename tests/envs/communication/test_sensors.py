@@ -67,6 +67,6 @@ def test_the_optima_are_the_reference_datas():
 )
 def test_the_exact_policy_earns_the_optimum(options):
     task = dg.make_task("Sensors-v0", **options)
-    metrics = dg.evaluate(dg.make_agent("bayes-sensor", task), task)
+    metrics = dg.evaluate(dg.make_agent("bayes", task), task)
     assert metrics["score"] == pytest.approx(task.reference().value, abs=0.006)
     assert metrics["cost"] == pytest.approx(task.plan.cost, abs=0.003)

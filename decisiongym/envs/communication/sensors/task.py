@@ -131,7 +131,7 @@ class Sensors(Communication[SensorsOptions]):
         return [[budget, best_plan(values, shares, costs, budget, _PROHIBITIVE_PENALTY).reward] for budget in budgets]
 
     def default_partners(self) -> Pools:
-        return dict.fromkeys(SPLITS, ("bayes-sensor",))
+        return dict.fromkeys(SPLITS, ("bayes",))
 
     def view(self) -> View:
         from decisiongym.envs.communication.sensors.view import SensorsView
