@@ -23,6 +23,7 @@ from decisiongym.wrappers.stack import make_simulator
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+_LEARNING_RATES = {"mlp": 3e-3, "transformer": 3e-4}
 _BYTES_PER_FEATURE = 64  # Roughly what training keeps for each unit of width, arm and round.
 
 
@@ -44,7 +45,9 @@ class RMFTSettings(TorchSettings):
     )
     width: Width = option(32, "The width of the network's layers.")
     gradient_steps: SmallCount = option(2, "The steps of Adam in an iteration.")
-    learning_rate: Positive = option(0.003, "Adam's step size.")
+    learning_rate: Positive | None = option(
+        None, "Adam's step size. None: .003 for `mlp`, and .0003 for `transformer`."
+    )
     validate_every: PositiveSteps = option(10, "The iterations between two measurements on validation scenarios.")
     validation_episodes: Lanes = option(2000, "The episodes in such a measurement.")
     keep_best: bool = option(True, "Whether it acts as the iteration that did best on validation, or as the last.")
@@ -90,7 +93,7 @@ class RMFT(TorchLearner[RMFTSettings]):
 
     def train(self, budget: int, done: int) -> Iterator[int]:
         settings = self.settings
-        self.set_rate(settings.learning_rate)
+        self.set_rate(settings.learning_rate or _LEARNING_RATES[settings.network])
         while done < budget:
             iteration = self.steps // self._iteration_steps + 1
             generator = np.random.default_rng(derive_seed(self.seed, f"iteration {iteration}"))

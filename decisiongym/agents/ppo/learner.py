@@ -84,8 +84,9 @@ class PPO(PolicyAgent[PPOSettingsT]):
 
     def _network_by_seat(self) -> np.ndarray:
         """(lanes, seats): the network that plays each seat in training, where there are several."""
-        seats = np.tile(np.arange(self.task.seats), (self.settings.lanes, 1))
-        return np.zeros_like(seats) if self._shares_parameters else seats
+        seats = self.task.seats
+        in_one_lane = np.zeros(seats, np.int64) if self._shares_parameters else np.arange(seats)
+        return np.broadcast_to(in_one_lane, (self.settings.lanes, seats))  # Too many lanes are refused only later.
 
     def _critic_view(self, simulator: Simulator) -> np.ndarray:
         """What a central critic sees beside the actor's inputs, with a row for each seat of each lane."""
