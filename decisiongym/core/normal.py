@@ -34,15 +34,48 @@ _HALF_WIDTHS = _half_widths()
 def normal(stream: Stream) -> float:
     """Draw a standard normal number from a lane's own random stream, inside a kernel."""
     while True:
-        place = uniform(stream) * _LAYERS
-        layer = np.uint64(np.int64(place))
-        x = (2 * (place - np.int64(place)) - 1) * _HALF_WIDTHS[layer]
-        if abs(x) < _HALF_WIDTHS[layer + np.uint64(1)]:
+        layer, x = _point_of(uniform(stream))
+        if _is_surely_under(layer, x):
             return x
-        if layer == 0:
-            return math.copysign(_tail(stream), x)
-        if _is_under_the_curve(stream, int(layer), x):
+        x = _checked(stream, layer, x)
+        if not math.isnan(x):
             return x
+
+
+@kernel
+def fill_normal(stream: Stream, out: np.ndarray) -> None:
+    """Fill an array with standard normal draws. It is faster than ``normal``, since the uniform draws come first."""
+    for index in range(len(out)):
+        out[index] = uniform(stream)
+    for index in range(len(out)):
+        layer, x = _point_of(out[index])
+        if not _is_surely_under(layer, x):
+            x = _checked(stream, layer, x)
+            if math.isnan(x):
+                x = normal(stream)
+        out[index] = x
+
+
+@kernel
+def _point_of(draw: float) -> tuple[np.uint64, float]:
+    """The layer that a uniform draw picks, and the point along it."""
+    place = draw * _LAYERS
+    whole = np.int64(place)
+    layer = np.uint64(whole)  # So that no lookup tests for a negative index.
+    return layer, (2 * (place - whole) - 1) * _HALF_WIDTHS[layer]
+
+
+@kernel
+def _is_surely_under(layer: np.uint64, x: float) -> bool:
+    return abs(x) < _HALF_WIDTHS[layer + np.uint64(1)]
+
+
+@kernel
+def _checked(stream: Stream, layer: np.uint64, x: float) -> float:
+    """The draw that a point beyond the layer above stands for, or NaN if it is rejected."""
+    if layer == 0:
+        return math.copysign(_tail(stream), x)
+    return x if _is_under_the_curve(stream, int(layer), x) else np.nan
 
 
 @kernel

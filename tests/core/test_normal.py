@@ -4,16 +4,22 @@ from scipy import stats
 
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.lanes import Stream
-from decisiongym.core.normal import normal
+from decisiongym.core.normal import fill_normal, normal
 
 
 @compiled
-def fill(streams, out):
+def one_by_one(streams, out):
     for index in range(len(out)):
         out[index] = normal(streams[0])
 
 
-def test_normal_draws_follow_the_curve_also_far_in_its_tails():
+@compiled
+def all_at_once(streams, out):
+    fill_normal(streams[0], out)
+
+
+@pytest.mark.parametrize("fill", [one_by_one, all_at_once], ids=["normal", "fill_normal"])
+def test_normal_draws_follow_the_curve_also_far_in_its_tails(fill):
     draws = np.zeros(4_000_000)
     fill(np.ones(1, Stream.dtype()), draws)
     edges = np.array([-np.inf, *np.linspace(-4.2, 4.2, 169), np.inf])
