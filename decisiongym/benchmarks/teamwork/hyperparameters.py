@@ -54,6 +54,7 @@ def _for_trained_foragers(task: Task) -> Tuned:
 def _for_trained_predators(task: Task) -> Tuned:
     table = tuned(task)
     table["fast-ppo"] |= {"steps": 8_000_000, "lanes": 256, "gamma": 0.98, "gae_lambda": 0.9}
+    table["ippo"] = _SHARP_PREDATORS
     table["ippo-naht"] = _SHARP_PREDATORS
     # Catches are rare at first, so partners are also paid for being near the prey alone.
     partners = {"shaping": {"near_prey": 0.3}, "muon_rate": 0.06}
