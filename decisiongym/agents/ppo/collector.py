@@ -64,7 +64,7 @@ class Collector:
         lanes = simulator.lanes
         seats = simulator.task.seats
         self._rows = lanes * seats
-        self._seats = wiring.network_by_seat.flatten()
+        self._seats = wiring.network_by_seat.ravel()  # A view, since a method may reseat its networks as it trains.
         self._step_all = np.full(lanes, STEP, np.uint8)
         self._starts = np.ones(self._rows, bool)
         self._memory = policy.new_memory(self._rows)

@@ -86,7 +86,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
         """(lanes, seats): the network that plays each seat in training, where there are several."""
         seats = self.task.seats
         in_one_lane = np.zeros(seats, np.int64) if self._shares_parameters else np.arange(seats)
-        return np.broadcast_to(in_one_lane, (self.settings.lanes, seats))  # Too many lanes are refused only later.
+        return np.tile(in_one_lane, (self.settings.lanes, 1))
 
     def _critic_view(self, simulator: Simulator) -> np.ndarray:
         """What a central critic sees beside the actor's inputs, with a row for each seat of each lane."""
@@ -168,6 +168,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
 
     def _start_collecting(self, seed: int) -> Collector:
         """A collector at the start of new episodes, or where the checkpoint that was opened had left them."""
+        simulator = self.training_simulator()  # It comes first, since it refuses too many lanes.
         wiring = Wiring(
             network_by_seat=self._network_by_seat(),
             phases=self.phases,
@@ -177,7 +178,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
             notes_partners_actions=self.models_teammates or self._overrides("extra_loss", PPO),
             keeps_memory=self.settings.keep_memory,
         )
-        self._collector = Collector(self.policy, self.training_simulator(), self.settings.n_steps, wiring)
+        self._collector = Collector(self.policy, simulator, self.settings.n_steps, wiring)
         self._collector.begin(seed)
         if self._resumed_episodes is not None:
             try:
