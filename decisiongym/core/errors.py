@@ -25,6 +25,14 @@ class MissingExtraError(InputError, ImportError):
     """The name of that group."""
 
 
+class LineError(InputError):
+    """An error in a file, with its line. The reader that catches it adds the file's name."""
+
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
+
+
 def listed(names: Iterable[object]) -> str:
     """The names with commas between them, cut short when there are many."""
     words = [str(name) for name in names]

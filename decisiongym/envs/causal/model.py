@@ -16,6 +16,7 @@ from decisiongym.envs.causal.elimination import eliminate
 from decisiongym.envs.causal.functions import Mechanism, State, argument_names, tabulate
 from decisiongym.envs.causal.interchange import discrete_from_pgmpy, discrete_from_pyagrum
 from decisiongym.envs.causal.structure import StructuralModel, Value, check_variable_count, graph_of
+from decisiongym.envs.common.arrays import number_array
 
 MOST_PARENTS = 40
 MOST_ENTRIES = 20_000_000
@@ -155,10 +156,7 @@ class Model(StructuralModel):
             raise InputError(f"{name} has no states")
         if given is None:
             raise InputError(f"{name} has no table")
-        try:
-            table = np.array(given, np.float64, order="C")
-        except (TypeError, ValueError):
-            raise InputError(f"the table of {name} must be a rectangular array of numbers") from None
+        table = np.array(number_array(given, f"the table of {name}"), order="C")
 
         shape = tuple(len(self.states[variable]) for variable in (*self.parents[name], name))
         if table.shape != shape:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decisiongym.core.errors import InputError
+from decisiongym.core.errors import InputError, LineError
 from decisiongym.core.io.text import FilePath, locate, parse_json, read_text
 from decisiongym.core.names import Names
 from decisiongym.envs.causal.linear import LinearModel
 from decisiongym.envs.causal.linear_json import linear_model_of
 from decisiongym.envs.causal.model import Model, check_size, normalised, row_name, state_names
-from decisiongym.envs.causal.syntax import Entry, LineError, ProbabilityBlock, VariableBlock, parse_blocks
+from decisiongym.envs.causal.syntax import Entry, ProbabilityBlock, VariableBlock, parse_blocks
 
 MOST_FILE_BYTES = 256 * 2**20
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.errors import InputError, LineError, unknown_name
 from decisiongym.core.io.text import to_number
 
 # The quantifiers are possessive (``++``, ``*+``), so that no input makes a pattern backtrack for long.
@@ -35,14 +35,6 @@ _END_OF_FILE = ""
 _NEVER_IN_A_NAME = frozenset(("{", "}", ";", _END_OF_FILE))
 _DEPTH_CHANGES = {"(": 1, "[": 1, ")": -1, "]": -1}
 _LONGEST_QUOTED = 40  # Characters of a word that an error message repeats.
-
-
-class LineError(InputError):
-    """An error in a file, with its line."""
-
-    def __init__(self, message: str, line: int) -> None:
-        super().__init__(message)
-        self.line = line
 
 
 class NameList(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.errors import InputError
+from decisiongym.core.errors import InputError, LineError
 from decisiongym.core.io.text import FilePath, locate, read_text, to_number
 
 MOST_FILE_BYTES = 256 * 2**20
@@ -75,16 +75,10 @@ def read_candidates(path: FilePath) -> Candidates:
     text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     try:
         return candidates_of(_columns(text))
-    except _RowError as error:
+    except LineError as error:
         raise InputError(f"{locate(path)}:{error.line}: {error}") from None
     except InputError as error:
         raise InputError(f"{locate(path)}: {error}") from None
-
-
-class _RowError(InputError):
-    def __init__(self, message: str, line: int) -> None:
-        super().__init__(message)
-        self.line = line
 
 
 class _Row(NamedTuple):
@@ -99,12 +93,12 @@ def _columns(text: str) -> dict[str, list[Any]]:
     scores_with_commas = {}
     for line, cells in rows:
         if any(cells[len(headings) :]):
-            raise _RowError("this row has more cells than there are headings. Quote a cell that holds a comma", line)
+            raise LineError("this row has more cells than there are headings. Quote a cell that holds a comma", line)
         if _as_headings(cells) == headings:  # Files were joined.
             continue
         cells += [""] * len(headings)
         if not cells[prompt_place]:
-            raise _RowError("this row has no prompt", line)
+            raise LineError("this row has no prompt", line)
         columns["prompt"].append(cells[prompt_place])
         columns["score"].append(_score(cells[score_place], line))
         columns["passed"].append(_passed(cells[passed_place], line))
@@ -112,7 +106,7 @@ def _columns(text: str) -> dict[str, list[Any]]:
             scores_with_commas[line] = cells[score_place]
     if scores_with_commas and all(_THOUSANDS.fullmatch(cell) for cell in scores_with_commas.values()):
         line, cell = next(iter(scores_with_commas.items()))
-        raise _RowError(f"the comma in the score {cell!r} may mark thousands or decimals. Write it without one", line)
+        raise LineError(f"the comma in the score {cell!r} may mark thousands or decimals. Write it without one", line)
     return columns
 
 
@@ -126,7 +120,7 @@ def _below_headings(text: str) -> tuple[list[str], Iterator[_Row]]:
                 rows = (row for row in _rows(text, delimiter) if row.line >= number)
                 headings = _as_headings(next(rows).cells)
                 if any(headings.count(name) != 1 for name in _HEADINGS):
-                    raise _RowError("each of prompt, score and passed must head one column", number)
+                    raise LineError("each of prompt, score and passed must head one column", number)
                 return headings, rows
     raise InputError("it must begin with a row of headings that has prompt, score and passed")
 
@@ -144,18 +138,18 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
             if any(stripped):
                 yield _Row(reader.line_num, stripped)
     except csv.Error as error:
-        raise _RowError(str(error), reader.line_num) from None
+        raise LineError(str(error), reader.line_num) from None
 
 
 def _score(cell: str, line: int) -> float:
     score = to_number(cell.replace("−", "-").replace(",", "."))  # Many locales write a decimal comma.
     if score is None or abs(score) > LARGEST_SCORE:
-        raise _RowError(f"the score {cell!r:.40} is no number within ±{LARGEST_SCORE:g}", line)
+        raise LineError(f"the score {cell!r:.40} is no number within ±{LARGEST_SCORE:g}", line)
     return score
 
 
 def _passed(cell: str, line: int) -> float:
     passed = _TRUTH_VALUES.get(cell.lower(), to_number(cell.replace(",", ".")))
     if passed is None or passed not in (0, 1):
-        raise _RowError(f"passed is {cell!r:.40}, and must be 1 or 0, true or false, or yes or no", line)
+        raise LineError(f"passed is {cell!r:.40}, and must be 1 or 0, true or false, or yes or no", line)
     return passed
