@@ -6,7 +6,7 @@ import numpy as np
 
 from decisiongym.agents.ppo.agent import PPOSettingsT
 from decisiongym.agents.ppo.learner import PPO
-from decisiongym.agents.ppo.returns import Targets, discounted_sums, shapley_rewards
+from decisiongym.agents.ppo.returns import Targets, discounted_sums, shapley_rewards, standardised
 from decisiongym.agents.ppo.rollout import Rollout
 from decisiongym.agents.ppo.settings import BanzhafSettings, ShapleySettings
 from decisiongym.core.errors import InputError
@@ -100,7 +100,14 @@ class ShapleyIPPO(BanzhafIPPO):
     def estimate_returns(self, rollout: Rollout) -> Targets:
         settings = self.settings
         alpha = settings.alpha if settings.sign == "paper" else -settings.alpha
-        rewards = shapley_rewards(rollout.rewards, rollout.values, rollout.next_values, settings.gamma, alpha)
+        values = rollout.values
+        next_values = rollout.next_values
+        if settings.standardise:
+            # The authors' rewards have a standard deviation of 1. Ours have another scale, so the term takes that on.
+            alpha *= float(rollout.rewards.std())
+            values = standardised(values)
+            next_values = standardised(next_values)
+        rewards = shapley_rewards(rollout.rewards, values, next_values, settings.gamma, alpha)
         advantages = self.truncated_advantages(rewards, rollout.values, rollout.next_values, rollout.ended)
         team_values = rollout.values.sum(-1)
         team_advantages = self.truncated_advantages(

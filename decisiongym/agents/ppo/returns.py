@@ -53,3 +53,8 @@ def shapley_rewards(
     """rᵢ = R − α·Σ_{j≠i}(Vⱼ(t) − γ·Vⱼ(t+1)), with seats on the last axis."""
     drops = values - gamma * next_values
     return rewards - alpha * (drops.sum(-1, keepdims=True) - drops)
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    """The values less their mean, over their standard deviation."""
+    return (values - values.mean()) / (values.std() + np.float32(1e-8))

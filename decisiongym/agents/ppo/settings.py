@@ -30,6 +30,7 @@ _PAPER = _SHORT | {
     "clip_range": 0.1,
     "ent_coef": 0.05,
     "n_epochs": 5,
+    "lanes": 256,
     "n_steps": 100,
     "minibatches": 1,
     "recurrent": True,
@@ -110,3 +111,6 @@ class ShapleySettings(BanzhafSettings):
     alpha: NonNegative = option(0.01, "The weight of the teammates' values in a seat's reward.")
     beta: NonNegative = option(0.01, "The weight of the loss that makes the values add up to the team's return.")
     sign: Literal["paper", "code"] = option("paper", "The paper subtracts the α term; the released code adds it.")
+    standardise: bool = option(
+        False, "Whether the α term is in standard units, as in the released code: of V(t), of V(t+1) and of the reward."
+    )

@@ -11,8 +11,26 @@ _POPULATION_METHODS = ("fcp", "mep", "hsp", "brdiv")
 _SHARP_PREDATORS = {"ent_coef": 0.008}
 
 
+# The machines' authors' values, by the team's size. Their value loss has half our weight, so β is doubled.
+_LARGE_TEAMS = {8: {"gae_lambda": 0.95, "terms": 120}, 10: {"gae_lambda": 0.95, "terms": 150}}
+_SMALL_TEAM = 3
+
+
 def tuned(task: Task) -> Tuned:
     """By agent."""
+    return _for_scripted_partners(task) | _machines_as_published(task.seats)
+
+
+def _machines_as_published(seats: int) -> Tuned:
+    beta = 0.02 if seats <= _SMALL_TEAM else 0.002
+    return {
+        "ippo-naht/paper": {"gae_lambda": 0.95},
+        "banzhaf-ippo/paper": {"gae_lambda": 0.85, "clip_range": 0.2} | _LARGE_TEAMS.get(seats, {}),
+        "shapley-ippo/paper": {"sign": "code", "standardise": True, "beta": beta},
+    }
+
+
+def _for_scripted_partners(task: Task) -> Tuned:
     if isinstance(task, BitGame):
         return {"fast-ppo": {"steps": 300_000, "lanes": 64, "gamma": 0.5}, "fast-ppo/short": {"steps": 200_000}}
     if isinstance(task, PredatorPrey):

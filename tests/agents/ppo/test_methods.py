@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from scipy.stats import zscore
 
 import decisiongym as dg
 from decisiongym.agents.ppo.returns import discounted_sums
@@ -72,6 +73,32 @@ def test_shapleys_targets_follow_its_formulas(sign, alpha):
         (targets.team_returns[:, 0], team, onward.sum(1)),
     ):
         assert ours == pytest.approx([explicit_return(rewards, after, ended, t, 7) for t in range(12)], abs=1e-4)
+
+
+def test_standardised_shaping_has_the_authors_size_beside_the_rewards():
+    task = dg.make_task(CHASE, horizon=5)
+    agent, rollout = collected("shapley-ippo", task, alpha=0.3, sign="code", standardise=True, terms=1, gamma=GAMMA)
+    rewards = agent.estimate_returns(rollout).returns - GAMMA * rollout.next_values
+    drops = zscore(rollout.values, axis=None) - GAMMA * zscore(rollout.next_values, axis=None)
+    added = (rewards - rollout.rewards)[..., 1] / rollout.rewards.std()
+    assert added == pytest.approx(0.3 * (drops[..., 0] + drops[..., 2]), abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "published"),
+    [
+        ("PredatorPrey-v1", {}, (0.85, None, 0.02)),
+        ("Combat-v0", {"scenario": "5m_vs_6m"}, (0.85, None, 0.002)),
+        ("Combat-v0", {"scenario": "10m_vs_11m"}, (0.95, 150, 0.002)),
+    ],
+)
+def test_the_paper_recipe_has_the_machines_published_values(env, options, published):
+    task = dg.make_task(f"decisiongym/{env}", **options)
+    machine = dg.make_agent("shapley-poam", task, recipe="paper").settings
+    baseline = dg.make_agent("poam", task, recipe="paper").settings
+    assert (machine.gae_lambda, machine.terms, machine.beta) == published
+    assert (machine.clip_range, machine.sign, machine.standardise) == (0.2, "code", True)
+    assert (baseline.clip_range, baseline.gae_lambda) == (0.1, 0.95)
 
 
 @pytest.mark.parametrize("base", ["ippo", "poam"])
