@@ -51,7 +51,7 @@ def test_the_custom_ppo_competes(tmp_path):
     printed = python(ROOT / "scripts" / "custom_ppo.py", "--steps", 20_000, "--seeds", 1, cwd=tmp_path).stdout
     assert {line.split()[0] for line in printed.splitlines()[:-1]} == {"forager", "fast-ppo", "PartnerAwarePPO"}
     report = (tmp_path / "runs" / "custom-ppo" / "report.html").read_text(encoding="utf-8")
-    assert "Trained on the torch back end" in report and "Trained on the compiled back end" in report
+    assert "trained on the torch back end" in report and "trained on the compiled back end" in report
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)

@@ -99,7 +99,7 @@ class PPO(PolicyAgent[PPOSettingsT]):
         earlier = self.steps - done
         seed = derive_seed(self.seed, f"episodes from step {earlier}")
         collector = self._start_collecting(seed + done)
-        self.note = f"Trained on the {self.backend} back end"
+        self.note = f"trained on the {self.backend} back end"
         yield done
         while done < budget:
             rng = np.random.default_rng([seed, done])  # Of this update alone, so that a checkpoint need not hold it.

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from decisiongym.evaluation.charts import matrix_figure, means_and_ends, plot_band
-from decisiongym.evaluation.statistics import Estimate, Range
+from decisiongym.evaluation.statistics import Estimate, Range, estimate
 from decisiongym.experiments.report.results import AgentResults, EnvResults
 from decisiongym.experiments.report.summary import Summary
 from decisiongym.experiments.report.tables import brief_improvements, pair_label
@@ -78,6 +78,19 @@ def overall_scores(summary: Summary) -> Figure | None:
     if not summary.overall:
         return None
     rows = [(_shortened(role), score) for role, score in summary.overall.items()]
+    return _normalised_chart(rows)
+
+
+def leaders_chart(summary: Summary) -> Figure | None:
+    """The mean normalised score of each environment's leaders. None where the summary has no leaders."""
+    rows = [
+        (f"{_shortened(env.name)}: {_shortened(agent.label)}", estimate(env.normalised_scores(agent)))
+        for env, agent in summary.leaders
+    ]
+    return _normalised_chart(rows) if rows else None
+
+
+def _normalised_chart(rows: Sequence[tuple[str, Estimate]]) -> Figure:
     figure, axes = _interval_chart(rows, _NORMALISED_SCORE)
     axes.axvline(0, color=MUTED, linewidth=1)
     axes.axvline(1, color=INK, linestyle="--", linewidth=1)

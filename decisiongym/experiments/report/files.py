@@ -33,7 +33,12 @@ class _Section(NamedTuple):
 
 def write_report(summary: Summary, folder: Path) -> None:
     """Write ``report.html``, the CSV files, ``table.tex`` and ``figures/*.pdf``."""
-    from decisiongym.experiments.report.figures import improvement_chart, overall_scores, performance_profiles
+    from decisiongym.experiments.report.figures import (
+        improvement_chart,
+        leaders_chart,
+        overall_scores,
+        performance_profiles,
+    )
 
     write_file(folder / "results.csv", exports.results_csv(summary))
     write_file(folder / "curves.csv", exports.curves_csv(summary))
@@ -43,6 +48,7 @@ def write_report(summary: Summary, folder: Path) -> None:
     write_file(folder / "table.tex", latex.document(tables.all_tables(summary)))
     sections = [_section(env, stem, folder) for env, stem in zip(summary.envs, _file_stems(summary), strict=True)]
     figures = {
+        "leaders": leaders_chart(summary),
         "overall": overall_scores(summary),
         "profiles": performance_profiles(summary),
         "improvements": improvement_chart(summary),
@@ -51,6 +57,7 @@ def write_report(summary: Summary, folder: Path) -> None:
     page = _page_template().render(
         summary=summary,
         sections=sections,
+        leaders=tables.leaders_table(summary),
         overall=tables.overall_table(summary),
         improvements=tables.improvement_table(summary),
         figures={name: _publish(figure, folder, name, warned) for name, figure in figures.items()},

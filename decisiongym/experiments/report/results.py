@@ -224,6 +224,14 @@ class EnvResults:
 
         return sorted(self.agents, key=rank)
 
+    def leaders(self) -> list[AgentResults]:
+        """The best agent that was trained and the best that was not, the better first. Neither is privileged."""
+        by_training: dict[bool, AgentResults] = {}
+        for agent in self.ranked():
+            if self.normalised_scores(agent) and not agent.privileged:
+                by_training.setdefault(agent.mean_steps > 0, agent)
+        return list(by_training.values())
+
     @functools.cached_property
     def p_values(self) -> dict[Pair, float]:
         """The p-value of each pair of agents whose scores are not the same, after Holm's correction.

@@ -56,6 +56,13 @@ class Summary:
         return dict(sorted(estimates.items(), key=lambda item: -item[1].mean))
 
     @functools.cached_property
+    def leaders(self) -> list[tuple[EnvResults, AgentResults]]:
+        """The leaders of each of ``scaled_envs``. They sum up several environments where ``overall`` cannot."""
+        if len(self.scaled_envs) < 2 or self.overall:
+            return []
+        return [(env, agent) for env in self.scaled_envs for agent in env.leaders()]
+
+    @functools.cached_property
     def thresholds(self) -> list[float]:
         """The normalised scores at which the performance profiles are taken."""
         scores = [score for strata in self._normalised.values() for stratum in strata for score in stratum]

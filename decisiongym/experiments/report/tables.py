@@ -48,7 +48,8 @@ class Table(NamedTuple):
 def all_tables(summary: Summary) -> list[Table]:
     """Each environment's table, and then those that sum them up."""
     tables = [env_table(env) for env in summary.envs]
-    return tables + [table for table in (overall_table(summary), improvement_table(summary)) if table]
+    summing_up = (leaders_table(summary), overall_table(summary), improvement_table(summary))
+    return tables + [table for table in summing_up if table]
 
 
 def env_table(env: EnvResults) -> Table:
@@ -193,6 +194,29 @@ def _failed_trials(agent: AgentResults) -> list[str]:
     return [f"{len(errors)} of the trials of {agent.label} failed, one with “{errors[0]}”."]
 
 
+def leaders_table(summary: Summary) -> Table | None:
+    """How far each environment's leaders are from its reference, or None where the summary has no leaders."""
+    if not summary.leaders:
+        return None
+    rows = []
+    for env, agent in summary.leaders:
+        decimals = _score_decimals(env)
+        reference = env.reference_of(agent)
+        assert reference is not None
+        _, score, _, gap, normalised, *_ = _score_cells(env, agent, decimals)
+        steps = f"{agent.mean_steps:,.0f}" if agent.mean_steps else MISSING
+        kind = reference.kind.replace("-", " ")
+        cells = [steps, score, _fixed(reference.value, decimals), kind, gap, normalised]
+        rows.append(Row(f"{env.name}: {agent.label}", _tag(agent), cells))
+    caption = (
+        "In each environment, the best agent that was trained and the best that was not. "
+        "A normalised score of 0 is random play, and 1 is the reference."
+    )
+    headings = ["Agent", "Training steps", "Score", "Reference", "Its kind", "Gap", "Normalised"]
+    warned = [f"{agent.label} in {env.name}" for env, agent in summary.leaders if agent.warnings]
+    return Table("Distance to the reference", caption, headings, rows, _unscaled_notes(summary), _pointer_to(warned))
+
+
 def overall_table(summary: Summary) -> Table | None:
     """The normalised scores across environments, or None where no agent ran in several."""
     if not summary.overall:
@@ -272,6 +296,10 @@ def _p_value_cell(p_value: float | None) -> str:
 def _pooled_warnings(envs: Sequence[EnvResults], roles: Iterable[str]) -> list[str]:
     """A pointer to the warnings on the agents that a table pools."""
     warned = [f"{role} in {env.name}" for role in roles for env in envs if env.by_role()[role].warnings]
+    return _pointer_to(warned)
+
+
+def _pointer_to(warned: Sequence[str]) -> list[str]:
     return [f"See the warnings on {listed(warned)}."] if warned else []
 
 
@@ -289,10 +317,12 @@ def _overall_notes(summary: Summary) -> list[str]:
         labels = [agent.label for agent in _agents_in_role(summary, role)]
         if any(label != role for label in labels):
             notes.append(f"{role}, in the columns' order: {', '.join(labels)}.")
-    unscaled = [env.name for env in summary.envs if not env.has_scale]
-    if unscaled:
-        notes.append(f"Left out, for lack of a reference clearly above random play: {', '.join(unscaled)}.")
-    return notes
+    return notes + _unscaled_notes(summary)
+
+
+def _unscaled_notes(summary: Summary) -> list[str]:
+    unscaled = ", ".join(env.name for env in summary.envs if not env.has_scale)
+    return [f"Left out, for lack of a reference clearly above random play: {unscaled}."] if unscaled else []
 
 
 def _tag(agent: AgentResults) -> str:

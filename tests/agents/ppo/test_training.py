@@ -234,7 +234,7 @@ result = dg.compare({{"seeds": 1, "env": env}}, "out", workers=1)
 print(len(result["rows"]), result["failed"])
 """
     assert python(write(script, "main.py"), cwd=tmp_path).stdout.strip() == "4 []"
-    assert "Trained on the compiled back end" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "trained on the compiled back end" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("task", [Pennies(), TeamPennies()], ids=["plain", "team"])

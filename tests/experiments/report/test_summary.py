@@ -123,3 +123,30 @@ def test_a_learning_curve_leaves_out_points_that_are_not_finite(tmp_path):
     curve = [(0, 0.1), (5, math.inf), (7, math.nan), (10, 0.3)]
     (results,) = stored(tmp_path, env("e", {"a": [run(0.3, curve=curve)]})).envs
     np.testing.assert_array_equal(figures.learning_curves(results).axes[0].lines[0].get_xydata(), [[0, 0.1], [10, 0.3]])
+
+
+def test_environments_with_no_agent_in_common_are_summed_up_by_their_leaders(tmp_path):
+    maze = {
+        "oracle": [run(12.0, privileged=True)],
+        "planner": [run(10.0)],
+        "script": [run(9.0)],
+        "learner": [run(6.0, steps=1000, warnings=["It is odd."])],
+        "slow learner": [run(4.0, steps=1000)],
+    }
+    house = {"failed": [{"error": "lost"}], "mover": [run(0.25, steps=50)]}
+    flat = env("flat", {"walker": [0.5]}, [(0.5, 0.5)])
+    summary = stored(tmp_path, env("maze", maze, [(10.0, 2.0)], kind="optimum"), env("house", house), flat)
+    table = tables.leaders_table(summary)
+    assert {row.label: row.cells for row in table.rows} == {
+        "maze: planner": [tables.MISSING, "10.00", "10.00", "optimum", "0.00", "1.000"],
+        "maze: learner": ["1,000", "6.00", "10.00", "optimum", "4.00", "0.500"],
+        "house: mover": ["50", "0.250", "1.000", "best known", "0.750", "0.250"],
+    }
+    assert table.warnings == ["See the warnings on learner in maze."] and "flat" in table.notes[0]
+    points = [line.get_xdata()[0] for line in figures.leaders_chart(summary).axes[0].lines if line.get_marker() == "o"]
+    assert points == [1, 0.5, 0.25]
+
+
+def test_environments_that_share_an_agent_have_no_table_of_leaders(tmp_path):
+    summary = stored(tmp_path, env("maze", {"a": [0.2]}), env("house", {"a": [0.4]}))
+    assert tables.leaders_table(summary) is None and figures.leaders_chart(summary) is None
