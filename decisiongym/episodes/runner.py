@@ -98,6 +98,13 @@ class EpisodeRunner:
         copy_keys = keys[:, 1:] ^ derive_keys(0, "seats", self._copies_per_lane(options))
         return start, self._adapter.initial_state(copy_keys.reshape(-1))
 
+    def last_states(self, keys: np.ndarray, options: ResetOptions = None) -> np.ndarray:
+        """Play one episode for each row of ``keys``, as ``play`` does, and return the lanes in which they ended."""
+        simulator = self.simulator(len(keys))
+        for _ in self.play(simulator, keys, options):
+            pass
+        return simulator.states
+
     def play(
         self, simulator: Simulator, keys: np.ndarray, options: ResetOptions = None, episodes: int = 1
     ) -> Iterator[Buffers]:

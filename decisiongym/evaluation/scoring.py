@@ -148,14 +148,7 @@ class Evaluation(Generic[TaskT, SettingsT]):
 
     def final_states(self, runner: EpisodeRunner, seed: int, episodes: int) -> np.ndarray:
         """Play the same episodes as ``returns``, and return the lane in which each ended, as a structured array."""
-
-        def play(keys: np.ndarray, batch: slice) -> np.ndarray:
-            simulator = runner.simulator(len(keys))
-            for _ in runner.play(simulator, keys):
-                pass
-            return simulator.states
-
-        return np.concatenate(in_batches(runner, seed, episodes, play))
+        return np.concatenate(in_batches(runner, seed, episodes, lambda keys, _: runner.last_states(keys)))
 
     @staticmethod
     def summarise(samples: np.ndarray) -> Metrics:

@@ -58,11 +58,8 @@ class RewardWithinBudget(Evaluation[Communication, EvaluationSettings]):
         starts = self.task.scored_starts * repeats
 
         def play(keys: np.ndarray, batch: slice) -> np.ndarray:
-            simulator = runner.simulator(len(keys))
             options = {name: [start[name] for start in starts[batch]] for name in starts[0]}
-            for _ in runner.play(simulator, keys, options):
-                pass
-            return simulator.states
+            return runner.last_states(keys, options)
 
         return np.concatenate(in_batches(runner, seed, len(starts), play)).reshape(repeats, -1)
 

@@ -34,10 +34,7 @@ class SearchCost(Evaluation[VerifySearch, EvaluationSettings]):
 
     def _play_batch(self, runner: EpisodeRunner, keys: np.ndarray) -> dict[str, np.ndarray]:
         """What is kept of each episode. Whole lanes would be large, with their pools."""
-        simulator = runner.simulator(len(keys))
-        for _ in runner.play(simulator, keys):
-            pass
-        lanes = simulator.states
+        lanes = runner.last_states(keys)
         still_owed = np.where(lanes["solved"], 0.0, self.task.exhaustive_costs(lanes))
         outcomes = {"cost": lanes["cost"] + still_owed, "informed_cost": self.task.informed_costs(lanes)}
         return outcomes | {name: lanes[name].copy() for name in ("solved", "generated", "verified")}
