@@ -34,26 +34,27 @@ validation:
   unrecognized_links: warn
 # The hooks fill the empty sections from the benchmarks and the public modules.
 nav:
-  - index.md
-  - Using it:
+  - Start:
+      - index.md
       - installation.md
       - environments.md
       - agents.md
+      - comparisons.md
+  - Settings: []
+  - Using it:
       - ppo.md
       - partners.md
       - pools.md
-      - comparisons.md
       - demonstrations.md
       - clusters.md
       - your-own-task.md
-      - input.md
-  - Settings: []
   - Evidence:
       - findings.md
       - speed.md
   - Reference:
       - glossary.md
       - reference/agents.md
+      - input.md
       - formats.md
       - architecture.md
   - Each environment: []

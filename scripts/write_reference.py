@@ -114,7 +114,7 @@ def forms_table(task: Task) -> str:
         if name == task.options.observation:
             label += ", the default"
         rows.append([label, space_text(form.space), "Yes" if form.privileged else "No"])
-    return table(["Form", "Space, with the default options", "Privileged"], rows)
+    return table(["Form (the option `observation`)", "Space, with the default options", "Privileged"], rows)
 
 
 def options_table(task: Task) -> str:
@@ -148,19 +148,21 @@ def environment_page(env_id: str, manual: Manual) -> str:
         f"# {name}",
         NOTICE,
         f"{summary(type(task))} See [its rules, results and sources]({rules_link(env_id, manual)}), "
-        "and [the glossary](../glossary.md) for the terms.",
+        "and [the glossary](../glossary.md) for terms such as seat, form and privileged.",
     ]
     if task.has_view:
         paragraphs.append(f"![{name}](../images/{name}.png)")
+    paragraphs.append("To create the environment and take one random step:")
     paragraphs.append(f"```python\n{example.format(env_id=env_id)}\n```")
 
+    agents = ", ".join(f"`{agent}`" for agent in fitting_agents(env_id))
     sections = {
         "Observation": [described.get("Observation"), forms_table(task)],
         "Actions": [described.get("Actions"), f"{action_space} {space_text(task.action_space)}."],
         "Reward": [described.get("Reward")],
         "Ending": [described.get("Ending"), f"With the default options, the horizon is {task.horizon:,} steps."],
         "Options": [options_table(task)],
-        "Agents": [", ".join(f"`{agent}`" for agent in fitting_agents(env_id))],
+        "Agents": [f"These [agents](../agents.md) run on it: {agents}."],
         "How it was verified": [described.get("Verified")],
         "Departures": [described.get("Departures")],
     }
