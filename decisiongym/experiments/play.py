@@ -49,7 +49,7 @@ def check_playable(task: Task, people: int, with_partner: bool, folder: Path | N
         InputError: The task has no keys, too few seats or a seat that nobody plays; the folder holds demonstrations
             of another task; or there is no display.
     """
-    from decisiongym.viz.canvas import has_screen
+    from decisiongym.viz.window import has_screen
 
     if not isinstance(task, TeamTask) or type(task).action_for_keys is TeamTask.action_for_keys:
         raise InputError(f"{task.name} cannot be played by keyboard")

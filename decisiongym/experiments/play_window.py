@@ -8,7 +8,9 @@ import numpy as np
 
 from decisiongym.core.names import printable
 from decisiongym.core.team import Keys
-from decisiongym.viz.canvas import BLUE, FAINT, INK, MUTED, Canvas, pygame
+from decisiongym.viz.canvas import Canvas
+from decisiongym.viz.colours import AGENT, FAINT, INK, MUTED
+from decisiongym.viz.window import pygame
 
 # The layout of the footer, in pixels.
 _MARGIN = 20
@@ -88,7 +90,7 @@ class PlayWindow:
             footer.text(f"agent_{seat}", (_MARGIN, y), bold=True)
             footer.text(controls, (_MARGIN + _SEAT_NAME_WIDTH, y))
             y += _LINE_HEIGHT
-        footer.text(status, (_MARGIN, y), _STATUS_SIZE, BLUE if self.paused else INK, width=width - _HINT_WIDTH)
+        footer.text(status, (_MARGIN, y), _STATUS_SIZE, AGENT if self.paused else INK, width=width - _HINT_WIDTH)
         footer.text("P: pause      Esc: quit", (width - _MARGIN, y), _STATUS_SIZE, MUTED, "midright")
         return footer.pixels()
 

@@ -1,173 +1,228 @@
-"""The drawing kit of every view: a smooth canvas that needs no display."""
+"""The drawing kit of every view. A canvas records shapes, which become pixels of any size or a vector PDF."""
 
-import functools
-import os
+import copy
+import io
+import math
 from collections.abc import Sequence
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D, Bbox
+from PIL import Image
 
 from decisiongym.core.names import printable
+from decisiongym.viz import outlines
+from decisiongym.viz.colours import INK, WHITE, Colour, darker
 
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # It would land in ``--json`` output.
-import pygame
+Point = Sequence[float] | np.ndarray
+Points = Sequence[Point] | np.ndarray
+Anchor = Literal["midleft", "center", "midright"]
 
-Colour = tuple[int, int, int]
-Point = tuple[float, float]
-
-PAPER: Colour = (252, 252, 250)
-INK: Colour = (33, 37, 46)
-MUTED: Colour = (108, 115, 128)
-FAINT: Colour = (229, 231, 235)
-WHITE: Colour = (255, 255, 255)
-BLUE: Colour = (0, 114, 178)
-ORANGE: Colour = (230, 140, 0)
-GREEN: Colour = (0, 148, 105)
-RED: Colour = (204, 68, 38)
-
-_SUPERSAMPLING = 2
-_MOST_SHORTENED_CHARACTERS = 200
+_DPI = 72  # So a point, in which Matplotlib measures lines, is one pixel.
+_RIM_DARKNESS = 0.5
+_LEAST_TEXT_PIXELS = 4  # Smaller text is a smudge, and is left out.
+_SHARE_LEFT_OF_ANCHOR = {"midleft": 0.0, "center": 0.5, "midright": 1.0}
+_CIRCLE = Path.unit_circle()
 
 
-def blend(low: Colour, high: Colour, share: float) -> Colour:
-    """The colour that lies ``share`` of the way from ``low`` to ``high``."""
-    share = min(max(share, 0), 1)
-    red, green, blue = (round(start + (end - start) * share) for start, end in zip(low, high, strict=True))
-    return red, green, blue
+class _Shape(NamedTuple):
+    """A path on the page, whose unit is the pixel and whose y points up."""
+
+    path: Path
+    matrix: np.ndarray
+    clip: Bbox | None
+    fill: Colour | None
+    stroke: Colour
+    stroke_width: float
+
+    def paint(self, renderer: RendererBase) -> None:
+        context = renderer.new_gc()
+        context.set_snap(False)
+        context.set_capstyle("round")
+        context.set_clip_rectangle(self.clip)
+        context.set_linewidth(self.stroke_width)
+        context.set_foreground(_rgba(self.stroke))
+        renderer.draw_path(context, self.path, Affine2D(self.matrix), self.fill and _rgba(self.fill))
+        context.restore()
 
 
-@functools.cache
-def _font_file(bold: bool) -> Path | None:
-    """Matplotlib's DejaVu, which covers far more of users' names than pygame's own font."""
-    spec = find_spec("matplotlib")
-    if spec is None or spec.origin is None:
-        return None
-    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    file = Path(spec.origin).parent / "mpl-data/fonts/ttf" / name
-    return file if file.is_file() else None
+class _Bitmap(NamedTuple):
+    """Pixels on the page."""
+
+    image: Image.Image
+    left: int
+    bottom: int
+
+    def paint(self, renderer: RendererBase) -> None:
+        context = renderer.new_gc()
+        rows_upwards = np.array(self.image.convert("RGBA"))[::-1].copy()
+        renderer.draw_image(context, self.left, self.bottom, rows_upwards)
+        context.restore()
 
 
-def _scaled_length(length: float) -> int:
-    """In pixels of the larger surface that is drawn on, and then shrunk to smooth the edges."""
-    return round(length * _SUPERSAMPLING)
+class _Page(Artist):
+    """Everything that has been drawn, in order."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.marks: list[_Shape | _Bitmap] = []
+
+    def draw(self, renderer: RendererBase) -> None:
+        for mark in self.marks:
+            mark.paint(renderer)
 
 
-def _scaled(lengths: Sequence[float]) -> list[int]:
-    return [_scaled_length(length) for length in lengths]
-
-
-def _shortened(words: str, font: pygame.font.Font, width: float) -> str:
-    """The words, with so much of their middle left out that they fit this width."""
-    shown = words
-    kept_at_each_end = min(len(words), _MOST_SHORTENED_CHARACTERS) // 2
-    while kept_at_each_end > 1 and font.size(shown)[0] > width * _SUPERSAMPLING:
-        kept_at_each_end -= 1
-        shown = f"{words[:kept_at_each_end]}…{words[-kept_at_each_end:]}"
-    return shown
+def _rgba(colour: Colour) -> tuple[float, float, float, float]:
+    opacity = colour[3] / 255 if len(colour) == 4 else 1.0
+    return colour[0] / 255, colour[1] / 255, colour[2] / 255, opacity
 
 
 class Canvas:
-    """One frame. Coordinates are pixels from the top left."""
+    """A white page of so many pixels. Coordinates run right and down from its top left.
+
+    ``at`` and ``fitted`` give canvases that draw on the same page in units of their own. A filled shape takes a
+    ``rim``, which is the width of a line round it in a darker shade of its colour.
+    """
 
     def __init__(self, width: int, height: int) -> None:
-        pygame.font.init()
-        self.width = width
-        self.height = height
-        self._surface = pygame.Surface(_scaled((width, height)), depth=32)
-        self._surface.fill(PAPER)
-        # Kept per canvas, because a font dies with any later ``pygame.quit()``.
-        self._fonts: dict[tuple[int, bool], pygame.font.Font] = {}
+        self._page = _Page()
+        self._page_size = (width, height)
+        self._matrix = np.array([[1.0, 0, 0], [0, -1, height], [0, 0, 1]])
+        self._clip: Bbox | None = None
+        self.pixels_per_unit = 1.0
+        self.box((0, 0), (width, height), WHITE)
 
-    def box(self, corner: Point, size: Point, colour: Colour, radius: float = 0, outline: float = 0) -> None:
-        """A rectangle, filled unless ``outline`` gives a line width."""
-        rectangle = _scaled((*corner, *size))
-        pygame.draw.rect(self._surface, colour, rectangle, _scaled_length(outline), _scaled_length(radius))
+    def at(self, origin: Point, scale: float = 1, angle: float = 0, mirrored: bool = False) -> Self:
+        """Return a canvas with this origin and unit, turned clockwise by ``angle`` radians. Mirrored, x runs left."""
+        cos = scale * math.cos(angle)
+        sin = scale * math.sin(angle)
+        sign = -1 if mirrored else 1
+        moved = copy.copy(self)
+        moved._matrix = self._matrix @ np.array(
+            [[sign * cos, -sin, origin[0]], [sign * sin, cos, origin[1]], [0, 0, 1]]
+        )
+        moved.pixels_per_unit = self.pixels_per_unit * scale
+        return moved
 
-    def disc(self, centre: Point, radius: float, colour: Colour, outline: float = 0) -> None:
-        """A circle, filled unless ``outline`` gives a line width."""
-        pygame.draw.circle(self._surface, colour, _scaled(centre), _scaled_length(radius), _scaled_length(outline))
+    def fitted(self, corner: Point, size: Point, content: Point) -> Self:
+        """Return a canvas on which a drawing of the size ``content`` is centred in a box, and as large as fits."""
+        scale = min(size[0] / content[0], size[1] / content[1])
+        left = corner[0] + (size[0] - scale * content[0]) / 2
+        top = corner[1] + (size[1] - scale * content[1]) / 2
+        return self.at((left, top), scale)
 
-    def polygon(self, points: Sequence[Point], colour: Colour) -> None:
-        """A filled polygon."""
-        pygame.draw.polygon(self._surface, colour, [_scaled(point) for point in points])
+    def clipped(self, size: Point) -> Self:
+        """Return a canvas that draws nothing outside the box from its origin to ``size``."""
+        clipped = copy.copy(self)
+        clipped._clip = self._on_page((0, 0), size)
+        return clipped
 
-    def line(self, points: Sequence[Point], colour: Colour, width: float = 1) -> None:
-        """An open line through the points."""
+    def box(
+        self, corner: Point, size: Point, colour: Colour, radius: float = 0, outline: float = 0, rim: float = 0
+    ) -> None:
+        """Draw a rectangle, which is filled unless ``outline`` gives a line width."""
+        if size[0] > 0 and size[1] > 0:
+            path = outlines.rounded_box(float(size[0]), float(size[1]), float(radius))
+            self._add(path, colour, outline, rim, self._stretched(corner, 1, 1))
+
+    def disc(self, centre: Point, radius: float, colour: Colour, outline: float = 0, rim: float = 0) -> None:
+        """Draw a circle, which is filled unless ``outline`` gives a line width."""
+        self.ellipse(centre, (radius, radius), colour, outline, rim)
+
+    def ellipse(self, centre: Point, radii: Point, colour: Colour, outline: float = 0, rim: float = 0) -> None:
+        """Draw an ellipse, which is filled unless ``outline`` gives a line width."""
+        self._add(_CIRCLE, colour, outline, rim, self._stretched(centre, radii[0], radii[1]))
+
+    def polygon(self, points: Points, colour: Colour, outline: float = 0, rim: float = 0) -> None:
+        """Draw a polygon, which is filled unless ``outline`` gives a line width."""
+        self._add(Path(np.array([*points, points[0]], float), closed=True), colour, outline, rim, self._matrix)
+
+    def shape(self, commands: str, colour: Colour, outline: float = 0, rim: float = 0) -> None:
+        """Draw a path of SVG's commands M, L, Q, C and Z, which is filled unless ``outline`` gives a line width."""
+        self._add(outlines.parse_path(commands), colour, outline, rim, self._matrix)
+
+    def line(self, points: Points, colour: Colour, width: float = 1) -> None:
+        """Draw an open line through the points."""
         if len(points) > 1:
-            scaled = [_scaled(point) for point in points]
-            pygame.draw.lines(self._surface, colour, False, scaled, _scaled_length(width))
+            self._add(Path(np.array(points, float)), colour, width, 0, self._matrix)
+
+    def segments(self, ends: Sequence[Points] | np.ndarray, colour: Colour, width: float = 1) -> None:
+        """Draw many straight lines at once, each given by its two ends."""
+        if len(ends):
+            path = Path(np.reshape(np.array(ends, float), (-1, 2)), [Path.MOVETO, Path.LINETO] * len(ends))
+            self._add(path, colour, width, 0, self._matrix)
 
     def text(
         self,
         words: str,
         at: Point,
-        size: int = 13,
+        size: float = 13,
         colour: Colour = INK,
-        anchor: Literal["midleft", "center", "midright"] = "midleft",
+        anchor: Anchor = "midleft",
         bold: bool = False,
         width: float | None = None,
-    ) -> None:
-        """One line of text, shortened in the middle if it is wider than ``width``."""
-        if (size, bold) not in self._fonts:
-            self._fonts[size, bold] = pygame.font.Font(_font_file(bold), size * _SUPERSAMPLING)
-        font = self._fonts[size, bold]
+    ) -> float:
+        """Write one line, shortened in the middle if it is wider than ``width``. Return how wide it is."""
         shown = printable(words)
         if width is not None:
-            shown = _shortened(shown, font, width)
-        image = font.render(shown, True, colour)
-        self._surface.blit(image, image.get_rect(**{anchor: _scaled(at)}))
+            shown = outlines.shortened(shown, bold, width / size)
+        length = size * outlines.text_width(shown, bold)
+        if shown.strip() and size * self.pixels_per_unit >= _LEAST_TEXT_PIXELS:
+            start = (at[0] - _SHARE_LEFT_OF_ANCHOR[anchor] * length, at[1])
+            self._add(outlines.text_outline(shown, bold), colour, 0, 0, self._stretched(start, size, size))
+        return length
 
-    def header(self, left: str, right: str, progress: float) -> None:
-        """The strip at the top of every view. The text on the right is bold once the episode is over."""
-        self.text(left, (20, 26), 17, bold=True)
-        self.text(right, (self.width - 20, 26), 17, anchor="midright", bold=progress >= 1, width=self.width / 2 - 30)
-        self.box((20, 48), (self.width - 40, 5), FAINT, radius=2)
-        self.box((20, 48), ((self.width - 40) * progress, 5), BLUE, radius=2)
+    def bitmap(self, pixels: np.ndarray) -> None:
+        """Draw RGB bytes from the origin, with one unit for each of them. Enlarged, they keep sharp edges."""
+        image = Image.fromarray(pixels)
+        left, bottom, right, top = np.round(self._on_page((0, 0), image.size).extents).astype(int).tolist()
+        factor = math.ceil(self.pixels_per_unit)
+        enlarged = image.resize((factor * image.width, factor * image.height), Image.Resampling.NEAREST)
+        resized = enlarged.resize((max(right - left, 1), max(top - bottom, 1)), Image.Resampling.LANCZOS)
+        self._page.marks.append(_Bitmap(resized, left, bottom))
 
     def pixels(self) -> np.ndarray:
-        """The frame as (height, width, 3) bytes."""
-        small = pygame.transform.smoothscale(self._surface, (self.width, self.height))
-        return np.ascontiguousarray(pygame.surfarray.array3d(small).swapaxes(0, 1))
+        """Return the page as (height, width, 3) bytes."""
+        renderer = RendererAgg(*self._page_size, _DPI)
+        self._page.draw(renderer)
+        return np.array(Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB"))
+
+    def pdf(self) -> bytes:
+        """Return the page as a PDF, with a point for each pixel. The same drawing gives the same bytes."""
+        from matplotlib.backends.backend_pdf import FigureCanvasPdf
+        from matplotlib.figure import Figure
+
+        width, height = self._page_size
+        figure = Figure((width / _DPI, height / _DPI), dpi=_DPI, layout="none")
+        figure.add_artist(copy.copy(self._page))
+        buffer = io.BytesIO()
+        FigureCanvasPdf(figure).print_pdf(buffer, metadata={"CreationDate": None})
+        return buffer.getvalue()
+
+    def _stretched(self, origin: Point, across: float, down: float) -> np.ndarray:
+        return self._matrix @ np.array([[across, 0, origin[0]], [0, down, origin[1]], [0, 0, 1]])
+
+    def _on_page(self, corner: Point, opposite: Point) -> Bbox:
+        points = Affine2D(self._matrix).transform(np.array([corner, opposite], float))
+        return Bbox(np.sort(points, axis=0))
+
+    def _add(self, path: Path, colour: Colour, outline: float, rim: float, matrix: np.ndarray) -> None:
+        fill = None if outline else colour
+        stroke = darker(colour, _RIM_DARKNESS) if rim else colour
+        self._page.marks.append(_Shape(path, matrix, self._clip, fill, stroke, (outline or rim) * self.pixels_per_unit))
+
+    def header(self, left: str, right: str, progress: float) -> None:
+        """The strip at the top of every view."""
+        self.text(left, (20, 26), 17, bold=True)
+        self.text(right, (620, 26), 17, anchor="midright", bold=progress >= 1, width=290)
+        self.box((20, 48), (600, 5), FAINT, radius=2)
+        self.box((20, 48), (600 * progress, 5), BLUE, radius=2)
+
+    width = 640
 
 
-def has_screen() -> bool:
-    """Whether anyone could see a window. Without a display, SDL falls back to drawing into memory."""
-    try:
-        pygame.display.init()
-    except pygame.error:
-        return False
-    return "SDL_VIDEODRIVER" in os.environ or pygame.display.get_driver() not in ("offscreen", "dummy")
-
-
-class Window:
-    """Shows frames on the screen at a steady rate."""
-
-    def __init__(self, title: str, frames_per_second: float) -> None:
-        self._title = printable(title)
-        self._frames_per_second = frames_per_second
-        self._clock = pygame.time.Clock()
-        self._window: pygame.Window | None = None
-        self.closed = False
-
-    def show(self, frame: np.ndarray) -> None:
-        """Open the window if need be, and wait until the frame is due. Does nothing once it is closed."""
-        if self.closed:
-            return
-        if self._window is None:
-            pygame.display.init()
-            height, width = frame.shape[:2]
-            self._window = pygame.Window(self._title, (width, height))
-        self._window.get_surface().blit(pygame.surfarray.make_surface(frame.swapaxes(0, 1)), (0, 0))
-        self._window.flip()
-        self._clock.tick(self._frames_per_second)
-        if any(event.type in (pygame.QUIT, pygame.WINDOWCLOSE) for event in pygame.event.get()):
-            self.close()
-
-    def close(self) -> None:
-        """Take the window off the screen."""
-        if self._window is not None:
-            self._window.destroy()
-        self._window = None
-        self.closed = True
+from decisiongym.viz.colours import ADVERSARY as RED, AGENT as BLUE, FAINT, GOAL as GREEN, MUTED, PARTNER as ORANGE, WHITE as PAPER, blend  # noqa  # fmt: skip

@@ -3,17 +3,17 @@
 import io
 import itertools
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from decisiongym.core.errors import InputError
-from decisiongym.core.io.files import check_writable, replacing, write_file
+from decisiongym.core.io.files import replacing
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.limits import check_memory
 
 _GIF_COLOURS = 128
+_MOST_MP4_SIDE = 16_384
 _SHORTEST_GIF_FRAME_MS = 20  # Browsers slow down anything shorter.
 
 
@@ -24,21 +24,6 @@ class Frame(NamedTuple):
     """RGB bytes, as (height, width, 3)."""
     seconds: float
     """How long it is shown for."""
-
-
-def check_video_path(path: FilePath) -> None:
-    """Raise an ``InputError`` unless ``write_video`` could write to this path."""
-    if Path(path).suffix.lower() not in (".gif", ".mp4"):
-        raise InputError(f"{path}: a rollout's name must end in .gif or .mp4")
-    check_writable(path)
-
-
-def write_video(frames: Iterable[Frame], path: FilePath, frames_per_second: float) -> None:
-    """Write a GIF if that is the path's extension, and otherwise an MP4."""
-    if Path(path).suffix.lower() == ".gif":
-        write_file(path, gif_bytes(frames))
-    else:
-        _write_mp4(frames, path, frames_per_second)
 
 
 def gif_bytes(frames: Iterable[Frame]) -> bytes:
@@ -58,7 +43,7 @@ def gif_bytes(frames: Iterable[Frame]) -> bytes:
 
 def show_video(frames: Iterable[Frame], title: str, frames_per_second: float) -> None:
     """Play the frames in a window, until they end or the window is closed."""
-    from decisiongym.viz.canvas import Window
+    from decisiongym.viz.window import Window
 
     window = Window(title, frames_per_second)
     try:
@@ -70,12 +55,15 @@ def show_video(frames: Iterable[Frame], title: str, frames_per_second: float) ->
         window.close()
 
 
-def _write_mp4(frames: Iterable[Frame], path: FilePath, frames_per_second: float) -> None:
+def write_mp4(frames: Iterable[Frame], path: FilePath, frames_per_second: float) -> None:
+    """Write the frames as an MP4. An odd side gets one more white line of pixels, since the format needs even ones."""
     import imageio_ffmpeg
 
-    pictures = _at_steady_rate(frames, frames_per_second)
+    pictures = map(_with_even_sides, _at_steady_rate(frames, frames_per_second))
     first = next(pictures)
     height, width = first.shape[:2]
+    if max(width, height) > _MOST_MP4_SIDE:
+        raise InputError(f"too large: an MP4 has at most {_MOST_MP4_SIDE:,} pixels a side, not {width:,} × {height:,}")
     with replacing(path) as partial:
         writer = imageio_ffmpeg.write_frames(
             str(partial), (width, height), fps=frames_per_second, macro_block_size=2, quality=8
@@ -86,6 +74,11 @@ def _write_mp4(frames: Iterable[Frame], path: FilePath, frames_per_second: float
                 writer.send(pixels)
         finally:
             writer.close()
+
+
+def _with_even_sides(pixels: np.ndarray) -> np.ndarray:
+    height, width = pixels.shape[:2]
+    return np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), constant_values=255)
 
 
 def _at_steady_rate(frames: Iterable[Frame], frames_per_second: float) -> Iterator[np.ndarray]:

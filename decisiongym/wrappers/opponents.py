@@ -7,6 +7,7 @@ import numpy as np
 
 from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import compiled
+from decisiongym.core.lanes import Stream, stored
 from decisiongym.core.options import Natural, option
 from decisiongym.core.partner import Partner, parse_opponents, pool_of, random_pools
 from decisiongym.core.simulator import Simulator
@@ -51,14 +52,19 @@ def opponent_pool(task: Task, given: object = None) -> list[Partner]:
     return pool_of(pools, task.options.split, random_pools)
 
 
+class OpponentDraws(Stream):
+    """A lane's random stream for its opponents."""
+
+    member: int = stored(np.int64)
+    """The present opponent's place in the pool."""
+
+
 @compiled
-def _draw_opponents(
-    began: np.ndarray, draws: np.ndarray, pool_size: int, opponent: np.ndarray, keys: np.ndarray
-) -> None:
+def _draw_opponents(began: np.ndarray, draws: np.ndarray, pool_size: int, keys: np.ndarray) -> None:
     """In each lane that has begun, draw a member of the pool, and a key for each seat's memory."""
     for lane in range(len(began)):
         if began[lane]:
-            opponent[lane] = below(draws[lane], pool_size)
+            draws[lane].member = below(draws[lane], pool_size)
             for seat in range(keys.shape[1]):
                 keys[lane, seat] = np.uint64(uniform(draws[lane]) * 2.0**53)
 
@@ -68,21 +74,25 @@ class Opponents(PoolWrapper):
 
     Settings = OpponentSettings
     role = "opponent"
+    Draws = OpponentDraws
 
     def __init__(self, inner: Simulator, settings: OpponentSettings) -> None:
         task = inner.task
-        self._seats = opposed_seats(task, settings.seat)
-        if not self._seats:
+        self.seats = opposed_seats(task, settings.seat)
+        if not self.seats:
             raise InputError(f"{task.name} has no seat for an opponent")
-        super().__init__(inner, opponent_pool(task, settings.opponents), self._seats)
-        other_seats = [seat for seat in range(task.seats) if seat not in self._seats]
-        self.seating.order[:] = other_seats + self._seats
-        self.seating.controlled[:, self._seats] = False
+        super().__init__(inner, opponent_pool(task, settings.opponents), self.seats)
+        other_seats = [seat for seat in range(task.seats) if seat not in self.seats]
+        self.seating.order[:] = other_seats + self.seats
+        self.seating.controlled[:, self.seats] = False
         self._held = np.zeros(self.controlled.shape, bool)
-        self._held[:, self._seats] = True
+        self._held[:, self.seats] = True
 
     def draw_seats(self, began: np.ndarray) -> SeatDraw:
-        opponent = np.zeros(self.lanes, np.int64)
         keys = np.zeros(self.controlled.shape, np.uint64)
-        _draw_opponents(began, self.draws, len(self.members), opponent, keys)
-        return SeatDraw(began, opponent, self._held, keys)
+        _draw_opponents(began, self.draws, len(self.members), keys)
+        return SeatDraw(began, self.draws["member"].copy(), self._held, keys)
+
+    def label_in(self, lane: int) -> str:
+        """Return the label of the opponent that plays in a lane."""
+        return self.labels[self.draws["member"][lane]]

@@ -7,11 +7,15 @@ import numpy as np
 
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.lanes import UNSTARTED
-from decisiongym.core.simulator import RESET, SKIP, Buffers, Seeds, Simulator, Snapshot, Wrapper
+from decisiongym.core.simulator import RESET, SKIP, Buffers, Seeds, Simulator, Snapshot, Wrapper, wrappers_of
 from decisiongym.core.task import View
+from decisiongym.viz.look import DASHBOARD, Cast, Look
+from decisiongym.wrappers.opponents import Opponents
+from decisiongym.wrappers.partners import partners_in
 
 if TYPE_CHECKING:
-    from decisiongym.viz.canvas import Window
+    from decisiongym.viz.film import Shot
+    from decisiongym.viz.window import Window
 
 RENDER_MODES = ["rgb_array", "human"]
 
@@ -19,12 +23,13 @@ RENDER_MODES = ["rgb_array", "human"]
 class Rendered(Wrapper):
     """Keeps each lane's states since its reset, so that a view can draw paths and beliefs at any time."""
 
-    def __init__(self, inner: Simulator, mode: str) -> None:
+    def __init__(self, inner: Simulator, mode: str, look: Look = DASHBOARD) -> None:
         if mode not in RENDER_MODES:
             raise InputError(unknown_name("render mode", mode, RENDER_MODES))
         super().__init__(inner)
         inner.will_be_drawn()
         self.mode = mode
+        self.look = look
         self._trails: list[list[Any]] = [[] for _ in range(self.lanes)]
         """By lane, what a view draws of each step since its reset."""
         self._view: View | None = None
@@ -43,15 +48,34 @@ class Rendered(Wrapper):
 
     def frame(self, lane: int = 0) -> np.ndarray:
         """Return a picture of one lane."""
-        if not self._trails[lane]:
+        return self.shot(lane).picture(self.look).pixels()
+
+    def shot(self, lane: int = 0) -> "Shot":
+        """Return the present moment of one lane, which can be drawn at any later time."""
+        from decisiongym.viz.film import Shot
+
+        trail = self._trails[lane]
+        if not trail:
             raise InputError("there is nothing to render yet: call reset() first")
         if self._view is None:
             self._view = self.task.view()
-        return self._view.draw(self._trails[lane])
+        return Shot(self._view, trail, len(trail) - 1, self._cast(lane))
+
+    def _cast(self, lane: int) -> Cast:
+        cast = Cast()
+        for wrapper in wrappers_of(self.inner):
+            if isinstance(wrapper, Opponents):
+                cast = cast._replace(opponent_seats=tuple(wrapper.seats), opponent=wrapper.label_in(lane))
+        partners = partners_in(self.inner)
+        if partners is not None:
+            seats = np.flatnonzero(~partners.controlled[lane, : partners.task.team_size])
+            label = partners.labels[partners.seating.partner[lane]]
+            cast = cast._replace(partner_seats=tuple(seats.tolist()), partner=label)
+        return cast
 
     def show(self) -> None:
         """Put the first lane in the window."""
-        from decisiongym.viz.canvas import Window
+        from decisiongym.viz.window import Window
 
         if self._window is None:
             self._window = Window(self.task.name, self.task.frames_per_second)

@@ -87,10 +87,17 @@ def task_and_wrap(env_id: str | Task, wrap: Wrap, options: Mapping[str, Any]) ->
 
 def has_option(env_id: str | Task, name: str) -> bool:
     """Return whether the task takes a keyword of this name itself."""
-    kind = lookup.task_class(env_id) if isinstance(env_id, str) else type(lookup.make_task(env_id))
-    if path_of(kind) in registry.external_tasks.values():
-        return True  # Another library's environment takes any keyword.
-    return any(field.name == name for field in dataclasses.fields(kind.Options))
+    # Another library's environment takes any keyword.
+    return path_of(_task_class(env_id)) in registry.external_tasks.values() or declares_option(env_id, name)
+
+
+def declares_option(env_id: str | Task, name: str) -> bool:
+    """Return whether the task's ``Options`` have a field of this name."""
+    return any(field.name == name for field in dataclasses.fields(_task_class(env_id).Options))
+
+
+def _task_class(env_id: str | Task) -> type[Task]:
+    return lookup.task_class(env_id) if isinstance(env_id, str) else type(lookup.make_task(env_id))
 
 
 def _with_partner_settings(task: Task, settings: PartnerOptions) -> TeamTask:

@@ -14,7 +14,7 @@ from decisiongym.core.team import TeamTask
 from decisiongym.envs.kitchen.codes import EAST, INTERACT, NORTH, STAY, WEST
 from decisiongym.experiments import play as playing
 from decisiongym.experiments.play_window import PlayWindow
-from decisiongym.viz.canvas import pygame
+from decisiongym.viz.window import pygame
 
 KITCHEN = "decisiongym/Kitchen-v0"
 

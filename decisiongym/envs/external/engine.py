@@ -2,8 +2,9 @@
 
 import copy
 import math
+import zlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -59,7 +60,7 @@ class GymnasiumEngine(Simulator):
         """By lane, the seed of its next reset."""
 
     def scenes(self) -> Sequence[Any]:
-        return [{"frame": self._envs[lane].render() if lane in self._envs else None} for lane in range(self.lanes)]
+        return [_pack(self._envs[lane].render()) if lane in self._envs else None for lane in range(self.lanes)]
 
     def will_be_drawn(self) -> None:
         self._env_arguments = {"render_mode": "rgb_array"}
@@ -150,9 +151,22 @@ class GymnasiumEngine(Simulator):
                 self._seeds[lane] = int(key >> _KEY_BITS_DROPPED)
 
 
+class _PackedFrame(NamedTuple):
+    """A frame that is compressed, since a rollout keeps all of them."""
+
+    shape: tuple[int, ...]
+    content: bytes
+
+
+def _pack(frame: Any) -> _PackedFrame:
+    pixels = np.asarray(frame, np.uint8)
+    return _PackedFrame(pixels.shape, zlib.compress(pixels.tobytes(), level=1))
+
+
 class FrameView:
     """Shows what the environment itself drew."""
 
     def draw(self, trail: Sequence[Any]) -> np.ndarray:
         """The latest frame."""
-        return np.asarray(trail[-1]["frame"], np.uint8)
+        shape, content = trail[-1]
+        return np.frombuffer(zlib.decompress(content), np.uint8).reshape(shape).copy()

@@ -11,11 +11,20 @@ from decisiongym.core.options import Count, checked
 from decisiongym.core.simulator import Buffers, Seeds, Simulator, Snapshot
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
+from decisiongym.viz.look import DASHBOARD, Look, checked_look
 from decisiongym.wrappers.adapters.seat_rows import SeatRows
 from decisiongym.wrappers.adapters.specs import spec_for
 from decisiongym.wrappers.adapters.time_limit import TimeLimit
 from decisiongym.wrappers.rendering import RENDER_MODES, Rendered
-from decisiongym.wrappers.stack import Wrap, has_opponents, has_option, make_simulator, task_and_wrap, with_opponents
+from decisiongym.wrappers.stack import (
+    Wrap,
+    declares_option,
+    has_opponents,
+    has_option,
+    make_simulator,
+    task_and_wrap,
+    with_opponents,
+)
 
 _NO_TIME_LIMIT = -1  # As in ``gymnasium.make``.
 
@@ -34,14 +43,14 @@ class Adapter:
     single_spec: EnvSpec
     """What Gymnasium makes one game of it from. ``attach_rows`` sets it."""
 
-    def attach(self, task: Task, lanes: int, wrap: Wrap, render_mode: str | None, threads: int = 1) -> None:
+    def attach(self, task: Task, lanes: int, wrap: Wrap, render_mode: str | None, look: Look, threads: int = 1) -> None:
         """Build the simulator."""
         self.simulator = make_simulator(task, lanes, wrap=wrap, threads=threads)
         self.task = self.simulator.task
         self.wrap = wrap
         self.render_mode = render_mode
         if render_mode is not None:
-            self.rendered = Rendered(self.simulator, render_mode)
+            self.rendered = Rendered(self.simulator, render_mode, look)
             self.simulator = self.rendered
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.task.frames_per_second}
         if self.task.reward_space is not None:
@@ -60,6 +69,7 @@ class Adapter:
         threads = options.pop("threads", 1)
         most_steps = _pop_time_limit(env_id, options)
         given = {"task": env_id, "render_mode": render_mode, **({"wrap": wrap} if wrap else {}), **options}
+        look = pop_look(env_id, options)
         task, wrap = task_and_wrap(env_id, wrap, options)
         if isinstance(task, TeamTask):
             task = fixed_seating(task if all_seats else task.with_partners())
@@ -69,8 +79,8 @@ class Adapter:
         rows = _rows_per_game(task, wrap)
         if rows > 1 and not all_seats:
             raise InputError(f'this gives you one seat, not {rows}: use parallel_env, or a vector with seats="all"')
-        self.attach(task, lanes, wrap, render_mode, threads)
-        self.single_spec = spec_for(given, self.task, wrap, most_steps)
+        self.attach(task, lanes, wrap, render_mode, look, threads)
+        self.single_spec = spec_for(given, self.task, wrap, look, most_steps)
         if most_steps is not None:
             self.simulator = TimeLimit(self.simulator, most_steps)
         if task.seats > 1:
@@ -121,6 +131,18 @@ class Adapter:
 def info_of(after: Buffers, row: int) -> dict[str, Any]:
     """Return the ``info`` of one row, as a single environment gives it."""
     return {name: values.item(row) if values.ndim == 1 else values[row].copy() for name, values in after.info.items()}
+
+
+def pop_look(env_id: str | Task, options: dict[str, Any]) -> Look:
+    """Take ``render_style`` and ``render_size`` out of the options, unless the task has options of those names."""
+    given = {
+        name: options.pop(name)
+        for name in ("render_style", "render_size")
+        if name in options and not declares_option(env_id, name)
+    }
+    if not given:
+        return DASHBOARD
+    return checked_look(given.get("render_style", DASHBOARD.style), given.get("render_size"), "render_")
 
 
 def _pop_time_limit(env_id: str | Task, options: dict[str, Any]) -> int | None:

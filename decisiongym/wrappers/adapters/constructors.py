@@ -27,7 +27,8 @@ def make(env_id: str | Task, *, wrap: Wrap = (), render_mode: str | None = None,
         wrap: Wrappers, innermost first: names, or tables with a ``name`` and settings.
         render_mode: ``"rgb_array"``, ``"human"`` or None.
         **options: The task's options. Any task with opposed seats also takes ``opponents`` and ``seat``.
-            ``max_episode_steps`` truncates an episode early, as in ``gymnasium.make``.
+            ``max_episode_steps`` truncates an episode early, as in ``gymnasium.make``. ``render_style`` is
+            ``"dashboard"`` or ``"scene"``, and ``render_size`` a frame's width and height, each from 16 to 8,192.
 
     Returns:
         The environment. Its ``task`` is the task, and it has ``snapshot``, ``restore`` and ``action_masks``.

@@ -18,7 +18,7 @@ from decisiongym.core.spaces import bounds, export, is_action_type, shape_of
 from decisiongym.core.streams import check_seed
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamTask
-from decisiongym.wrappers.adapters.base import Adapter, fixed_seating
+from decisiongym.wrappers.adapters.base import Adapter, fixed_seating, pop_look
 from decisiongym.wrappers.rendering import RENDER_MODES
 from decisiongym.wrappers.stack import Wrap, has_opponents, task_and_wrap
 
@@ -41,10 +41,11 @@ class TaskParallelEnv(Adapter, ParallelEnv):
         max_cycles: int | None = None,
         **options: Any,
     ) -> None:
+        look = pop_look(task, options)
         task, wrap = task_and_wrap(task, wrap, options)
         if isinstance(task, TeamTask):
             task = fixed_seating(task)
-        self.attach(task, 1, wrap, render_mode)
+        self.attach(task, 1, wrap, render_mode, look)
         self.metadata |= {"name": task.name, "is_parallelizable": True}
         self.max_cycles = checked(Count | None, max_cycles, "max_cycles") or task.horizon
         if self.max_cycles > task.horizon:

@@ -13,6 +13,7 @@ from decisiongym.core import lookup, records, registry
 from decisiongym.core.errors import InputError
 from decisiongym.core.io.text import locate
 from decisiongym.core.task import Task
+from decisiongym.viz.look import DASHBOARD, Look
 from decisiongym.wrappers.stack import Wrap
 
 _ENTRY_POINT = f"{__package__}.gym_env:TaskEnv"
@@ -40,13 +41,14 @@ class TaskSpec(EnvSpec):
         return EnvSpec.to_json(dataclasses.replace(self, kwargs=kwargs))
 
 
-def spec_for(given: Mapping[str, Any], task: Task, wrap: Wrap, most_steps: int | None) -> EnvSpec:
+def spec_for(given: Mapping[str, Any], task: Task, wrap: Wrap, look: Look, most_steps: int | None) -> EnvSpec:
     """Return the spec of a single environment.
 
     Args:
         given: The arguments that it was made with, its id or task as ``task`` among them.
         task: The task that it plays.
         wrap: Its wrappers.
+        look: The style and size of its frames.
         most_steps: Its ``max_episode_steps``.
     """
     sources = [given.get(name) for name in task.loaded]
@@ -57,6 +59,8 @@ def spec_for(given: Mapping[str, Any], task: Task, wrap: Wrap, most_steps: int |
     else:
         kind = TaskSpec
         kwargs = {"task": task, "wrap": wrap, "render_mode": given["render_mode"]}
+        if look != DASHBOARD:
+            kwargs |= {"render_style": look.style, "render_size": look.size}
     return kind(
         task.name if task.name in registry.environments else type(task).__name__,
         entry_point=_ENTRY_POINT,
