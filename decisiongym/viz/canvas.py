@@ -38,11 +38,12 @@ class _Shape(NamedTuple):
     fill: Colour | None
     stroke: Colour
     stroke_width: float
+    round_ends: bool
 
     def paint(self, renderer: RendererBase) -> None:
         context = renderer.new_gc()
         context.set_snap(False)
-        context.set_capstyle("round")
+        context.set_capstyle("round" if self.round_ends else "butt")
         context.set_clip_rectangle(self.clip)
         context.set_linewidth(self.stroke_width)
         context.set_foreground(_rgba(self.stroke))
@@ -145,10 +146,10 @@ class Canvas:
         """Draw a path of SVG's commands M, L, Q, C and Z, which is filled unless ``outline`` gives a line width."""
         self._add(outlines.parse_path(commands), colour, outline, rim, self._matrix)
 
-    def line(self, points: Points, colour: Colour, width: float = 1) -> None:
+    def line(self, points: Points, colour: Colour, width: float = 1, round_ends: bool = True) -> None:
         """Draw an open line through the points."""
         if len(points) > 1:
-            self._add(Path(np.array(points, float)), colour, width, 0, self._matrix)
+            self._add(Path(np.array(points, float)), colour, width, 0, self._matrix, round_ends)
 
     def segments(self, ends: Sequence[Points] | np.ndarray, colour: Colour, width: float = 1) -> None:
         """Draw many straight lines at once, each given by its two ends."""
@@ -210,19 +211,10 @@ class Canvas:
         points = Affine2D(self._matrix).transform(np.array([corner, opposite], float))
         return Bbox(np.sort(points, axis=0))
 
-    def _add(self, path: Path, colour: Colour, outline: float, rim: float, matrix: np.ndarray) -> None:
+    def _add(
+        self, path: Path, colour: Colour, outline: float, rim: float, matrix: np.ndarray, round_ends: bool = True
+    ) -> None:
         fill = None if outline else colour
         stroke = darker(colour, _RIM_DARKNESS) if rim else colour
-        self._page.marks.append(_Shape(path, matrix, self._clip, fill, stroke, (outline or rim) * self.pixels_per_unit))
-
-    def header(self, left: str, right: str, progress: float) -> None:
-        """The strip at the top of every view."""
-        self.text(left, (20, 26), 17, bold=True)
-        self.text(right, (620, 26), 17, anchor="midright", bold=progress >= 1, width=290)
-        self.box((20, 48), (600, 5), FAINT, radius=2)
-        self.box((20, 48), (600 * progress, 5), BLUE, radius=2)
-
-    width = 640
-
-
-from decisiongym.viz.colours import ADVERSARY as RED, AGENT as BLUE, FAINT, GOAL as GREEN, MUTED, PARTNER as ORANGE, WHITE as PAPER, blend  # noqa  # fmt: skip
+        stroke_width = (outline or rim) * self.pixels_per_unit
+        self._page.marks.append(_Shape(path, matrix, self._clip, fill, stroke, stroke_width, round_ends))

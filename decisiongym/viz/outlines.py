@@ -16,7 +16,7 @@ _MIDDLE_OF_LINE = 0.36  # Above the baseline, as a share of the font's size.
 _MOST_SHORTENED_CHARACTERS = 200
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def parse_path(commands: str) -> Path:
     """Return the path that SVG's absolute commands M, L, Q, C and Z describe."""
     vertices: list[np.ndarray] = []

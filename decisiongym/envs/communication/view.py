@@ -1,17 +1,19 @@
 """What the views of both tasks share."""
 
-import numpy as np
-
 from decisiongym.envs.communication.protocol import LISTEN
-from decisiongym.viz.canvas import BLUE, MUTED, PAPER, RED, Canvas, blend
+from decisiongym.viz.views import SceneView, Trail
 
-ARC_COLOUR = blend(PAPER, BLUE, 0.6)
 ARC_POINTS = 40
 
 
-def draw_cost(canvas: Canvas, lane: np.void, budget: float) -> None:
-    """Write at the foot of the frame what comes next, and the episode's mean cost so far beside the budget."""
-    canvas.text("Next: choose ranges" if lane["phase"] == LISTEN else "Next: act", (20, 382), 13, MUTED)
-    cost = lane["total_cost"] / max(lane["decisions"], 1)
-    colour = RED if round(cost, 2) > budget else MUTED
-    canvas.text(f"mean cost {cost:.2f}, budget {budget:g}", (canvas.width - 20, 382), 13, colour, "midright")
+class CommunicationView(SceneView):
+    """A view whose dashboard says at its foot what comes next, and the mean cost so far beside the budget."""
+
+    def __init__(self, budget: float) -> None:
+        self._budget = budget
+
+    def footer(self, trail: Trail) -> str:
+        lane = trail[-1]
+        phase = "choose ranges" if lane["phase"] == LISTEN else "act"
+        cost = lane["total_cost"] / max(lane["decisions"], 1)
+        return f"Next: {phase}      mean cost {cost:.2f}, budget {self._budget:g}"

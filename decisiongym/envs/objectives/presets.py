@@ -44,6 +44,8 @@ class Board(NamedTuple):
     walls: Sequence[Cell] = ()
     links: Sequence[tuple[int, int]] = ()
     """Pairs of states that a line joins."""
+    is_sea: bool = False
+    """Whether it is drawn as water, with a submarine and a treasure at each label."""
 
 
 class Preset(NamedTuple):
@@ -100,7 +102,7 @@ def _deep_sea(values: Sequence[float]) -> Preset:
         objectives=("treasure", "time"),
     )
     labels = {cell: f"{value:g}" for cell, value in treasures.items()}
-    return Preset(model, 0.99, 100, Board(cells, labels, rocks))
+    return Preset(model, 0.99, 100, Board(cells, labels, rocks, is_sea=True))
 
 
 class _Gatherer(NamedTuple):

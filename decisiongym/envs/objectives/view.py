@@ -1,101 +1,127 @@
 """The views: the path on the model's board, beside a row for each objective."""
 
 import math
-from collections.abc import Sequence
+from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
 from decisiongym.core.lanes import RUNNING
+from decisiongym.envs.objectives import figures
 from decisiongym.envs.objectives.model import Model
 from decisiongym.envs.objectives.presets import Board
-from decisiongym.viz.canvas import BLUE, FAINT, INK, MUTED, ORANGE, WHITE, Canvas, Point, blend
+from decisiongym.viz.canvas import Canvas, Point
+from decisiongym.viz.colours import AGENT, FLOOR, GOAL, MUTED, WOOD, darker
+from decisiongym.viz.figures import Person, draw_chequers, draw_track
+from decisiongym.viz.look import Cast
+from decisiongym.viz.views import PANEL_WIDTH, Header, SceneView, Trail, draw_bar
 
 _MOST_DRAWN_STATES = 900
 _MOST_NUMBERED_STATES = 100
 _PATH_STEPS = 100
+_TREE_ROW_HEIGHT = 7  # In the widths of a leaf.
+_TREE_MARGIN = 2
 
-# In pixels.
-_BOARD_CORNER = (20, 66)
-_BOARD_SIZE = 320
-_TABLE_LEFT = 362
-_TABLE_TOP = 82
-_TABLE_HEIGHT = 288
-_BAR_LEFT = 445
-_BAR_WIDTH = 80
-_TABLE_RIGHT = 620
+# The panel's table.
+_TABLE_HEIGHT = 278
+_BAR_LEFT = 68
+_BAR_WIDTH = 56
 _MOST_ROW_HEIGHT = 36
 
 
-class BoardView:
-    """What both views draw. A user's model has its states in rows, in the order of their indices."""
+class Table(NamedTuple):
+    """What the dashboard says of the objectives."""
+
+    summary: str
+    headings: tuple[str, str]
+    shares: np.ndarray
+    """For each objective, a number that is drawn as a bar."""
+    values: np.ndarray
+
+
+class BoardView(SceneView):
+    """What both views draw. The unit is a cell. A user's model has its states in rows, in the order of their indices."""
 
     def __init__(self, model: Model, board: Board, horizon: int) -> None:
         self._model = model
         self._horizon = horizon
         self._board = board if board.places else _board_by_index(model.state_count)
+        self._is_numbered = not board.places
         rows, columns = np.max([(0, 0), *self._board.places], axis=0) + 1
-        self._cell_width = _BOARD_SIZE / columns
-        self._cell_height = _BOARD_SIZE / rows
+        self.size = (columns + 2 * _TREE_MARGIN, rows * _TREE_ROW_HEIGHT) if board.links else (columns, rows)
 
-    def frame_with_board(self, trail: Sequence[np.void], summary: str) -> Canvas:
-        """Begin a frame with the header, the board and the path."""
+    @abstractmethod
+    def table(self, trail: Trail) -> Table:
+        """Return the figures of the episode so far."""
+
+    def header(self, trail: Trail) -> Header:
         lane = trail[-1]
-        canvas = Canvas(640, 400)
         progress = lane["steps"] / self._horizon if lane["status"] == RUNNING else 1
-        canvas.header(f"Step {lane['steps']}", summary, progress)
-        if not self._board.places:
-            middle = (_BOARD_CORNER[0] + _BOARD_SIZE / 2, _BOARD_CORNER[1] + _BOARD_SIZE / 2)
-            canvas.text(f"State {lane['state']:,} of {self._model.state_count:,}", middle, 17, anchor="center")
-            return canvas
+        return Header(f"Step {lane['steps']}", self.table(trail).summary, progress)
 
-        places = self._board.places
-        for first, second in self._board.links:
-            canvas.line([self._centre(places[first]), self._centre(places[second])], blend(FAINT, MUTED, 0.3))
-        self._draw_tiles(canvas)
-        path = [self._centre(places[past["state"]]) for past in trail[-_PATH_STEPS:]]
-        canvas.line(path, BLUE, 2.5)
-        radius = np.clip(self._cell_width / 4, 5, 11)
-        canvas.disc(path[0], radius / 2, BLUE)
-        canvas.disc(path[-1], radius + 1.5, WHITE)
-        canvas.disc(path[-1], radius, BLUE)
-        self._draw_labels(canvas)
-        return canvas
+    def draw_scene(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
+        board = self._board
+        if not board.places:
+            words = f"State {trail[-1]['state']:,} of {self._model.state_count:,}"
+            canvas.text(words, (0.5, 0.5), 0.06, anchor="center")
+            return
+        path = [self._centre(board.places[past["state"]]) for past in trail[-_PATH_STEPS:]]
+        if board.links:
+            self._draw_tree(canvas, path)
+        elif board.is_sea:
+            self._draw_sea(canvas, path)
+        else:
+            self._draw_grid(canvas, path)
 
     def _centre(self, place: tuple[float, float]) -> Point:
         row, column = place
-        return _BOARD_CORNER[0] + (column + 0.5) * self._cell_width, _BOARD_CORNER[1] + (row + 0.5) * self._cell_height
+        if self._board.links:
+            return column + 0.5 + _TREE_MARGIN, (row + 0.6) * _TREE_ROW_HEIGHT
+        return column + 0.5, row + 0.5
 
-    def _draw_tiles(self, canvas: Canvas) -> None:
-        size = min(self._cell_width, self._cell_height) - 2
-        colours = dict.fromkeys(self._board.places, blend(FAINT, MUTED, 0.6) if self._board.links else FAINT)
-        colours.update(dict.fromkeys(self._board.walls, MUTED))
-        if len(self._board.labels) < len(colours):
-            colours.update(dict.fromkeys(self._board.labels, blend(WHITE, ORANGE, 0.45)))
-        for place, colour in colours.items():
-            x, y = self._centre(place)
-            canvas.box((x - size / 2, y - size / 2), (size, size), colour, radius=size / 10)
+    def _draw_tree(self, canvas: Canvas, path: list[Point]) -> None:
+        points = np.array([self._centre(place) for place in self._board.places])
+        links = np.array(self._board.links)
+        canvas.box((0, 0), self.size, FLOOR)
+        canvas.segments(points[links], darker(WOOD, 0.2), 0.22)
+        for leaf in np.setdiff1d(links[:, 1], links[:, 0]):
+            canvas.disc(points[leaf], 0.42, GOAL)
+        canvas.line(path, AGENT, 0.5)
+        Person(canvas.at(path[-1], 6).at((0, -0.4)), AGENT).draw()
 
-    def _draw_labels(self, canvas: Canvas) -> None:
-        """Labels stand at the top of their cells, clear of the path."""
-        size = 12 if self._cell_width > 40 else 9
+    def _draw_sea(self, canvas: Canvas, path: list[Point]) -> None:
+        figures.draw_sea(canvas, self.size, self._board.walls)
         for cell, label in self._board.labels.items():
-            x, y = self._centre(cell)
-            at = (x, y - self._cell_height / 2 + size * 0.8)
-            canvas.text(label, at, size, INK, "center", width=self._cell_width)
+            figures.draw_treasure(canvas.at(self._centre(cell)), label)
+        draw_track(canvas, path, AGENT, 0.12, faintest=0.3)
+        figures.draw_submarine(canvas.at(path[-1], 1.15))
 
-    def draw_table(self, canvas: Canvas, headings: tuple[str, str], shares: np.ndarray, values: np.ndarray) -> None:
-        """For each objective, its name, a bar with its number, and another number."""
-        canvas.text(headings[0], (_BAR_LEFT, _TABLE_TOP), 13, MUTED)
-        canvas.text(headings[1], (_TABLE_RIGHT, _TABLE_TOP), 13, MUTED, "midright")
+    def _draw_grid(self, canvas: Canvas, path: list[Point]) -> None:
+        columns, rows = self.size
+        draw_chequers(canvas, int(columns), int(rows), FLOOR)
+        canvas.box((0, 0), self.size, darker(FLOOR, 0.25), outline=0.008 * columns)
+        for cell, label in self._board.labels.items():
+            tile = canvas.at(self._centre(cell))
+            if self._is_numbered:
+                tile.text(label, (-0.44, -0.36), 0.2, MUTED)
+            else:
+                figures.draw_landmark(tile, label)
+        draw_track(canvas, path, AGENT, 0.07, faintest=0.2)
+        Person(canvas.at(path[-1], 0.9).at((0, -0.05)), AGENT).draw()
+
+    def draw_panel(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
+        """For each objective, write its name, a bar with its number, and another number."""
+        _, headings, shares, values = self.table(trail)
+        canvas.text(headings[0], (_BAR_LEFT, 12), 13, MUTED)
+        canvas.text(headings[1], (PANEL_WIDTH, 12), 13, MUTED, "midright")
         row_height = min(_TABLE_HEIGHT / len(shares), _MOST_ROW_HEIGHT)
         longest = max(np.abs(shares).max(), 1)
         for index, name in enumerate(self._model.objectives):
-            y = _TABLE_TOP + (index + 1) * row_height
-            canvas.text(name, (_TABLE_LEFT, y), 12, width=_BAR_LEFT - _TABLE_LEFT - 4)
-            canvas.box((_BAR_LEFT, y - 6), (_BAR_WIDTH, 12), FAINT, radius=2)
-            canvas.box((_BAR_LEFT, y - 6), (_BAR_WIDTH * abs(shares[index]) / longest, 12), BLUE, radius=2)
+            y = 12 + (index + 1) * row_height
+            canvas.text(name, (0, y), 12, width=_BAR_LEFT - 4)
+            draw_bar(canvas, (_BAR_LEFT, y - 6), (_BAR_WIDTH, 12), abs(shares[index]) / longest, AGENT)
             canvas.text(f"{shares[index]:.2f}", (_BAR_LEFT + _BAR_WIDTH + 5, y), 11, MUTED)
-            canvas.text(f"{values[index]:.2f}", (_TABLE_RIGHT, y), 13, anchor="midright")
+            canvas.text(f"{values[index]:.2f}", (PANEL_WIDTH, y), 13, anchor="midright")
 
 
 class UtilityView(BoardView):
@@ -105,27 +131,21 @@ class UtilityView(BoardView):
         super().__init__(model, board, horizon)
         self._discount = discount
 
-    def draw(self, trail: Sequence[np.void]) -> np.ndarray:
-        """Return the frame of the last state."""
+    def table(self, trail: Trail) -> Table:
         weights = trail[-1]["weights"]
         returns = np.zeros(len(weights))
         for lane in trail[1:]:
             returns += self._discount ** (lane["steps"] - 1) * lane["vector_reward"]
-        canvas = self.frame_with_board(trail, f"utility {weights @ returns:.2f}")
-        self.draw_table(canvas, ("weight", "return"), weights, returns)
-        return canvas.pixels()
+        return Table(f"utility {weights @ returns:.2f}", ("weight", "return"), weights, returns)
 
 
 class ContestView(BoardView):
     """Shows each feature's mean so far, and what a unit of it gains over the rival."""
 
-    def draw(self, trail: Sequence[np.void]) -> np.ndarray:
-        """Return the frame of the last state."""
+    def table(self, trail: Trail) -> Table:
         margins = trail[-1]["weights"]
         means = np.sum([lane["vector_reward"] for lane in trail], axis=0) / max(trail[-1]["steps"], 1)
-        canvas = self.frame_with_board(trail, f"margin over the rival {margins @ means:.2f}")
-        self.draw_table(canvas, ("mean", "margin"), means, margins)
-        return canvas.pixels()
+        return Table(f"margin over the rival {margins @ means:.2f}", ("mean", "margin"), means, margins)
 
 
 def _board_by_index(states: int) -> Board:

@@ -1,18 +1,19 @@
 """The path on the graph."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from decisiongym.core.lanes import RUNNING
 from decisiongym.envs.stage_graph.graph import StagedGraph
-from decisiongym.viz import canvas as drawing
 from decisiongym.viz.canvas import Canvas
+from decisiongym.viz.colours import ADVERSARY, AGENT, GOAL, INK, MUTED, WHITE, Colour, lighter, translucent
+from decisiongym.viz.figures import draw_flag
+from decisiongym.viz.look import Cast
+from decisiongym.viz.views import Header, SceneView, Trail
 
-# The area of the graph, in pixels.
-_LEFT = 20
-_TOP = 84
+# The area of the graph, under the stages' names.
+_TOP = 20
 _WIDTH = 600
 _HEIGHT = 282
 
@@ -26,17 +27,13 @@ _MOST_NODES_IN_TWO_COLUMNS = 14
 _LONGEST_NAME_IN_TITLE = 12
 _LEAST_MARKED_RADIUS = 9
 _LEAST_NAMED_RADIUS = 8
-_LEGEND = {
-    "start": drawing.INK,
-    "path": drawing.BLUE,
-    "goal": drawing.GREEN,
-    "illegal": drawing.RED,
-    "here": drawing.ORANGE,
-}
 
 
-class GraphView:
+class GraphView(SceneView):
     """Draws the stages side by side. Inside one, edges lead downwards."""
+
+    size = (_WIDTH, _TOP + _HEIGHT)
+    has_panel = False
 
     def __init__(self, graph: StagedGraph) -> None:
         self._graph = graph
@@ -47,29 +44,23 @@ class GraphView:
         columns = 2 if stage_sizes.max() <= _MOST_NODES_IN_TWO_COLUMNS else 3
         column_gap = min(0.42 * self._stage_width / (columns - 1), 44)
         zigzag = (ranks % columns - (columns - 1) / 2) * column_gap
-        self._x = _LEFT + (graph.stages + 0.5) * self._stage_width + zigzag
-        self._y = _TOP + (ranks + 0.8) / (stage_sizes[graph.stages] + 0.6) * _HEIGHT
+        x = (graph.stages + 0.5) * self._stage_width + zigzag
+        y = _TOP + (ranks + 0.8) / (stage_sizes[graph.stages] + 0.6) * _HEIGHT
+        self._points = np.column_stack([x, y])
         radius_that_fits = min(0.4 * columns * _HEIGHT / stage_sizes.max(), self._stage_width / 9)
         self._radius = float(np.clip(radius_that_fits, 1, 11))
 
-    def draw(self, trail: Sequence[np.void]) -> np.ndarray:
-        """Draw the last of a lane's states, with the path that led to it."""
-        canvas = Canvas(640, 400)
+    def draw_scene(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
         lane = trail[-1]
-        self._draw_header(canvas, lane)
         self._draw_stages(canvas, self._graph.stages[lane["goal"]])
         self._draw_graph(canvas, lane["current"])
         self._draw_walk(canvas, trail)
-        _draw_legend(canvas)
-        return canvas.pixels()
 
-    def _point(self, node: int) -> drawing.Point:
-        return self._x[node], self._y[node]
+    def footer(self, trail: Trail) -> str:
+        return "The path begins at the black node, and a ring marks where it is now"
 
-    def _draw_path(self, canvas: Canvas, nodes: Sequence[int], colour: drawing.Colour, width: float) -> None:
-        canvas.line([self._point(node) for node in nodes], colour, width)
-
-    def _draw_header(self, canvas: Canvas, lane: np.void) -> None:
+    def header(self, trail: Trail) -> Header:
+        lane = trail[-1]
         graph = self._graph
         start_name = graph.name(lane["start"])[:_LONGEST_NAME_IN_TITLE]
         goal_name = graph.name(lane["goal"])[:_LONGEST_NAME_IN_TITLE]
@@ -78,7 +69,7 @@ class GraphView:
             stages_crossed = graph.stages[lane["current"]] - graph.stages[lane["start"]]
             horizon = graph.stages[lane["goal"]] - graph.stages[lane["start"]]
             progress = min(stages_crossed / (horizon + 1), 0.95)
-        canvas.header(f"From {start_name} to {goal_name}", self._outcome(lane), progress)
+        return Header(f"From {start_name} to {goal_name}", self._outcome(lane), progress)
 
     def _outcome(self, lane: np.void) -> str:
         if lane["status"] == RUNNING:
@@ -93,47 +84,46 @@ class GraphView:
         count = self._graph.stage_count
         width = self._stage_width
         for stage in range(min(count, _MOST_STAGES)):
-            left = _LEFT + stage * width
-            tint = drawing.GREEN if stage == goal_stage else drawing.MUTED
-            canvas.box((left + 3, _TOP), (width - 6, _HEIGHT), drawing.blend(drawing.PAPER, tint, 0.06), radius=8)
+            left = stage * width
+            tint = GOAL if stage == goal_stage else MUTED
+            canvas.box((left + 3, _TOP), (width - 6, _HEIGHT), lighter(tint, 0.93), radius=8)
             if count <= _MOST_STAGES_NAMED:
-                canvas.text(f"stage {stage}", (left + width / 2, _TOP - 12), 12, drawing.MUTED, "center")
+                canvas.text(f"stage {stage}", (left + width / 2, _TOP - 11), 12, MUTED, "center")
 
     def _draw_graph(self, canvas: Canvas, current: int) -> None:
         """Draw the edges, with those that leave the current node in colour, and then the nodes."""
         graph = self._graph
-        for edge in graph.edges[:: math.ceil(len(graph.edges) / _MOST_EDGES)]:
-            self._draw_path(canvas, edge, drawing.blend(drawing.PAPER, drawing.MUTED, 0.24), 0.5)
+        edges = graph.edges[:: math.ceil(len(graph.edges) / _MOST_EDGES)]
+        canvas.segments(self._points[edges], translucent(MUTED, 0.22), 0.5)
         _, successors = graph.successors(np.array([current]))
-        for successor in successors[:_MOST_EDGES]:
-            self._draw_path(canvas, [current, successor], drawing.blend(drawing.PAPER, drawing.BLUE, 0.45), 1.2)
+        ways_on = [self._points[[current, successor]] for successor in successors[:_MOST_EDGES]]
+        canvas.segments(ways_on, translucent(AGENT, 0.45), 1.1)
         for node in range(0, graph.nodes, math.ceil(graph.nodes / _MOST_NODES)):
-            self._draw_node(canvas, node, drawing.WHITE, self._radius)
+            self._draw_node(canvas, node, WHITE, self._radius)
 
-    def _draw_walk(self, canvas: Canvas, trail: Sequence[np.void]) -> None:
+    def _draw_walk(self, canvas: Canvas, trail: Trail) -> None:
         """Draw the path so far and any illegal move, and mark their nodes and the goal."""
         lane = trail[-1]
         path = list(dict.fromkeys(int(state["current"]) for state in trail))
-        self._draw_path(canvas, path, _LEGEND["path"], 3.5)
-        colours = dict.fromkeys(path, _LEGEND["path"])
-        colours[int(lane["start"])] = _LEGEND["start"]
-        colours[int(lane["goal"])] = _LEGEND["goal"]
+        canvas.line(self._points[path], AGENT, 3.5)
+        colours = dict.fromkeys(path, AGENT)
+        colours[int(lane["start"])] = INK
+        colours[int(lane["goal"])] = GOAL
         if lane["illegal"]:
-            self._draw_path(canvas, [lane["current"], lane["action"]], _LEGEND["illegal"], 3)
-            colours[int(lane["action"])] = _LEGEND["illegal"]
+            canvas.line(self._points[[lane["current"], lane["action"]]], ADVERSARY, 3)
+            colours[int(lane["action"])] = ADVERSARY
         radius = max(self._radius, _LEAST_MARKED_RADIUS)
+        draw_flag(canvas.at(self._points[lane["goal"]]).at((5, -radius - 8), 24))
         for node, colour in colours.items():
             self._draw_node(canvas, node, colour, radius)
-        canvas.disc(self._point(lane["current"]), radius + 4, _LEGEND["here"], outline=2.5)
+        canvas.disc(self._points[lane["current"]], radius + 4, AGENT, outline=2.5)
 
-    def _draw_node(self, canvas: Canvas, node: int, colour: drawing.Colour, radius: float) -> None:
-        centre = self._point(node)
-        is_marked = colour != drawing.WHITE
-        canvas.disc(centre, radius, colour)
-        if not is_marked:
-            canvas.disc(centre, radius, drawing.MUTED, outline=0.8)
+    def _draw_node(self, canvas: Canvas, node: int, colour: Colour, radius: float) -> None:
+        centre = self._points[node]
+        is_marked = colour != WHITE
+        canvas.disc(centre, radius, colour, rim=0.8)
         if radius >= _LEAST_NAMED_RADIUS:
-            ink = drawing.WHITE if is_marked else drawing.INK
+            ink = WHITE if is_marked else INK
             canvas.text(self._graph.name(node), centre, 9, ink, "center", bold=is_marked, width=2.6 * radius)
 
 
@@ -147,10 +137,3 @@ def _ranks_in_stages(graph: StagedGraph) -> np.ndarray:
     ranks = np.empty(graph.nodes)
     ranks[order] = np.arange(graph.nodes) - stage_starts[graph.stages[order]]
     return ranks
-
-
-def _draw_legend(canvas: Canvas) -> None:
-    for index, (word, colour) in enumerate(_LEGEND.items()):
-        left = 140 + 80 * index
-        canvas.disc((left, 384), 5, colour, outline=2 if word == "here" else 0)
-        canvas.text(word, (left + 10, 384), 12, drawing.MUTED)

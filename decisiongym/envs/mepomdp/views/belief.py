@@ -1,30 +1,23 @@
-"""The view of any model: its belief. The presets' views replace the scene on the left."""
+"""The view of any model: its belief. The presets' views draw their own worlds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from decisiongym.envs.common.tabular.model import Model, state_label
 from decisiongym.envs.mepomdp.posterior import update_posteriors
-from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, Canvas, Colour, Point
-
-Trail = Sequence[np.void]
-"""The lane, a ``ModelLane``, after each step of the episode so far."""
-
-# All in pixels.
-WIDTH = 640
-HEIGHT = 400
-SCENE_LEFT = 20
-SCENE_TOP = 78
-SCENE_WIDTH = 360
-SCENE_HEIGHT = 272
+from decisiongym.viz.canvas import Canvas, Point
+from decisiongym.viz.colours import BELIEF, INK, MUTED
+from decisiongym.viz.look import Cast
+from decisiongym.viz.views import PANEL_WIDTH, Header, SceneView, Trail, draw_bar
 
 _MOST_BARS = 11
 
 
-class BeliefView:
+class BeliefView(SceneView):
     """What an agent that takes the starts as equally likely would believe, beside the truth."""
+
+    size: Point = (370, 300)
 
     def __init__(self, model: Model, horizon: int, discount: float) -> None:
         self.model = model
@@ -34,23 +27,32 @@ class BeliefView:
         self._history: list[tuple[int, int]] = []
         self._joint = model.prior()
 
-    def draw(self, trail: Trail) -> np.ndarray:
-        """An RGB frame of the trail's last step."""
-        canvas = Canvas(WIDTH, HEIGHT)
-        joint = self._posterior(trail)
-        lane = trail[-1]
-        self._draw_header(canvas, trail)
-        self.draw_scene(canvas, trail, joint.sum(axis=0))
-        _draw_bars(
-            canvas, "Which start?", (400, SCENE_TOP), 220, self.model.start_names, joint.sum(axis=1), int(lane["start"])
-        )
-        self._draw_footer(canvas, lane)
-        return canvas.pixels()
+    def header(self, trail: Trail) -> Header:
+        steps = trail[-1]["steps"]
+        total = sum(float(lane["reward"]) * self.discount ** max(lane["steps"] - 1, 0) for lane in trail)
+        label = "Final return" if steps >= self.horizon else "Return"
+        return Header(f"Step {steps} of {self.horizon}", f"{label} {total:.4g}", steps / self.horizon)
 
-    def draw_scene(self, canvas: Canvas, trail: Trail, belief: np.ndarray) -> None:
-        """Fill the scene's rectangle. ``belief`` is the posterior over the states."""
+    def draw_scene(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
+        self.draw_world(canvas, trail, self._posterior(trail).sum(axis=0))
+
+    def draw_world(self, canvas: Canvas, trail: Trail, belief: np.ndarray) -> None:
+        """Draw the scene. ``belief`` is the posterior over the states."""
         names = [state_label(name) for name in self.model.states]
-        _draw_bars(canvas, "Which state?", (SCENE_LEFT, SCENE_TOP), 350, names, belief, int(trail[-1]["state"]))
+        _draw_bars(canvas.at((4, 0)), "state", self.size[0] - 8, names, belief, int(trail[-1]["state"]))
+
+    def draw_panel(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
+        belief = self._posterior(trail).sum(axis=1)
+        _draw_bars(canvas, "start", PANEL_WIDTH, self.model.start_names, belief, int(trail[-1]["start"]))
+
+    def footer(self, trail: Trail) -> str:
+        lane = trail[-1]
+        if not lane["steps"]:
+            return "Nothing observed yet"
+        action = self.model.actions[lane["action"]]
+        return (
+            f"action {action}      observed {self.model.observations[lane['symbol']]}      reward {lane['reward']:.4g}"
+        )
 
     def _posterior(self, trail: Trail) -> np.ndarray:
         """P(start, state) at the end of the trail."""
@@ -63,74 +65,20 @@ class BeliefView:
         self._history = history
         return self._joint
 
-    def _draw_header(self, canvas: Canvas, trail: Trail) -> None:
-        steps = trail[-1]["steps"]
-        total = sum(float(lane["reward"]) * self.discount ** max(lane["steps"] - 1, 0) for lane in trail)
-        label = "Final return" if steps >= self.horizon else "Return"
-        canvas.header(f"Step {steps} of {self.horizon}", f"{label} {total:.4g}", steps / self.horizon)
 
-    def _draw_footer(self, canvas: Canvas, lane: np.void) -> None:
-        canvas.line([(20, 362), (620, 362)], FAINT)
-        if lane["steps"]:
-            reward = float(lane["reward"])
-            reward_text = f"reward {reward:+.4g}" if reward else "reward 0"
-            canvas.text(f"action {self.model.actions[lane['action']]}", (20, 380), width=160)
-            canvas.text(f"observed {self.model.observations[lane['symbol']]}", (190, 380), width=175)
-            canvas.text(reward_text, (375, 380), 13, _reward_colour(reward), bold=True)
-        else:
-            canvas.text("Nothing observed yet", (20, 380), 13, MUTED)
-        canvas.box((506, 375), (10, 10), BLUE, 2)
-        canvas.text("belief", (520, 380), 11, MUTED)
-        canvas.disc((578, 380), 5, ORANGE)
-        canvas.text("truth", (587, 380), 11, MUTED)
-
-
-class Grid(NamedTuple):
-    """Where a grid of square cells lies, in pixels."""
-
-    side: float
-    """The side of one cell."""
-    left: float
-    top: float
-
-    def point(self, x: float, y: float) -> Point:
-        """The point that lies ``x`` cells right of the grid's corner, and ``y`` cells below it."""
-        return self.left + x * self.side, self.top + y * self.side
-
-
-def fit_grid(rows: int, columns: int) -> Grid:
-    """The largest such grid in the middle of the scene."""
-    side = min(SCENE_WIDTH / columns, SCENE_HEIGHT / rows)
-    left = SCENE_LEFT + (SCENE_WIDTH - side * columns) / 2
-    top = SCENE_TOP - 6 + (SCENE_HEIGHT - side * rows) / 2
-    return Grid(side, left, top)
-
-
-def _reward_colour(reward: float) -> Colour:
-    if reward == 0:
-        return MUTED
-    return GREEN if reward > 0 else RED
-
-
-def _draw_bars(
-    canvas: Canvas, title: str, corner: Point, width: float, names: Sequence[str], belief: np.ndarray, truth: int
-) -> None:
-    """A bar for each of the likeliest entries, in their own order. The true one is always among them."""
-    left, top = corner
+def _draw_bars(canvas: Canvas, noun: str, width: float, names: Sequence[str], belief: np.ndarray, truth: int) -> None:
+    """Draw a bar for each of the likeliest entries, in their own order. The true one is among them, after an arrow."""
     priority = belief.copy()
     priority[truth] = np.inf
     shown = np.sort(np.argsort(-priority, kind="stable")[:_MOST_BARS])
-    if len(shown) < len(belief):
-        title += f"  (likeliest {len(shown)} of {len(belief):,})"
-    canvas.text(title, corner, 12, MUTED, width=width)
+    count = f" ({len(shown)} of {len(belief):,})" if len(shown) < len(belief) else ""
+    canvas.text(f"Belief in each {noun}{count}", (0, 10), 12, MUTED, width=width)
     label_width = width * 0.44
-    bar_left = left + 18 + label_width
-    bar_width = width - label_width - 54
     for row, index in enumerate(shown):
-        middle = top + 25 + row * 23
+        middle = 34 + row * 23
         if index == truth:
-            canvas.disc((left + 5, middle), 5, ORANGE)
-        canvas.text(names[index], (left + 15, middle), 12, INK if belief[index] else MUTED, width=label_width)
-        canvas.box((bar_left, middle - 7), (bar_width, 14), FAINT, 2)
-        canvas.box((bar_left, middle - 7), (bar_width * belief[index], 14), BLUE, 2)
-        canvas.text(f"{belief[index]:.0%}", (left + width, middle), 11, MUTED, "midright")
+            canvas.polygon([(0, middle - 5), (9, middle), (0, middle + 5)], INK)
+        canvas.text(names[index], (14, middle), 12, INK if belief[index] else MUTED, width=label_width)
+        draw_bar(canvas, (18 + label_width, middle - 7), (width - label_width - 54, 14), belief[index], BELIEF)
+        canvas.text(f"{belief[index]:.0%}", (width, middle), 11, MUTED, "midright")
+    canvas.text(f"► the true {noun}", (0, 34 + 23 * len(shown)), 11, MUTED)

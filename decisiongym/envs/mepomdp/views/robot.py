@@ -1,67 +1,65 @@
 """The view of RobotNavigation."""
 
+import math
+
 import numpy as np
 
 from decisiongym.envs.common.tabular.model import Model
 from decisiongym.envs.mepomdp.floor_plan import STEPS, FloorPlan
-from decisiongym.envs.mepomdp.views.belief import BeliefView, Trail, fit_grid
-from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, WHITE, Canvas, Point, blend
+from decisiongym.envs.mepomdp.views.belief import BeliefView
+from decisiongym.viz.canvas import Canvas, Point
+from decisiongym.viz.colours import AGENT, BELIEF, FLOOR, GOAL, WALL, darker, lighter, translucent
+from decisiongym.viz.figures import draw_flag, draw_rover, draw_track, draw_verdict
+from decisiongym.viz.views import Trail
 
-_NORTH = 0
 _LEAST_BELIEF_DRAWN = 1e-3
-_BELIEF_ARROW = ((0.49, 0), (0.2, 0.27), (0.2, -0.27))  # Cells ahead and to the right.
+_WALL_WIDTH = 0.1
+_MARGIN = 0.25
 
 
 class RobotView(BeliefView):
-    """The floor plan. A blue arrow is as dark as the belief in that place and heading."""
+    """The unit is a cell. An arrow is as dark as the belief in that place and heading."""
 
     def __init__(self, model: Model, horizon: int, discount: float, plan: FloorPlan) -> None:
         super().__init__(model, horizon, discount)
         self.plan = plan
-        self._grid = fit_grid(*plan.shape)
+        cells = np.array(plan.cells)
+        self._first_cell = cells.min(axis=0)
+        rows, columns = cells.max(axis=0) - self._first_cell + 1
+        self.size = (columns + 2 * _MARGIN, rows + 2 * _MARGIN)
 
-    def draw_scene(self, canvas: Canvas, trail: Trail, belief: np.ndarray) -> None:
+    def draw_world(self, canvas: Canvas, trail: Trail, belief: np.ndarray) -> None:
         plan = self.plan
-        side = self._grid.side
         self._draw_floor(canvas)
         for state in np.flatnonzero(belief[: plan.done] > _LEAST_BELIEF_DRAWN).tolist():
-            arrow = [self._point(state, ahead, across) for ahead, across in _BELIEF_ARROW]
-            canvas.polygon(arrow, blend(WHITE, BLUE, np.sqrt(belief[state])))
-        for goal in plan.goals:
-            canvas.disc(self._point(plan.state(goal, _NORTH)), side * 0.42, GREEN, outline=max(side / 14, 1))
+            arrow = "M .49 0 L .27 .22 .32 0 .27 -.22 Z"
+            self._on_pose(canvas, state).shape(arrow, translucent(BELIEF, min(0.15 + np.sqrt(belief[state]), 1)))
         states = [int(lane["state"]) for lane in trail if lane["state"] != plan.done]
         if not states:
             return
-        canvas.line([self._point(state) for state in states], blend(WHITE, ORANGE, 0.6), 3)
-        self._draw_robot(canvas, states[-1])
+        cells = [plan.pose(state)[0] for state in states]
+        draw_track(canvas, [self._centre(cell) for cell in cells], AGENT, 0.07, faintest=0.2)
+        draw_rover(self._on_pose(canvas, states[-1]).at((0, 0), 0.58), AGENT)
         if trail[-1]["state"] == plan.done:
-            self._draw_verdict(canvas, states[-1])
+            draw_verdict(canvas.at(self._centre(cells[-1])), (0.3, -0.3), 0.16, cells[-1] in plan.goals)
 
-    def _point(self, state: int, ahead: float = 0, across: float = 0) -> Point:
-        """The point that lies so many cells ahead of a robot in this state, and so many to its right."""
+    def _centre(self, cell: Point) -> Point:
+        row, column = cell - self._first_cell + _MARGIN + 0.5
+        return column, row
+
+    def _on_pose(self, canvas: Canvas, state: int) -> Canvas:
+        """Return a canvas whose origin is the state's cell, and whose x points along its heading."""
         cell, heading = self.plan.pose(state)
-        row, column = cell - self.plan.corner
         down, right = STEPS[heading]
-        x = column + 0.5 + right * ahead - down * across
-        y = row + 0.5 + down * ahead + right * across
-        return self._grid.point(x, y)
+        return canvas.at(self._centre(cell), angle=math.atan2(down, right))
 
     def _draw_floor(self, canvas: Canvas) -> None:
-        side, left, top = self._grid
-        rows, columns = self.plan.shape
-        canvas.box((left, top), (side * columns, side * rows), blend(INK, MUTED, 0.6), 4)
-        for cell in self.plan.cells:
-            facing_north = self.plan.state(cell, _NORTH)
-            canvas.box(self._point(facing_north, 0.5, -0.5), (side, side), FAINT)
-            canvas.box(self._point(facing_north, 0.48, -0.48), (side * 0.96, side * 0.96), WHITE)
-
-    def _draw_robot(self, canvas: Canvas, state: int) -> None:
-        for size, colour in ((0.29, INK), (0.21, ORANGE)):
-            corners = ((size, 0), (-0.65 * size, 0.75 * size), (-0.65 * size, -0.75 * size))
-            canvas.polygon([self._point(state, ahead, across) for ahead, across in corners], colour)
-
-    def _draw_verdict(self, canvas: Canvas, declared_in: int) -> None:
-        cell, _ = self.plan.pose(declared_in)
-        verdict = "declared at the goal" if cell in self.plan.goals else "declared in the wrong place"
-        middle = self._grid.left + self._grid.side * self.plan.shape[1] / 2
-        canvas.text(verdict, (middle, 346), 13, INK, "center", bold=True)
+        tiles = {cell: canvas.at(self._centre(cell)) for cell in self.plan.cells}
+        reach = 0.5 + _WALL_WIDTH
+        for tile in tiles.values():
+            tile.box((-reach, -reach), (2 * reach, 2 * reach), WALL, _WALL_WIDTH / 2)
+        for cell, tile in tiles.items():
+            tile.box((-0.5, -0.5), (1, 1), lighter(GOAL, 0.8) if cell in self.plan.goals else FLOOR)
+            tile.box((-0.5, -0.5), (1, 1), darker(FLOOR, 0.12), outline=0.025)
+        for goal in self.plan.goals:
+            draw_flag(tiles[goal].at((0, 0), 0.6))

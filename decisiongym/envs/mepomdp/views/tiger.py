@@ -2,22 +2,37 @@
 
 import numpy as np
 
-from decisiongym.envs.mepomdp.views.belief import BeliefView, Trail
-from decisiongym.viz.canvas import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, RED, WHITE, Canvas, Point
+from decisiongym.envs.mepomdp.views.belief import BeliefView
+from decisiongym.viz.canvas import Canvas
+from decisiongym.viz.colours import (
+    ADVERSARY,
+    AGENT,
+    BELIEF,
+    FLOOR,
+    INK,
+    MUTED,
+    WALL,
+    WHITE,
+    WOOD,
+    blend,
+    darker,
+    lighter,
+)
+from decisiongym.viz.figures import BACK, Person, draw_gem
+from decisiongym.viz.views import Trail, draw_bar
 
 _LISTEN = 0
 _OPEN_LEFT = 1
 
-_DOOR_COLOUR = (214, 190, 158)
-_DOOR_WIDTH = 130
-_DOOR_HEIGHT = 190
-_GEM_OUTLINE = ((-20, -22), (20, -22), (34, -6), (0, 32), (-34, -6))
+_DOOR_MIDDLES = (80, 290)
+_FLOOR_TOP = 236
+_FUR = blend(ADVERSARY, (255, 150, 60), 0.45)
 
 
 class TigerView(BeliefView):
-    """Two doors. After an opening it shows what was behind them, before the tiger was placed anew."""
+    """Two doors, whose windows show the truth. An opened one shows what was there before the tiger was placed anew."""
 
-    def draw_scene(self, canvas: Canvas, trail: Trail, belief: np.ndarray) -> None:
+    def draw_world(self, canvas: Canvas, trail: Trail, belief: np.ndarray) -> None:
         lane = trail[-1]
         tiger_side = int(lane["state"])
         heard_side = None
@@ -28,44 +43,54 @@ class TigerView(BeliefView):
             opened_side = int(lane["action"]) - _OPEN_LEFT
             if len(trail) > 1:
                 tiger_side = int(trail[-2]["state"])
-        for side, chance in enumerate(belief):
-            left = 50 + 170 * side
-            middle = left + _DOOR_WIDTH / 2
-            _draw_door(canvas, left, is_open=side == opened_side, has_tiger=side == tiger_side)
-            if side == heard_side:
-                canvas.text("growl heard", (middle, 84), 13, INK, "center", bold=True)
-            canvas.box((left, 304), (_DOOR_WIDTH, 14), FAINT, 2)
-            canvas.box((left, 304), (_DOOR_WIDTH * chance, 14), BLUE, 2)
-            canvas.text(f"P(tiger) = {chance:.2f}", (middle, 334), 12, MUTED, "center")
+        canvas.box((0, 0), self.size, FLOOR)
+        canvas.box((0, _FLOOR_TOP), self.size, darker(FLOOR, 0.1))
+        for side, middle in enumerate(_DOOR_MIDDLES):
+            _draw_door(canvas.at((middle, _FLOOR_TOP)), is_open=side == opened_side, has_tiger=side == tiger_side)
+            canvas.text(f"P(tiger) = {belief[side]:.2f}", (middle, 18), 13, INK, "center")
+            draw_bar(canvas, (middle - 56, 31), (112, 10), belief[side], BELIEF)
+        if heard_side is not None:
+            growl = canvas.at((185, 150), mirrored=heard_side == 0)
+            growl.shape("M 40 -18 Q 33 -11 40 -2 M 33 -25 Q 20 -10 33 5 M 26 -32 Q 7 -10 26 12", MUTED, outline=2.5)
+        faced_side = opened_side if heard_side is None else heard_side
+        facing = BACK if faced_side is None else (2 * faced_side - 1, 0)
+        Person(canvas.at((185, 224), 140), AGENT, facing).draw()
 
 
-def _draw_door(canvas: Canvas, left: float, is_open: bool, has_tiger: bool) -> None:
-    """The tiger is drawn even behind a closed door, since the view shows the truth."""
-    middle = left + _DOOR_WIDTH / 2
-    canvas.box((left, 100), (_DOOR_WIDTH, _DOOR_HEIGHT), WHITE if is_open else _DOOR_COLOUR, 6)
-    canvas.box((left, 100), (_DOOR_WIDTH, _DOOR_HEIGHT), INK, 6, outline=2)
-    if not is_open:
-        canvas.disc((left + 117, 200), 4, INK)  # The handle.
-    elif has_tiger:
-        canvas.text("mauled", (middle, 265), 15, RED, "center", bold=True)
+def _draw_door(canvas: Canvas, is_open: bool, has_tiger: bool) -> None:
+    """The origin is the middle of its threshold."""
+    canvas.box((-62, -182), (124, 182), darker(WOOD, 0.35), 3)
+    canvas.box((-54, -174), (108, 174), WALL if is_open else WOOD, rim=1)
+    if is_open:
+        inside = canvas.at((8, -80), 80)
+        canvas.polygon([(-54, -174), (-70, -166), (-70, 14), (-54, 0)], WOOD, rim=1)
     else:
-        canvas.text("treasure", (middle, 265), 15, GREEN, "center", bold=True)
-        canvas.polygon([(middle + right, 185 + down) for right, down in _GEM_OUTLINE], GREEN)
+        inside = canvas.at((0, -118), 62)
+        canvas.box((-40, -158), (80, 80), WALL, 6, rim=2)
+        canvas.box((-40, -56), (80, 42), darker(WOOD, 0.2), 3, outline=2)
+        canvas.disc((45, -67), 4.5, INK)
     if has_tiger:
-        _draw_tiger(canvas, (middle, 185))
+        _draw_tiger(inside)
+    else:
+        draw_gem(inside.at((0, 0), 0.85))
 
 
-def _draw_tiger(canvas: Canvas, centre: Point) -> None:
-    x, y = centre
-    for side in (-1, 1):  # The ears.
-        canvas.disc((x + 27 * side, y - 29), 12, ORANGE)
-        canvas.disc((x + 28 * side, y - 30), 6, INK)
-    canvas.disc(centre, 38, ORANGE)
-    canvas.disc((x, y + 17), 15, WHITE)  # The muzzle.
-    for side in (-1, 1):  # The eyes, and the stripes on the cheeks.
-        canvas.disc((x + 14 * side, y - 7), 4, INK)
-        for stripe_y in (y - 2, y + 11):
-            edge_x = x + 37 * side
-            canvas.polygon([(edge_x, stripe_y - 4), (edge_x, stripe_y + 3), (x + 21 * side, stripe_y)], INK)
-    canvas.polygon([(x - 4, y - 38), (x + 4, y - 38), (x, y - 18)], INK)  # The stripe on the forehead.
-    canvas.polygon([(x - 7, y + 7), (x + 7, y + 7), (x, y + 16)], INK)  # The nose.
+def _draw_tiger(canvas: Canvas) -> None:
+    halves = [canvas, canvas.at((0, 0), mirrored=True)]
+    for half in halves:
+        half.disc((0.33, -0.34), 0.15, _FUR, rim=0.02)
+        half.disc((0.34, -0.35), 0.08, lighter(_FUR, 0.75))
+    canvas.shape(
+        "M 0 -.42 C .36 -.42 .46 -.16 .52 .14 C .4 .56 -.4 .56 -.52 .14 C -.46 -.16 -.36 -.42 0 -.42 Z", _FUR, rim=0.02
+    )
+    canvas.ellipse((0, 0.36), (0.13, 0.1), WHITE)
+    for half in halves:
+        half.ellipse((0.11, 0.23), (0.15, 0.12), WHITE)
+        half.shape("M .08 -.03 L .3 -.12 Q .26 .06 .08 -.03 Z", WHITE, rim=0.015)
+        half.disc((0.19, -0.05), 0.035, INK)
+        half.shape(
+            "M .48 -.04 L .3 .06 .5 .05 Z M .51 .14 L .31 .17 .46 .24 Z M 0 -.35 L .2 -.32 0 -.28 Z M 0 -.24 L .14 -.21 0 -.17 Z",
+            INK,
+        )
+        half.shape("M 0 .2 Q .02 .34 .16 .3", INK, outline=0.02)
+    canvas.shape("M -.08 .11 L .08 .11 0 .21 Z", INK)

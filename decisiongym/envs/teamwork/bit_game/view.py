@@ -1,61 +1,68 @@
-"""The bit game as a score sheet."""
-
-from collections.abc import Sequence
+"""The bit game: three players who hold up their bits, above a sheet of the latest steps."""
 
 import numpy as np
 
 from decisiongym.envs.teamwork.bit_game.rules import PRIZE, SEATS
-from decisiongym.envs.teamwork.view import draw_legend, seat_colour, team_canvas
-from decisiongym.viz.canvas import FAINT, GREEN, MUTED, WHITE, Canvas, Colour, Point
+from decisiongym.envs.teamwork.view import TeamView
+from decisiongym.viz.canvas import Canvas
+from decisiongym.viz.colours import FAINT, FLOOR, GOAL, MUTED, WHITE, Colour, darker
+from decisiongym.viz.figures import RIM, Person, draw_verdict
+from decisiongym.viz.look import Cast
+from decisiongym.viz.views import Trail
 
 _MOST_COLUMNS = 25
-_REWARD_ROW = SEATS  # Below the seats' rows.
-
-# In pixels.
-_LEFT = 95
-_TOP = 110
-_COLUMN_WIDTH = 21
-_ROW_HEIGHT = 52
-_BOX_SIZE = (18, 36)
-_BOX_RADIUS = 4
+_SHEET_CORNER = (66, 218)
+_PITCH = (13.2, 20)  # From one box of the sheet to the next.
+_BOX_SIZE = (11, 17)
 
 
-class BitView:
-    """A column for each of the latest steps, with a row for each seat's bit and one for the reward."""
+class BitView(TeamView):
+    """The sheet has a column for each step, with a row for each seat's bit and one for the prize."""
 
-    def __init__(self, horizon: int) -> None:
-        self._horizon = horizon
+    size = (400, 300)
+    has_panel = False
 
-    def draw(self, trail: Sequence[np.void]) -> np.ndarray:
-        """Return the frame of the last state."""
-        canvas = team_canvas(trail[-1], self._horizon)
-        for row in range(_REWARD_ROW + 1):
-            label = "reward" if row == _REWARD_ROW else f"seat {row}"
-            canvas.text(label, (20, _TOP + row * _ROW_HEIGHT + 18), 15, bold=row == _REWARD_ROW)
-        played = [lane for lane in trail if lane["steps"] > 0][-_MOST_COLUMNS:]
-        for column, lane in enumerate(played):
-            _draw_step(canvas, lane, column)
-        for column in range(len(played), min(self._horizon, _MOST_COLUMNS)):
-            for row in range(_REWARD_ROW + 1):
-                canvas.box(_corner(row, column), _BOX_SIZE, FAINT, _BOX_RADIUS, outline=1)
-        draw_legend(canvas, trail[-1], (_LEFT + 6, 350), (130, 0), {"exactly one picked 1": GREEN})
-        return canvas.pixels()
+    def draw_scene(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
+        lane = trail[-1]
+        canvas.box((0, 0), (400, 204), FLOOR, 8)
+        for seat in range(SEATS):
+            bit = int(lane["bits"][seat]) if lane["steps"] else None
+            _draw_player(canvas.at((66 + 120 * seat, 128), 130), cast.colour(seat), seat, bit)
+        if lane["steps"]:
+            draw_verdict(canvas, (24, 24), 13, _is_won(lane))
 
+        sheet = canvas.at(_SHEET_CORNER)
+        for row, label in enumerate([*(f"seat {seat}" for seat in range(SEATS)), "prize"]):
+            sheet.text(label, (-10, row * _PITCH[1] + _BOX_SIZE[1] / 2), 12, MUTED, "midright")
+        played = [past for past in trail[-_MOST_COLUMNS:] if past["steps"]]
+        for column in range(min(self.horizon, _MOST_COLUMNS)):
+            colours = _column_colours(played[column], cast) if column < len(played) else [None] * (SEATS + 1)
+            for row, colour in enumerate(colours):
+                corner = (column * _PITCH[0], row * _PITCH[1])
+                sheet.box(corner, _BOX_SIZE, colour or FAINT, 3, outline=0 if colour else 0.8)
 
-def _corner(row: int, column: int) -> Point:
-    return _LEFT + column * _COLUMN_WIDTH, _TOP + row * _ROW_HEIGHT
-
-
-def _draw_step(canvas: Canvas, lane: np.void, column: int) -> None:
-    for seat in range(SEATS):
-        colour = seat_colour(lane, seat)
-        _draw_number(canvas, _corner(seat, column), int(lane["bits"][seat]), colour, zero_colour=colour)
-    reward = int(PRIZE) if lane["bits"].sum() == 1 else 0
-    _draw_number(canvas, _corner(_REWARD_ROW, column), reward, GREEN, zero_colour=MUTED)
+    def footer(self, trail: Trail) -> str:
+        return f"A step pays {PRIZE:g} if exactly one seat picks 1"
 
 
-def _draw_number(canvas: Canvas, corner: Point, number: int, colour: Colour, zero_colour: Colour) -> None:
-    """A zero is written on a faint box, and any other number in white on a coloured one."""
-    canvas.box(corner, _BOX_SIZE, colour if number else FAINT, _BOX_RADIUS)
-    centre = (corner[0] + _BOX_SIZE[0] / 2, corner[1] + _BOX_SIZE[1] / 2)
-    canvas.text(str(number), centre, 14, WHITE if number else zero_colour, "center", bold=True)
+def _is_won(lane: np.void) -> bool:
+    return bool(lane["bits"].sum() == 1)
+
+
+def _column_colours(lane: np.void, cast: Cast) -> list[Colour | None]:
+    bits = [cast.colour(seat) if lane["bits"][seat] else FAINT for seat in range(SEATS)]
+    return [*bits, GOAL if _is_won(lane) else FAINT]
+
+
+def _draw_player(canvas: Canvas, colour: Colour, seat: int, bit: int | None) -> None:
+    """A 1 is held high, and a 0 low."""
+    player = Person(canvas, colour, seat=seat)
+    if bit is None:
+        player.draw()
+        return
+    hand = (0.3, -0.08) if bit else (0.31, 0.22)
+    sign = canvas.at((hand[0] + 0.04, hand[1] - (0.5 if bit else 0.26)))
+    canvas.line([hand, (hand[0] + 0.04, hand[1] - (0.5 if bit else 0.26))], darker(FLOOR, 0.5), 0.025)
+    sign.box((-0.12, -0.14), (0.24, 0.28), colour if bit else WHITE, 0.04, rim=RIM)
+    sign.text(str(bit), (0, 0), 0.22, WHITE if bit else MUTED, "center", bold=True)
+    player.draw([(-0.23, 0.22), hand])
