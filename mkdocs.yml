@@ -38,6 +38,7 @@ nav:
   - Using it:
       - installation.md
       - environments.md
+      - rendering.md
       - agents.md
       - ppo.md
       - partners.md

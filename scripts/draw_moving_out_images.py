@@ -1,60 +1,44 @@
 """Draw the two composite pictures of docs/moving-out.md: the built-in maps, and two carries round corners."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
+from draw_doc_images import save_picture, titled_grid
 
 import decisiongym as dg
 from decisiongym.envs.moving_out import MODES
-from decisiongym.viz.canvas import Canvas
 
-FOLDER = Path(__file__).parent.parent / "docs" / "images"
-ARENA_WIDTH = 400  # The part of a frame, in pixels, that is left of the panel.
+SIDE = 200  # Of the arena, in pixels.
 CARRY_STEPS = {"sofa": (12, 22, 32, 44), "slalom": (22, 40, 62, 84)}
 
 
-def frames(map_name: str, steps: Sequence[int]) -> Iterator[np.ndarray]:
-    """The frames at these steps of an episode that two planners play."""
-    env = dg.make("decisiongym/MovingOut-v0", map=map_name, partners="planner", seat=0, render_mode="rgb_array")
-    agent = dg.make_agent("planner", env.task)
-    observation, _ = env.reset(seed=1)
-    memory = None
-    for step in range(max(steps) + 1):
-        if step in steps:
-            yield env.render()
-        action, memory = agent.predict(observation, memory)
-        observation, _, _, _, _ = env.step(action)
-
-
-def captioned(frame: np.ndarray, words: str) -> np.ndarray:
-    """The arena alone, with words under it."""
-    caption = Canvas(ARENA_WIDTH, 44)
-    caption.text(words, (ARENA_WIDTH / 2, 16), 24, anchor="center")
-    return np.vstack([frame[:, :ARENA_WIDTH], caption.pixels()])
-
-
-def save_grid(rows: list[list[np.ndarray]], file_name: str) -> None:
-    """Save rows of pictures as one, at half their size."""
-    pixels = np.vstack([np.hstack(row) for row in rows])
-    image = Image.fromarray(pixels).reduce(2).quantize(128, Image.Quantize.FASTOCTREE)
-    image.save(FOLDER / file_name, optimize=True)
+def frames(map_name: str, steps: Sequence[int]) -> list[np.ndarray]:
+    """The scenes at these steps of an episode that two planners play."""
+    task = dg.make_task("decisiongym/MovingOut-v0", map=map_name, partners="planner", seat=0)
+    agent = dg.make_agent("planner", task)
+    return dg.rollout(agent, task, frames=steps, style="scene", size=(SIDE, SIDE + 15), show=False).frames
 
 
 def draw_maps() -> None:
     """Draw the start of each built-in map, with a row for each mode."""
-    rows = [[captioned(next(frames(name, [0])), name) for name in names] for names in MODES.values()]
-    save_grid(rows, "moving-out-maps.png")
+    starts = {}
+    for names in MODES.values():
+        for name in names:
+            env = dg.parallel_env(
+                "MovingOut-v0", map=name, render_mode="rgb_array", render_style="scene", render_size=SIDE
+            )
+            env.reset(seed=1)
+            starts[name] = env.render()
+    save_picture(titled_grid(starts, len(starts) // len(MODES)), "moving-out-maps.png")
 
 
 def draw_carries() -> None:
     """Draw four moments of each of two carries."""
-    rows = []
+    moments = {}
     for name, steps in CARRY_STEPS.items():
-        moments = zip(steps, frames(name, steps), strict=True)
-        rows.append([captioned(frame, f"{name}, step {step}") for step, frame in moments])
-    save_grid(rows, "moving-out-corners.png")
+        for step, frame in zip(steps, frames(name, steps), strict=True):
+            moments[f"{name}, step {step}"] = frame
+    save_picture(titled_grid(moments, 4), "moving-out-corners.png")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from decisiongym.conformance.case import (
     Case,
+    NotApplicableError,
     actions_for,
     expect,
     has_ended,
@@ -20,6 +21,7 @@ from decisiongym.conformance.case import (
     windows_are_unseen,
 )
 from decisiongym.core.spaces import export
+from decisiongym.wrappers.stack import declares_option
 
 _MOST_FRAMES = 30
 
@@ -173,6 +175,18 @@ def frames_follow_the_episode_and_do_not_depend_on_earlier_renders(case: Case) -
     expect((drawn_at_each_step.render() == frames[1]).all(), "a restored state draws another frame")
 
 
+def both_styles_are_drawn_at_any_size(case: Case) -> None:
+    case.need_view()
+    if declares_option(case.task, "render_style") or declares_option(case.task, "render_size"):
+        raise NotApplicableError("the task has an option of its own for the style or the size")
+    for style, (width, height) in (("scene", (97, 160)), ("scene", (16, 16)), ("dashboard", (211, 90))):
+        env = case.make(render_mode="rgb_array", render_style=style, render_size=(width, height))
+        env.reset(seed=8)
+        frame = env.render()
+        has_size = frame.dtype == np.uint8 and frame.shape == (height, width, 3)
+        expect(has_size, f"the {style} is not RGB bytes of {width} × {height} pixels")
+
+
 def the_window_opens_and_closes(case: Case) -> None:
     case.need_view()
     need_unseen_windows()
@@ -196,5 +210,6 @@ CHECKS = (
     a_wrong_action_is_refused_and_changes_nothing,
     no_episode_passes_the_horizon_and_none_is_stepped_after_its_end,
     frames_follow_the_episode_and_do_not_depend_on_earlier_renders,
+    both_styles_are_drawn_at_any_size,
     the_window_opens_and_closes,
 )

@@ -71,15 +71,16 @@ class PlayWindow:
         """The keys that went down since the last step, so that a tap between two steps is not lost."""
 
     def show(self, frame: np.ndarray, seats: Sequence[int], status: str) -> None:
-        """Show the frame, above each person's seat and keys and a line of ``status``."""
-        pixels = np.vstack([frame, self._footer(frame.shape[1], seats, status)])
-        picture = pygame.surfarray.make_surface(pixels.swapaxes(0, 1))
+        """Put the ``picture`` of these arguments in the window."""
+        picture = pygame.surfarray.make_surface(self.picture(frame, seats, status).swapaxes(0, 1))
         if self._window is None:
             self._window = pygame.Window(printable(self._title), picture.get_size())
         self._window.get_surface().blit(picture, (0, 0))
         self._window.flip()
 
-    def _footer(self, width: int, seats: Sequence[int], status: str) -> np.ndarray:
+    def picture(self, frame: np.ndarray, seats: Sequence[int], status: str) -> np.ndarray:
+        """Return the frame, above each person's seat and keys and a line of ``status``."""
+        width = frame.shape[1]
         footer = Canvas(width, _LINE_HEIGHT * (len(seats) + 1) + _PADDING)
         footer.line([(_MARGIN, 1), (width - _MARGIN, 1)], FAINT)
         y = _FIRST_LINE
@@ -92,7 +93,7 @@ class PlayWindow:
             y += _LINE_HEIGHT
         footer.text(status, (_MARGIN, y), _STATUS_SIZE, AGENT if self.paused else INK, width=width - _HINT_WIDTH)
         footer.text("P: pause      Esc: quit", (width - _MARGIN, y), _STATUS_SIZE, MUTED, "midright")
-        return footer.pixels()
+        return np.vstack([frame, footer.pixels()])
 
     def listen(self, until: float) -> None:
         """Take in keys up to this moment of ``time.monotonic``. Any key ends a pause."""

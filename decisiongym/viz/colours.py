@@ -3,15 +3,20 @@
 Colour = tuple[int, ...]
 """Red, green and blue from 0 to 255, and then an opacity if it is translucent."""
 
-# The roles, after Okabe and Ito's colours for colour-blind readers.
-AGENT: Colour = (0, 114, 178)
+# After Okabe and Ito's colours for colour-blind readers.
+BLUE: Colour = (0, 114, 178)
+ORANGE: Colour = (230, 140, 0)
+GREEN: Colour = (0, 148, 105)
+RED: Colour = (204, 68, 38)
+
+AGENT = BLUE
 """The user's seats, and what they do."""
 SECOND_AGENT: Colour = (86, 180, 233)
 """The second seat, where a task has two and both are the user's."""
-PARTNER: Colour = (235, 150, 10)
-ADVERSARY: Colour = (204, 58, 44)
+PARTNER = ORANGE
+ADVERSARY = RED
 """Whoever plays against the user, and what goes wrong."""
-GOAL: Colour = (0, 148, 105)
+GOAL = GREEN
 """What the user is after, and what goes right."""
 BELIEF: Colour = (132, 94, 194)
 """A probability of something hidden."""

@@ -1,4 +1,4 @@
-"""Figures that several scenes share. Unless it takes a place, each is about one unit large and drawn round the origin."""
+"""Figures that several scenes share. One that takes no place is about a unit large, and drawn round the origin."""
 
 import itertools
 from collections.abc import Sequence

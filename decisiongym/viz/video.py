@@ -12,7 +12,7 @@ from decisiongym.core.io.files import replacing
 from decisiongym.core.io.text import FilePath
 from decisiongym.core.limits import check_memory
 
-_GIF_COLOURS = 128
+_GIF_COLOURS = 256
 _MOST_MP4_SIDE = 16_384
 _SHORTEST_GIF_FRAME_MS = 20  # Browsers slow down anything shorter.
 

@@ -29,7 +29,8 @@ _FOOTER_Y = 382
 
 _SCENE_SIDE = 640  # The longer side of a scene at the default size, in pixels.
 _KEY_SHARE = 0.075  # The height of the key under a scene, as a share of the scene's mean side.
-_LEAST_KEY_PIXELS = 10  # A lower key could not be read, and leaves its room to the scene.
+_KEY_HEIGHT = 26  # In the units in which it is written.
+_LEAST_KEY_PIXELS = 8  # A lower key could not be read, and leaves its room to the scene.
 
 
 class Header(NamedTuple):
@@ -83,17 +84,18 @@ class Picture:
         self._trail = trail
         self._cast = cast
         self._look = look
-        # A subclass of a bundled view that has its own ``draw`` wants that shown.
-        draws_shapes = isinstance(view, SceneView) and type(view).draw is SceneView.draw
-        self._source: SceneView | np.ndarray = view if draws_shapes else _rgb_bytes(view.draw(trail))  # type: ignore[assignment]
+        self._source = view if isinstance(view, SceneView) else view.draw(trail)
         self._key = cast.key() if look.style == "scene" else {}
-        self.size = look.size or self._default_size()
+
+    @property
+    def size(self) -> tuple[int, int]:
         """Its width and height in pixels."""
+        return self._look.size or self._default_size()
 
     def pixels(self) -> np.ndarray:
         """Return it as (height, width, 3) bytes."""
-        if isinstance(self._source, np.ndarray) and self._look == DASHBOARD:
-            return self._source
+        if not isinstance(self._source, SceneView) and self._look == DASHBOARD:
+            return np.array(self._source)  # The view may draw its next frame into the same array.
         canvas = Canvas(*self.size)
         self.draw_on(canvas)
         return canvas.pixels()
@@ -108,18 +110,23 @@ class Picture:
         key_height = self._key_height
         fitted = canvas.fitted((0, 0), self.size, (width, height + key_height))
         if key_height * fitted.pixels_per_unit >= _LEAST_KEY_PIXELS:
-            key_canvas = fitted.at((0, height + 0.55 * key_height), key_height / 26)
-            _draw_key(key_canvas, self._key, 26 * width / key_height, centred=True)
+            scale = key_height / _KEY_HEIGHT
+            _draw_key(fitted.at((0, height + 0.55 * key_height), scale), self._key, width / scale, centred=True)
         else:
             fitted = canvas.fitted((0, 0), self.size, (width, height))
         if isinstance(source, SceneView):
             source.draw_scene(fitted.clipped(source.size), self._trail, self._cast)
         else:
-            fitted.bitmap(source)
+            fitted.bitmap(np.asarray(source, np.uint8))
 
     @property
     def _scene_size(self) -> Point:
-        return self._source.size if isinstance(self._source, SceneView) else self._source.shape[1::-1]
+        if isinstance(self._source, SceneView):
+            return self._source.size
+        shape = np.shape(self._source)
+        if len(shape) != 3 or shape[2] != 3 or 0 in shape:
+            raise InputError(f"a view must draw an array of shape (height, width, 3), and this one's is {shape}")
+        return shape[1], shape[0]
 
     @property
     def _key_height(self) -> float:
@@ -127,20 +134,13 @@ class Picture:
 
     def _default_size(self) -> tuple[int, int]:
         width, height = self._scene_size
-        if isinstance(self._source, np.ndarray):
+        if not isinstance(self._source, SceneView):
             return round(width), round(height + self._key_height)
         if self._look.style == "dashboard":
             return DASHBOARD_SIZE
         height += self._key_height
         scale = _SCENE_SIDE / max(width, height)
         return max(round(scale * width), 1), max(round(scale * height), 1)
-
-
-def _rgb_bytes(frame: object) -> np.ndarray:
-    pixels = np.asarray(frame)
-    if pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
-        raise InputError(f"a view must draw an array of shape (height, width, 3), and this one's is {pixels.shape}")
-    return pixels.astype(np.uint8)
 
 
 def _draw_dashboard(canvas: Canvas, view: SceneView, trail: Trail, cast: Cast) -> None:

@@ -14,6 +14,10 @@ _ONION_SOUP: Colour = (232, 184, 72)
 _CRATE: Colour = (160, 116, 74)
 _FLAME: Colour = (255, 128, 48)
 
+_TOQUE = (
+    "M -.14 -.27 L -.15 -.36 C -.3 -.4 -.22 -.58 -.1 -.52 C -.07 -.62 .07 -.62 .1 -.52 "
+    "C .22 -.58 .3 -.4 .15 -.36 L .14 -.27 Z"
+)
 _ITEM_SIZE = 0.46
 _CRATE_SPOTS = ((-0.16, -0.13), (0.16, -0.13), (0, 0), (-0.17, 0.12), (0.17, 0.12))
 _POT_SPOTS = ((-0.14, -0.14), (0.14, -0.14), (0, -0.08))
@@ -133,8 +137,7 @@ def draw_cook(canvas: Canvas, colour: Colour, seat: int, facing: Sequence[int], 
         )
     cook.draw_arms(() if held == codes.NOTHING else hands)
     cook.draw_head()
-    toque = "M -.14 -.27 L -.15 -.36 C -.3 -.4 -.22 -.58 -.1 -.52 C -.07 -.62 .07 -.62 .1 -.52 C .22 -.58 .3 -.4 .15 -.36 L .14 -.27 Z"
-    canvas.shape(toque, WHITE, rim=RIM)
+    canvas.shape(_TOQUE, WHITE, rim=RIM)
     canvas.shape("M -.06 -.33 L -.07 -.42 M .06 -.33 L .07 -.42", FAINT, outline=0.02)
     canvas.box((-0.165, -0.3), (0.33, 0.095), colour, 0.025, rim=RIM)
     draw_item(canvas.at(load), held, 0.4)

@@ -1,14 +1,14 @@
-"""The movers and the furniture, from above. Each is drawn round the origin, faces up, and keeps to its body's outline."""
+"""The movers and the furniture, from above. Each is drawn round the origin, facing up, in its body's outline."""
 
 import math
 
 from decisiongym.envs.moving_out.shapes import CIRCLE, LARGE, MIDDLE, SHAPES, SMALL, UNIT_OUTLINES
 from decisiongym.viz.canvas import Canvas
-from decisiongym.viz.colours import WHITE, Colour, darker, lighter, translucent
+from decisiongym.viz.colours import FAINT, INK, WHITE, Colour, darker, lighter, translucent
 from decisiongym.viz.figures import skin_of
 
-SIZE_COLOURS: tuple[Colour, ...] = ((226, 196, 146), (176, 120, 92), (122, 72, 112))
-"""Cardboard, wood and upholstery. Heavier is darker, in print too."""
+SIZE_COLOURS: tuple[Colour, ...] = ((218, 184, 128), (176, 120, 92), (122, 72, 112))
+"""By size. Heavier is darker, in print too."""
 
 _SQUARE = SHAPES.index("square")
 _RECTANGLE = SHAPES.index("rectangle")
@@ -18,7 +18,7 @@ _LEAF: Colour = (112, 156, 84)
 
 
 def draw_mover(canvas: Canvas, colour: Colour, seat: int, is_holding: bool) -> None:
-    """Draw a mover with a peaked cap, on a disc of radius 1 that shows the room that it takes."""
+    """Draw a mover with a cap, on a disc of radius 1 that shows the room that it takes."""
     canvas.disc((0, 0), 1, translucent(colour, 0.16))
     for side in (-1, 1):
         hand = (0.36 * side, -0.98) if is_holding else (0.62 * side, -0.56)
@@ -26,41 +26,37 @@ def draw_mover(canvas: Canvas, colour: Colour, seat: int, is_holding: bool) -> N
         canvas.line(arm, darker(colour, 0.5), 0.36)
         canvas.line(arm, colour, 0.27)
         canvas.disc(hand, 0.18, skin_of(seat), rim=0.045)
-    canvas.ellipse((0, 0.22), (0.88, 0.46), colour, rim=0.045)
-    canvas.shape("M -.46 -.12 Q -.58 .25 -.46 .57 M .46 -.12 Q .58 .25 .46 .57", WHITE, outline=0.09)  # The braces.
-    canvas.ellipse((0, 0.08), (0.5, 0.14), skin_of(seat), rim=0.04)  # The ears.
-    canvas.shape("M -.37 -.1 C -.42 -.82 .42 -.82 .37 -.1 Z", darker(colour, 0.3), rim=0.045)  # The peak.
-    canvas.disc((0, 0.08), 0.42, lighter(colour, 0.3), rim=0.045)
-    canvas.shape("M 0 -.32 L 0 .48 M -.35 -.12 L .35 .28 M .35 -.12 L -.35 .28", colour, outline=0.03)
-    canvas.disc((0, 0.08), 0.08, WHITE)
+    canvas.ellipse((0, 0.3), (0.9, 0.48), colour, rim=0.045)
+    canvas.shape("M -.6 0 Q -.7 .3 -.56 .6 M .6 0 Q .7 .3 .56 .6", WHITE, outline=0.09)  # The braces.
+    canvas.disc((0, -0.64), 0.11, skin_of(seat), rim=0.045)  # The nose.
+    canvas.disc((0, -0.08), 0.54, skin_of(seat), rim=0.045)
+    for x in (-0.2, 0.2):
+        canvas.disc((x, -0.36), 0.125, WHITE)
+        canvas.disc((x, -0.39), 0.08, INK)
+    canvas.shape("M -.56 -.08 Q 0 -.26 .56 -.08 C .6 .72 -.6 .72 -.56 -.08 Z", lighter(colour, 0.25), rim=0.045)
+    canvas.disc((0, 0.18), 0.07, WHITE)
 
 
 def draw_item(canvas: Canvas, shape: int, size: int) -> None:
-    """Draw an item at scale 1: a parcel or a plant if it is small, and otherwise a seat, a table or an ottoman."""
+    """Draw an item at scale 1: a parcel or a plant if it is small, and otherwise a seat, a bed or a table."""
     colour = SIZE_COLOURS[size]
     draw_outline(canvas, shape, darker(colour, 0.5))
     draw_outline(canvas.at((0, 0), 1 - _RIMS[size]), shape, colour)
     if size == SMALL and shape == CIRCLE:
         _draw_plant(canvas, 0.9)
     elif size == SMALL:
-        reach = 0.4 if shape == _RECTANGLE else 0.55
-        canvas.at((0, 0), reach).shape("M 0 -1 L 0 1 M -1 0 L 1 0", darker(colour, 0.35), outline=0.2)  # The string.
-        canvas.disc((0, 0), 0.16, WHITE, rim=0.05)
+        reach = 0.4 if shape == _RECTANGLE else 0.58
+        canvas.box((-0.17, -reach), (0.34, 2 * reach), lighter(colour, 0.55))  # The tape.
+        canvas.line([(0, -reach), (0, reach)], darker(colour, 0.4), 0.05)
     elif shape == _RECTANGLE:
         _draw_seat(canvas, colour, _HALF_SIDE / 2, cushions=3)
+    elif shape == _SQUARE and size == LARGE:
+        _draw_bed(canvas, colour)
     elif shape == _SQUARE:
         _draw_seat(canvas, colour, _HALF_SIDE, cushions=1)
-    elif size == MIDDLE:
-        draw_outline(canvas.at((0, 0), 0.76), shape, lighter(colour, 0.22))
-        canvas.disc((0, 0), 0.38, lighter(colour, 0.9))
-        _draw_plant(canvas, 0.33)
-    elif size == LARGE:
-        draw_outline(canvas.at((0, 0), 0.82), shape, lighter(colour, 0.2))
-        for turn in range(5):
-            tuft = canvas.at((0, 0), angle=turn * math.tau / 5)
-            tuft.line([(0, 0), (0, -0.4)], colour, 0.03)
-            tuft.disc((0, -0.4), 0.06, darker(colour, 0.3))
-        canvas.disc((0, 0), 0.07, darker(colour, 0.3))
+    else:
+        draw_outline(canvas.at((0, 0), 0.84), shape, lighter(colour, 0.2))
+        _lay_table(canvas, places=5 if size == LARGE else 0)
 
 
 def draw_outline(canvas: Canvas, shape: int, colour: Colour) -> None:
@@ -76,6 +72,23 @@ def _draw_plant(canvas: Canvas, radius: float) -> None:
     for turn in range(7):
         leaf = canvas.at((0, 0), radius, turn * math.tau / 7)
         leaf.shape("M 0 0 Q .46 -.55 0 -1 Q -.46 -.55 0 0 Z", _LEAF, rim=0.05)
+
+
+def _lay_table(canvas: Canvas, places: int) -> None:
+    """Draw a plant in the middle of a table, and any plates round it."""
+    for place in range(places):
+        plate = canvas.at((0, 0), angle=place * math.tau / places).at((0, -0.46))
+        plate.disc((0, 0), 0.15, WHITE)
+        plate.disc((0, 0), 0.09, FAINT)
+    _draw_plant(canvas, 0.24 if places else 0.45)
+
+
+def _draw_bed(canvas: Canvas, colour: Colour) -> None:
+    canvas.box((-0.8, -0.74), (1.6, 1.54), lighter(colour, 0.88), 0.06)
+    for left in (-0.68, 0.06):
+        canvas.box((left, -0.66), (0.62, 0.34), WHITE, 0.1, rim=0.02)
+    canvas.box((-0.82, -0.22), (1.64, 1.04), lighter(colour, 0.15), 0.06, rim=0.02)
+    canvas.box((-0.82, -0.22), (1.64, 0.22), lighter(colour, 0.5), 0.06, rim=0.02)
 
 
 def _draw_seat(canvas: Canvas, colour: Colour, half_depth: float, cushions: int) -> None:

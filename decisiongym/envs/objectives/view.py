@@ -40,7 +40,7 @@ class Table(NamedTuple):
 
 
 class BoardView(SceneView):
-    """What both views draw. The unit is a cell. A user's model has its states in rows, in the order of their indices."""
+    """What both views draw. The unit is a cell. A user's model has its states in rows, by their indices."""
 
     def __init__(self, model: Model, board: Board, horizon: int) -> None:
         self._model = model

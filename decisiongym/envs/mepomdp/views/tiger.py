@@ -88,9 +88,7 @@ def _draw_tiger(canvas: Canvas) -> None:
         half.ellipse((0.11, 0.23), (0.15, 0.12), WHITE)
         half.shape("M .08 -.03 L .3 -.12 Q .26 .06 .08 -.03 Z", WHITE, rim=0.015)
         half.disc((0.19, -0.05), 0.035, INK)
-        half.shape(
-            "M .48 -.04 L .3 .06 .5 .05 Z M .51 .14 L .31 .17 .46 .24 Z M 0 -.35 L .2 -.32 0 -.28 Z M 0 -.24 L .14 -.21 0 -.17 Z",
-            INK,
-        )
+        half.shape("M .48 -.04 L .3 .06 .5 .05 Z M .51 .14 L .31 .17 .46 .24 Z", INK)  # The cheek's stripes.
+        half.shape("M 0 -.35 L .2 -.32 0 -.28 Z M 0 -.24 L .14 -.21 0 -.17 Z", INK)  # The forehead's.
         half.shape("M 0 .2 Q .02 .34 .16 .3", INK, outline=0.02)
     canvas.shape("M -.08 .11 L .08 .11 0 .21 Z", INK)

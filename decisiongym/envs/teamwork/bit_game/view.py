@@ -27,7 +27,7 @@ class BitView(TeamView):
         canvas.box((0, 0), (400, 204), FLOOR, 8)
         for seat in range(SEATS):
             bit = int(lane["bits"][seat]) if lane["steps"] else None
-            _draw_player(canvas.at((66 + 120 * seat, 128), 130), cast.colour(seat), seat, bit)
+            _draw_player(canvas.at((72 + 122 * seat, 128), 130), cast.colour(seat), seat, bit)
         if lane["steps"]:
             draw_verdict(canvas, (24, 24), 13, _is_won(lane))
 
@@ -61,8 +61,9 @@ def _draw_player(canvas: Canvas, colour: Colour, seat: int, bit: int | None) -> 
         player.draw()
         return
     hand = (0.3, -0.08) if bit else (0.31, 0.22)
-    sign = canvas.at((hand[0] + 0.04, hand[1] - (0.5 if bit else 0.26)))
-    canvas.line([hand, (hand[0] + 0.04, hand[1] - (0.5 if bit else 0.26))], darker(FLOOR, 0.5), 0.025)
+    top = (0.34, -0.58) if bit else (0.38, -0.04)
+    sign = canvas.at(top)
+    canvas.line([hand, top], darker(FLOOR, 0.5), 0.025)
     sign.box((-0.12, -0.14), (0.24, 0.28), colour if bit else WHITE, 0.04, rim=RIM)
     sign.text(str(bit), (0, 0), 0.22, WHITE if bit else MUTED, "center", bold=True)
     player.draw([(-0.23, 0.22), hand])

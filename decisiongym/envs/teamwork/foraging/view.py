@@ -27,7 +27,7 @@ class ForagingView(TeamView):
     def draw_scene(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
         lane = trail[-1]
         players = self._params.players
-        draw_chequers(canvas, self._params.size, self._params.size, MEADOW)
+        draw_chequers(canvas, self._params.size, self._params.size, MEADOW, contrast=0.05)
         canvas.box((0, 0), self.size, darker(MEADOW, 0.25), outline=0.008 * self._params.size)
         for player in range(players):
             track = [_centre(past["positions"][player]) for past in trail[-_TRACK_STEPS:]]

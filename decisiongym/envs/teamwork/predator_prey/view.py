@@ -15,6 +15,7 @@ from decisiongym.viz.views import Trail, draw_legend
 
 _SHOWN_EXTENT = 1.1  # A body that has strayed farther along an axis is drawn at this edge, and paler.
 _HALF_SIDE = 1.18
+_FIGURE_SIZE = 1.25  # In radii. The animals are slimmer than the discs that collide.
 _TRACK_STEPS = 14
 _TUFTS = np.random.default_rng(3).uniform(-0.94, 0.94, (26, 2))
 
@@ -46,10 +47,11 @@ class PredatorPreyView(TeamView):
         for body in range(BODIES):
             position = lane["positions"][body]
             colour = lighter(colours[body], 0.55) if np.abs(position).max() > _SHOWN_EXTENT else colours[body]
+            figure = arena.at(_point(position), _FIGURE_SIZE, _heading(lane, body))
             if body == PREY:
-                _draw_hare(arena.at(_point(position), world.PREY_RADIUS, _heading(lane, body)), colour)
+                _draw_hare(figure.at((0, 0), world.PREY_RADIUS), colour)
             else:
-                _draw_fox(arena.at(_point(position), world.PREDATOR_RADIUS, _heading(lane, body)), colour)
+                _draw_fox(figure.at((0, 0), world.PREDATOR_RADIUS), colour)
 
     def draw_panel(self, canvas: Canvas, trail: Trail, cast: Cast) -> None:
         draw_legend(canvas, 40, {"prey": ADVERSARY, "where it is caught": lighter(GOAL, 0.5), "obstacle": STEEL})
