@@ -47,7 +47,7 @@ class _Shape(NamedTuple):
         context.set_clip_rectangle(self.clip)
         context.set_linewidth(self.stroke_width)
         context.set_foreground(_rgba(self.stroke))
-        renderer.draw_path(context, self.path, Affine2D(self.matrix), self.fill and _rgba(self.fill))
+        renderer.draw_path(context, self.path, Affine2D(self.matrix), _rgba(self.fill) if self.fill else None)
         context.restore()
 
 
@@ -198,7 +198,7 @@ class Canvas:
         from matplotlib.figure import Figure
 
         width, height = self._page_size
-        figure = Figure((width / _DPI, height / _DPI), dpi=_DPI, layout="none")
+        figure = Figure((width / _DPI, height / _DPI), dpi=_DPI)
         figure.add_artist(copy.copy(self._page))
         buffer = io.BytesIO()
         FigureCanvasPdf(figure).print_pdf(buffer, metadata={"CreationDate": None})

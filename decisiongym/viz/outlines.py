@@ -68,8 +68,11 @@ def text_width(words: str, bold: bool = False) -> float:
 def text_outline(words: str, bold: bool) -> Path:
     """Return a line of text at size 1, with the middle of its left end at the origin."""
     glyphs = [_glyph(character, bold) for character in words]
-    lefts = np.cumsum([0, *(width for _, width in glyphs)])
-    vertices = [glyph.vertices + (left, _MIDDLE_OF_LINE) for (glyph, _), left in zip(glyphs, lefts, strict=False)]  # noqa: RUF005
+    vertices = []
+    left = 0.0
+    for glyph, width in glyphs:
+        vertices.append(np.add(glyph.vertices, (left, _MIDDLE_OF_LINE)))
+        left += width
     return Path(np.concatenate(vertices), np.concatenate([np.asarray(glyph.codes) for glyph, _ in glyphs]))
 
 

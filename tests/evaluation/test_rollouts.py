@@ -94,14 +94,14 @@ def test_a_pdf_of_a_bundled_task_holds_shapes_and_repeats(tmp_path):
 
 
 def test_agents_side_by_side_play_what_each_would_play_alone(tmp_path):
-    task = dg.make_task("decisiongym/Foraging-v0", size=5, food=1, horizon=12, cooperative=True, partners="forager")
-    agents = {name: dg.make_agent(name, task) for name in ("forager", "random")}
+    task = dg.make_task("decisiongym/Foraging-v0", size=6, players=2, food=1, cooperative=True, partners="forager")
+    agents = {"forager": dg.make_agent("forager", task), "idle": Constant(0)}
     look = {"style": "scene", "size": (101, 109), "seed": 1}
     alone = [dg.rollout(agent, task, show=False, **look) for agent in agents.values()]
     assert len(alone[0].frames) < len(alone[1].frames)
     both = dg.rollout(agents, task, tmp_path / "pair.mp4", **look)
     assert both == alone[0] + alone[1]
-    assert both.by_agent == {"forager": alone[0], "random": alone[1]}
+    assert both.by_agent == {"forager": alone[0], "idle": alone[1]}
     assert len(both.frames) == len(alone[1].frames)
     for step, page in enumerate(both.frames):
         assert np.array_equal(page[-109:, :101], alone[0].frames[min(step, len(alone[0].frames) - 1)])

@@ -11,9 +11,23 @@ from decisiongym.envs.causal.linear import LinearModel
 from decisiongym.envs.causal.model import Model
 from decisiongym.envs.common.bandit import BanditTask
 from decisiongym.viz.canvas import Canvas, Point
-from decisiongym.viz.colours import AGENT, FAINT, GOAL, INK, MUTED, SHADOW, STEEL, WHITE, darker, lighter, translucent
+from decisiongym.viz.colours import (
+    AGENT,
+    FAINT,
+    GOAL,
+    INK,
+    MUTED,
+    SHADOW,
+    STEEL,
+    WHITE,
+    Colour,
+    darker,
+    lighter,
+    translucent,
+)
 from decisiongym.viz.figures import RIM, draw_gem
 from decisiongym.viz.look import Cast
+from decisiongym.viz.outlines import text_width
 from decisiongym.viz.views import PANEL_WIDTH, Header, SceneView, Trail, draw_bar
 
 _GRAPH_SIZE = (310, 290)
@@ -21,6 +35,7 @@ _CHART_CORNER = np.array([32.0, 44.0])
 _CHART_SIZE = np.array([176.0, 216.0])
 _MACHINES_SIZE = (370, 264)  # The part of the scene above its last line.
 _MACHINE_SIZE = (1.15, 1.5)  # The room that one takes, in its own units.
+_LEAST_NAME_PIXELS = 8
 _LEAST_RADIUS_FOR_STATES = 14  # A smaller node has room for its name only.
 
 
@@ -163,11 +178,20 @@ class CausalView(BanditView):
         font_size = int(np.clip(radius * 0.55, 7, 13))
         shows_state = lane["steps"] > 0 and radius > _LEAST_RADIUS_FOR_STATES
         name_y = y - 0.5 * font_size if shows_state else y
-        canvas.text(name, (x, name_y), font_size, ink, "center", bold=True, width=2.4 * radius)
+        _write_within(canvas, name, (x, name_y), 1.8 * radius, font_size, ink, bold=True)
         if shows_state:
             value = lane["values"][self._model.variables.index(name)]
             shown = str(self._model.states[name][value]) if isinstance(self._model, Model) else f"{value:.3g}"
-            canvas.text(shown, (x, y + 0.6 * font_size), font_size - 2, ink, "center", width=1.8 * radius)
+            _write_within(canvas, shown, (x, y + 0.6 * font_size), 1.5 * radius, font_size - 2, ink)
+
+
+def _write_within(
+    canvas: Canvas, words: str, centre: Point, width: float, size: float, colour: Colour, bold: bool = False
+) -> None:
+    """Write long words smaller, and shorten them only once they could not be read."""
+    size_that_fits = 0.99 * width / max(text_width(words, bold), 1)
+    least_size = _LEAST_NAME_PIXELS / canvas.pixels_per_unit
+    canvas.text(words, centre, min(size, max(size_that_fits, least_size)), colour, "center", bold, width)
 
 
 def _draw_link(canvas: Canvas, link: Link, intervened: Collection[str]) -> None:

@@ -52,9 +52,6 @@ class FloorPlan:
         """The states that an episode can begin in."""
         if not self.goals or not self.starts:
             raise InputError(f"{source}: a plan needs a goal (G) and at least one start (^ > v <)")
-        self.corner = np.min(list(tiles), axis=0)
-        """The first row and the first column that hold a tile."""
-        self.shape = np.max(list(tiles), axis=0) - self.corner + 1
         self.done = len(HEADINGS) * len(self.cells)
         """The state after a declaration."""
         limits.check_counts(states=self.done + 1, actions=len(ACTIONS))

@@ -99,7 +99,7 @@ class MovingOutView(SceneView):
             y = 66 + 21 * number
             figures.draw_item(canvas.at((9, y), 6 + 1.5 * item["size"]), item["shape"], item["size"])
             canvas.text(SIZES[item["size"]], (26, y))
-            for place, seat in enumerate(np.flatnonzero(lane["movers"]["held"] == FIRST_ITEM + number)):
+            for place, seat in enumerate(np.flatnonzero(lane["movers"]["held"] == FIRST_ITEM + number).tolist()):
                 canvas.disc((86 + 13 * place, y), 5, colours[seat])
             if item["delivered"]:
                 draw_verdict(canvas, (PANEL_WIDTH - 8, y), 7)

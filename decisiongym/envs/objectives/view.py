@@ -24,8 +24,8 @@ _TREE_MARGIN = 2
 
 # The panel's table.
 _TABLE_HEIGHT = 278
-_BAR_LEFT = 68
-_BAR_WIDTH = 56
+_BAR_LEFT = 74
+_BAR_WIDTH = 50
 _MOST_ROW_HEIGHT = 36
 
 

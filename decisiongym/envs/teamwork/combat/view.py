@@ -55,7 +55,7 @@ class CombatView(TeamView):
 
         colours = self._colours(cast)
         living = np.flatnonzero(lane["health"] > 0).tolist()
-        for unit in np.flatnonzero(lane["health"] == 0):
+        for unit in np.flatnonzero(lane["health"] == 0).tolist():
             draw_cross(field, points[unit], 0.2, lighter(colours[unit], 0.55))
         for unit in living:
             draw_track(field, tracks[:, unit], lighter(colours[unit], 0.6), 0.2)
