@@ -38,6 +38,7 @@ nav:
       - index.md
       - installation.md
       - environments.md
+      - rendering.md
       - agents.md
       - comparisons.md
   - Settings: []
