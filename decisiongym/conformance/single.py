@@ -21,7 +21,7 @@ from decisiongym.conformance.case import (
     windows_are_unseen,
 )
 from decisiongym.core.spaces import export
-from decisiongym.wrappers.stack import declares_option
+from decisiongym.wrappers.stack import has_option
 
 _MOST_FRAMES = 30
 
@@ -177,7 +177,7 @@ def frames_follow_the_episode_and_do_not_depend_on_earlier_renders(case: Case) -
 
 def both_styles_are_drawn_at_any_size(case: Case) -> None:
     case.need_view()
-    if declares_option(case.task, "render_style") or declares_option(case.task, "render_size"):
+    if has_option(case.task, "render_style") or has_option(case.task, "render_size"):
         raise NotApplicableError("the task has an option of its own for the style or the size")
     for style, (width, height) in (("scene", (97, 160)), ("scene", (16, 16)), ("dashboard", (211, 90))):
         env = case.make(render_mode="rgb_array", render_style=style, render_size=(width, height))
