@@ -23,7 +23,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-EVERY_EXTRA = "train,llm,cluster,tune,dev"
+EVERY_EXTRA = "train,llm,cluster,tune,offline,dev"
 COMMANDS = {
     "tour": ["-m", "decisiongym", "compare", "tour"],
     "test": ["-m", "pytest", "-n", "auto", "--maxprocesses", "4"],

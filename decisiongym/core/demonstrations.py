@@ -2,16 +2,18 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from decisiongym.core import registry
 from decisiongym.core.engine import Engine
-from decisiongym.core.errors import InputError, listed
+from decisiongym.core.errors import InputError, listed, require_extra
+from decisiongym.core.importing import load_object
 from decisiongym.core.io import archive
 from decisiongym.core.io.files import write_file
 from decisiongym.core.io.text import FilePath, locate
@@ -21,6 +23,9 @@ from decisiongym.core.spaces import bounds, shape_of
 from decisiongym.core.task import Task
 from decisiongym.core.team import TeamOptions
 from decisiongym.core.version import __version__
+
+if TYPE_CHECKING:
+    from minari import MinariDataset
 
 FORMAT = "decisiongym demonstrations"
 FORMAT_VERSION = 1
@@ -119,6 +124,35 @@ class Demonstrations:
         """Write one file, at exactly this path."""
         write_file(path, archive.pack(self))
 
+    def to_minari(
+        self,
+        dataset_id: str,
+        observation: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        **metadata: Any,
+    ) -> "MinariDataset":
+        """Write a Minari dataset, with one of its episodes for each demonstrated seat of each of these.
+
+        Args:
+            dataset_id: Minari's name for it, such as ``"lab/kitchen-v0"``.
+            observation: The observation form to store. None: the id's default form.
+            options: Options for the environment that ``recover_environment()`` gives, beside the recorded ones.
+                Demonstrations do not say who the partners were, so name ``partners`` here.
+            **metadata: What ``minari.create_dataset_from_buffers`` takes, such as ``author`` and ``description``.
+
+        Returns:
+            The dataset. It lies where ``minari.load_dataset`` finds it.
+
+        Raises:
+            InputError: The ``offline`` extra is not installed, the id is malformed or taken, the form was not
+                recorded, or the options do not fit the episodes.
+        """
+        require_extra("offline", "to_minari")
+        options = dict(options or {})
+        if observation is not None:
+            options["observation"] = observation
+        return load_object(registry.exporters["minari"])(self, dataset_id, options, metadata)
+
 
 def _actions_fit(actions: np.ndarray, task: Task) -> bool:
     if actions.shape[1:] != (task.seats, *shape_of(task.action_space)):
@@ -138,6 +172,11 @@ def conditions_of(task: Task) -> dict[str, Any]:
 
 def _problem_options(task: Task) -> dict[str, Any]:
     return {name: value for name, value in task.to_record()["options"].items() if name not in _SEATING_OPTIONS}
+
+
+def default_forms(task: Task) -> tuple[str, ...]:
+    """The forms that are recorded unless others are named. A picture is among them only if the task observes it."""
+    return tuple(name for name, form in task.forms.items() if not form.is_picture or name == task.options.observation)
 
 
 def episode_from_states(

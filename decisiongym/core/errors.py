@@ -8,6 +8,7 @@ _EXTRAS = {
     "train": ("torch", "stable_baselines3", "sb3_contrib"),
     "cluster": ("distributed",),
     "tune": ("optuna",),
+    "offline": ("minari", "h5py"),
     "llm": ("torch", "transformers", "trl", "peft"),
 }
 _MOST_NAMES_LISTED = 80

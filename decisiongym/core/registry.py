@@ -42,6 +42,8 @@ hyperparameters: dict[str, str] = {}
 """By setting: a function from a task to the agents' settings that are tuned for it."""
 external_tasks: dict[str, str] = {}
 """By library: the task class that stands for any of that library's own environments."""
+exporters: dict[str, str] = {}
+"""By library: the function that writes demonstrations in that library's format."""
 suites: dict[str, Path] = {}
 """The bundled experiment files, by name."""
 shipped_pools: dict[str, Path] = {}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, episode_from_states
+from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, default_forms, episode_from_states
 from decisiongym.core.errors import InputError, unknown_name
 from decisiongym.core.io.files import check_writable
 from decisiongym.core.options import option
@@ -21,7 +21,9 @@ class RecordSettings:
     """The settings of the ``record`` wrapper."""
 
     folder: str | Path = option("demonstrations", "Where the files go. Those already there are kept.")
-    forms: tuple[str, ...] | None = option(None, "The observation forms to store. None: all of the task's.")
+    forms: tuple[str, ...] | None = option(
+        None, "The observation forms to store. None: all of the task's, but `pixels` only if that is the observed form."
+    )
     origin: str = option("", "Who played. It is stored for the reader.")
 
 
@@ -37,7 +39,7 @@ class Record(Wrapper):
         super().__init__(inner)
         self._folder = Path(settings.folder).expanduser().absolute()
         self._origin = settings.origin
-        self._forms = settings.forms or tuple(self.task.forms)
+        self._forms = settings.forms or default_forms(self.task)
         check_writable(self._folder / f"episode{SUFFIX}")
         for form in self._forms:
             if form not in self.task.forms:

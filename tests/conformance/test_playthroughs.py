@@ -11,6 +11,7 @@ import numpy as np
 
 import decisiongym as dg
 from decisiongym.conformance.case import actions_for, plain, play
+from decisiongym.core.demonstrations import default_forms
 from tests.conformance.cases import IDS, every_id, short
 
 FOLDER = Path(__file__).parent.parent / "stored" / "playthroughs"
@@ -20,10 +21,10 @@ def path_of(env_id):
     return FOLDER / f"{env_id.partition('/')[2]}.json"
 
 
-def record(env_id, actions):
-    """What the id returns for these actions, in each of its forms."""
+def record(env_id, actions, forms):
+    """What the id returns for these actions, in each of these forms."""
     results = {}
-    for form in dg.make_task(env_id).forms:
+    for form in forms:
         env = dg.make(env_id, observation=form, **short(env_id))
         results[form] = plain([env.reset(seed=2026), *play(env, map(np.asarray, actions))])
     return results
@@ -41,8 +42,7 @@ def close(now, stored):
 @every_id
 def test_the_stored_playthrough_still_matches(env_id):
     stored = json.loads(path_of(env_id).read_text())
-    now = record(env_id, stored["actions"])
-    assert close({form: now[form] for form in stored["seen"]}, stored["seen"])
+    assert close(record(env_id, stored["actions"], stored["seen"]), stored["seen"])
 
 
 if __name__ == "__main__":
@@ -50,5 +50,5 @@ if __name__ == "__main__":
     for new_id in IDS:
         if not path_of(new_id).exists():
             chosen = plain(actions_for(dg.make(new_id), 150))
-            playthrough = {"actions": chosen, "seen": record(new_id, chosen)}
+            playthrough = {"actions": chosen, "seen": record(new_id, chosen, default_forms(dg.make_task(new_id)))}
             path_of(new_id).write_text(json.dumps(playthrough, separators=(",", ":")) + "\n")

@@ -1,8 +1,9 @@
 """The base of every agent that learns by gradient steps: its budget, its progress, and resuming."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Self
+from types import MappingProxyType
+from typing import Any, ClassVar, Self
 
 from decisiongym.core.agent import Agent, Callback, SettingsT
 from decisiongym.core.limits import Steps
@@ -18,12 +19,21 @@ class Learner(Agent[SettingsT]):
     """
 
     resumable = True
+    picture_settings: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+    """The settings for learning from a form that is a picture. They outrank all but what the user gives."""
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
         self.steps = 0
         """How many steps it has learned from, in all calls of ``learn``."""
         self._resume_at = 0
+
+    @classmethod
+    def resolve_settings(cls, task: Task, settings: Mapping[str, Any]) -> Any:
+        form = task.forms.get(str(settings.get("observation") or task.options.observation))
+        if form is not None and form.is_picture:
+            settings = {**cls.picture_settings, **settings}
+        return super().resolve_settings(task, settings)
 
     def learn(self, steps: int | None = None, callback: Callback | None = None) -> Self:
         """Train for a budget of steps. After ``resume``, train for what is left of it.

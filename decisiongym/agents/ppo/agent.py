@@ -26,6 +26,7 @@ from decisiongym.core.guards import require_within
 from decisiongym.core.importing import load_object
 from decisiongym.core.masked_agent import MaskedAgent
 from decisiongym.core.registry import name_of_agent
+from decisiongym.core.spaces import shape_of
 from decisiongym.core.streams import derive_seed, new_streams, uniforms
 from decisiongym.core.task import Task
 from decisiongym.wrappers.filters import FilterChain
@@ -57,11 +58,30 @@ class ActingMemory(NamedTuple):
 _ACTING_ARRAYS = len(ActingMemory._fields)
 
 
+def _grid_form(task: Task, tuned_form: str | None) -> str | None:
+    """The setting ``observation`` for the CNN: the tuned one if that is a grid or a picture, or else a form that is."""
+    grids = [name for name, form in task.forms.items() if len(shape_of(form.space)) == 3]
+    if not grids or (tuned_form or task.options.observation) in grids:
+        return tuned_form
+    return grids[0]
+
+
 class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
     """Acts without torch, unless a part of its network is a torch module of the user's."""
 
     Settings: ClassVar[type[Any]] = PPOSettings
     recipes = MappingProxyType(RECIPES)
+    picture_settings = MappingProxyType(
+        {
+            "observation": None,
+            "network": "cnn",
+            "lanes": 32,
+            "n_steps": 16,
+            "batch_size": 128,
+            "muon_rate": 0.03,
+            "learning_rate": 0.003,
+        }
+    )
     central_critic: ClassVar[bool] = False
     """Whether the critic sees the privileged form ``state`` too."""
     plays_opposed_seats: ClassVar[bool] = False
@@ -97,6 +117,9 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
     @classmethod
     def resolve_settings(cls, task: Task, settings: Mapping[str, Any]) -> Any:
         resolved = super().resolve_settings(task, settings)
+        if resolved.network == "cnn" and "observation" not in settings:
+            form = _grid_form(task, resolved.observation)
+            resolved = super().resolve_settings(task, {**settings, "observation": form})
         if "batch_size" in settings and "minibatches" not in settings:  # A recipe's count must not outrank it.
             return dataclasses.replace(resolved, minibatches=None)
         return resolved

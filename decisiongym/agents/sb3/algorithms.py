@@ -1,6 +1,7 @@
 """PPO, recurrent PPO and DQN, with settings chosen for time to a good policy on a batched simulator."""
 
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import numpy as np
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 AtLeastTwo = Annotated[int, Field(ge=2, le=MOST_COUNT)]
 
 _BYTES_BESIDE_AN_OBSERVATION = 20  # The least that a buffer keeps of a step's action, reward and ending.
+# The CNN ends in a wide layer of its own, and needs smaller steps than a perceptron does.
+_FOR_PICTURES = {"net_arch": (), "lanes": 32, "batch_size": 128, "learning_rate": 5e-4}
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class PPO(SB3Learner[PPOSettings]):
     """Stable-Baselines3's PPO."""
 
     Settings = PPOSettings
+    picture_settings = MappingProxyType(_FOR_PICTURES | {"n_steps": 16, "n_epochs": 3, "ent_coef": 0.02})
     model: "OnPolicyAlgorithm"
 
     def _ppo_arguments(self) -> dict[str, Any]:
@@ -141,6 +145,7 @@ class DQN(SB3Learner[DQNSettings]):
     """
 
     Settings = DQNSettings
+    picture_settings = MappingProxyType(_FOR_PICTURES | {"buffer_size": 20_000})
     model: "stable_baselines3.DQN"
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:

@@ -95,7 +95,7 @@ class SB3Learner(Learner[SB3SettingsT]):
         """Build the SB3 model.
 
         Args:
-            policy: The beginning of the policy's name in SB3: ``Mlp`` or ``MultiInput``.
+            policy: The beginning of the policy's name in SB3: ``Mlp``, ``MultiInput`` or ``Cnn``.
             env: The training environment.
             common: The keyword arguments that every SB3 algorithm takes.
         """
@@ -137,7 +137,7 @@ class SB3Learner(Learner[SB3SettingsT]):
             env = SinglePrecision(env)
         with seeded_globals(0, start_gpus=True):  # SB3 reseeds the global generators, and this puts them back.
             model = self.build(
-                "MultiInput" if isinstance(env.observation_space, spaces.Dict) else "Mlp",
+                self._policy_name(env.observation_space),
                 env,
                 gamma=settings.gamma,
                 learning_rate=settings.learning_rate,
@@ -148,6 +148,13 @@ class SB3Learner(Learner[SB3SettingsT]):
             load_weight_arrays(model.policy, self._stored["weights"])
             model.num_timesteps = self._stored["steps"]
         return model
+
+    def _policy_name(self, observed: spaces.Space) -> str:
+        """The beginning of the name of SB3's policy for these observations. A filter may have flattened a picture."""
+        if isinstance(observed, spaces.Dict):
+            return "MultiInput"
+        form = self.task.forms[self.task.options.observation]
+        return "Cnn" if form.is_picture and observed == form.space else "Mlp"
 
     def _check_sizes(self, observed: spaces.Space) -> None:
         """Refuse a network or a buffer that is too large, before SB3 allocates it."""

@@ -11,6 +11,7 @@ def register() -> None:
     registry.wrappers["record"] = "decisiongym.wrappers.record:Record"
     registry.wrappers["partners"] = "decisiongym.wrappers.partners:Partners"
     registry.wrappers["opponents"] = "decisiongym.wrappers.opponents:Opponents"
+    registry.exporters["minari"] = "decisiongym.wrappers.adapters.minari_export:write_dataset"
     registry.register_agents(
         {
             "random": "decisiongym.agents.common.random_agent:RandomAgent",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decisiongym.core.demonstrations import Demonstrations, Episode, episode_from_states
+from decisiongym.core.demonstrations import Demonstrations, Episode, default_forms, episode_from_states
 from decisiongym.core.engine import Engine
 from decisiongym.core.errors import InputError, listed, unknown_name
 from decisiongym.core.io.text import FilePath, read_json
@@ -56,7 +56,7 @@ class Game(NamedTuple):
         return Kitchen(layout=self.layout, cooking="auto", horizon=len(self.actions))
 
     def replay(self) -> Episode:
-        """Play the game's actions, and return the episode in every observation form.
+        """Play the game's actions, and return the episode in every observation form but ``pixels``.
 
         Raises:
             InputError: A delivery does not fall on its recorded step, or the game is over the limit.
@@ -73,7 +73,7 @@ class Game(NamedTuple):
             rewards[step] = engine.advance(operations).reward[0]
             states[step + 1] = engine.states[0]
         self._check_deliveries(states)
-        return episode_from_states(task, states, self.actions, rewards, [True, True], task.forms)
+        return episode_from_states(task, states, self.actions, rewards, [True, True], default_forms(task))
 
     def _check_deliveries(self, states: np.ndarray) -> None:
         served_so_far = states["events"][:, :, codes.DELIVERY].sum(axis=1)

@@ -14,9 +14,10 @@ from decisiongym.core.events import EventCounter
 from decisiongym.core.options import NonNegative, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions, TeamTask
+from decisiongym.envs.common import raster
 from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.events import KitchenEvents
-from decisiongym.envs.kitchen.observations import compact, lossless, state
+from decisiongym.envs.kitchen.observations import compact, lossless, pixels, state
 from decisiongym.envs.kitchen.pools import default_pools
 from decisiongym.envs.kitchen.reader import as_layout
 from decisiongym.envs.kitchen.rules import KitchenLane, KitchenParams, reset, step
@@ -29,7 +30,7 @@ class KitchenOptions(TeamOptions):
     observation: str = option(
         "lossless",
         "The observation form: Overcooked-AI's `lossless` grid, the `compact` features for fast learners, "
-        "or the privileged `state`.",
+        "an image as `pixels`, or the privileged `state`.",
     )
     layout: Any = option(
         "cramped_room", "The floor plan and its recipes: a built-in name, a .layout file, or a list of rows."
@@ -59,7 +60,7 @@ class Kitchen(TeamTask[KitchenOptions]):
     Observation:
         Each form shows the whole kitchen, with the observing cook first. `lossless` is Overcooked-AI's encoding of
         width × height × 26 bytes. `compact` is a vector of features in [0, 1], without the clock. `state` lists the
-        cooks, pots and counters as integers.
+        cooks, pots and counters as integers. `pixels` is an 84 × 84 image of all that `lossless` holds.
 
     Actions:
         Each cook picks one of six: north, south, east, west, stay and interact. Interactions come first, by seat, and
@@ -147,6 +148,7 @@ class Kitchen(TeamTask[KitchenOptions]):
             "lossless": lossless.form(self.layout),
             "compact": compact.form(self.layout),
             "state": state.form(self.layout, self.horizon),
+            **raster.grid_forms(pixels.observe, max(self.layout.width, self.layout.height), self.options.observation),
         }
 
     def conditions(self) -> dict[str, Any]:

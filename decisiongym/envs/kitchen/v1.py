@@ -19,7 +19,7 @@ class KitchenV1Options(KitchenOptions):
     observation: str = option(
         "compact",
         "The observation form: the `compact` features for fast learners, Overcooked-AI's `lossless` grid, "
-        "or the privileged `state`.",
+        "an image as `pixels`, or the privileged `state`.",
     )
     horizon: Annotated[int, Field(ge=1, le=2_000_000_000)] = option(
         200, "The number of steps after which an episode is truncated."
@@ -34,7 +34,7 @@ class KitchenV1(TaskWithTrainedPools[KitchenV1Options], Kitchen):
 
     Observation:
         Each form shows the whole kitchen, with the observing cook first. `compact` is a vector of features in [0, 1],
-        without the clock. `lossless` and `state` are those of `Kitchen-v0`.
+        without the clock. `lossless`, `pixels` and `state` are those of `Kitchen-v0`.
 
     Actions:
         Each cook picks one of six: north, south, east, west, stay and interact.

@@ -14,7 +14,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.options import NonNegative, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions, TeamTask
-from decisiongym.envs.moving_out import columns
+from decisiongym.envs.common import raster
+from decisiongym.envs.moving_out import columns, pixels
 from decisiongym.envs.moving_out.actions import COMMANDS, to_discrete
 from decisiongym.envs.moving_out.distances import distance_field
 from decisiongym.envs.moving_out.observations import observe_original, observe_scene
@@ -34,7 +35,9 @@ class MovingOutOptions(TeamOptions):
     """The options of Moving Out."""
 
     observation: str = option(
-        "scene", "The observation form: `scene`, the paper's 121 numbers as `original`, or the privileged `state`."
+        "scene",
+        "The observation form: `scene`, the paper's 121 numbers as `original`, an image as `pixels`, "
+        "or the privileged `state`.",
     )
     # ``read_map`` checks this one, with better messages than a declared type would give.
     map: Any = option("lend-a-hand", "A built-in map's name, or a JSON file in the original's format.")
@@ -63,7 +66,8 @@ class MovingOut(TeamTask[MovingOutOptions]):
     Observation:
         `scene` is 245 numbers: the seat's own pose, hold and velocity, then its partner's, then each item's pose,
         shape, size, scale, mass, holders and delivery, and last the walls, the goals and the arena's size. `state`
-        adds the share of the time that is used. `original` is the paper's 121 numbers.
+        adds the share of the time that is used. `original` is the paper's 121 numbers. `pixels` is an 84 × 84 image
+        of all that `scene` holds but the velocities.
 
     Actions:
         An action is (m, θ, grasp), each within ±1. The mover turns toward the course θ, in units of π, and drives
@@ -141,6 +145,7 @@ class MovingOut(TeamTask[MovingOutOptions]):
         }
         if len(self.map.items) <= columns.ORIGINAL_SLOTS:
             forms["original"] = Form(_row_space(columns.ORIGINAL_WIDTH), observe_original)
+        forms["pixels"] = raster.form(pixels.observe)
         return forms
 
     def poses(self, snapshot: Mapping[str, Any]) -> np.ndarray:

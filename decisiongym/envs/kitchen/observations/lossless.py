@@ -25,7 +25,8 @@ IDLE_ONIONS, IDLE_TOMATOES, SOUP_ONIONS, SOUP_TOMATOES, TIME_LEFT, SOUP_DONE = r
 LOOSE_DISH, LOOSE_ONION, LOOSE_TOMATO, URGENCY = range(22, 26)
 CHANNELS = 26
 
-_URGENT_STEPS = 40  # The urgency channel is on when fewer steps than this are left.
+URGENT_STEPS = 40
+"""The urgency channel is on when fewer steps than this are left."""
 
 
 def form(layout: Layout) -> Form:
@@ -53,7 +54,7 @@ def observe(params: KitchenParams, lane: KitchenLane, out: np.ndarray) -> None:
     for index in range(size):
         first[index] = params.backdrop[index]
     _mark_stations(params, lane, first)
-    if params.horizon - lane.steps < _URGENT_STEPS:
+    if params.horizon - lane.steps < URGENT_STEPS:
         for cell in range(len(params.tiles)):
             first[cell * CHANNELS + URGENCY] = 1
     # The seats' encodings differ only in the order of the cooks.

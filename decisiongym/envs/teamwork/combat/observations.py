@@ -65,7 +65,7 @@ def observe_units(params: CombatParams, lane: CombatLane, out: np.ndarray) -> No
         own[HEALTH] = lane.health[seat] / params.units[seat].health
         own[POSITION + X] = lane.positions[seat, X] / FIELD_SIZE
         own[POSITION + Y] = lane.positions[seat, Y] / FIELD_SIZE
-        own[OWN_COOLDOWN] = _cooldown_share(params, lane, seat)
+        own[OWN_COOLDOWN] = cooldown_share(params, lane, seat)
         own[OWN_KIND + params.units[seat].kind] = 1
 
 
@@ -80,12 +80,13 @@ def _write_other(params: CombatParams, lane: CombatLane, seat: int, other: int, 
     if action >= FIRST_ATTACK:
         opponents = len(lane.health) - params.team_size if other < params.team_size else params.team_size
         row[LAST_ATTACK] = action / (FIRST_ATTACK + opponents - 1)
-    row[COOLDOWN] = _cooldown_share(params, lane, other)
+    row[COOLDOWN] = cooldown_share(params, lane, other)
     row[KIND + params.units[other].kind] = 1
 
 
 @kernel
-def _cooldown_share(params: CombatParams, lane: CombatLane, unit: int) -> float:
+def cooldown_share(params: CombatParams, lane: CombatLane, unit: int) -> float:
+    """Return the share of its cooldown that a unit has still to wait."""
     return min(max(lane.cooldowns[unit] / params.units[unit].cooldown, 0.0), 1.0)
 
 

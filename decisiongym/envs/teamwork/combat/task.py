@@ -13,7 +13,8 @@ from decisiongym.core.errors import InputError
 from decisiongym.core.options import option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
-from decisiongym.envs.teamwork.combat import observations, world
+from decisiongym.envs.common import raster
+from decisiongym.envs.teamwork.combat import observations, pixels, world
 from decisiongym.envs.teamwork.combat.rules import reset, step
 from decisiongym.envs.teamwork.task import Styles, Teamwork, read_reset_option, scripted_pools
 
@@ -41,7 +42,9 @@ class CombatOptions(TeamOptions):
     """The options of ``Combat-v0``."""
 
     observation: str = option(
-        "units", "The observation form: `units` is what a unit sees, and the privileged `state` has every unit."
+        "units",
+        "The observation form: `units` is what a unit sees, `pixels` the same as an image, "
+        "and the privileged `state` has every unit.",
     )
     scenario: Literal["3m", "3s_vs_5z", "5m_vs_6m", "8m_vs_9m", "10m_vs_11m"] = option(
         "3m", "The team, and then the enemies if they differ: so many marines (m), stalkers (s) or zealots (z)."
@@ -61,7 +64,8 @@ class Combat(Teamwork[CombatOptions]):
     Observation:
         13 numbers for each other unit, with teammates first: its health, offset, last move, last attack, cooldown and
         kind. They are zero for a unit that is dead or out of sight. Then 10 of its own: health, position, cooldown and
-        kind. A dead unit observes zeros. The form `state` has every unit, and the seat.
+        kind. A dead unit observes zeros. The form `state` has every unit, and the seat. `pixels` is an 84 × 84 image
+        of what the unit sees.
 
     Actions:
         North, east, south, west, stop, and an attack on each enemy. An action lasts half a second. `action_masks()`
@@ -115,7 +119,7 @@ class Combat(Teamwork[CombatOptions]):
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
-        return observations.forms(self._params, self.horizon)
+        return observations.forms(self._params, self.horizon) | {"pixels": raster.form(pixels.observe)}
 
     def action_masks(self, states: np.ndarray) -> np.ndarray:
         return states["action_mask"].astype(bool)

@@ -63,18 +63,19 @@ def observe_relative(params: ForagingParams, lane: ForagingLane, out: np.ndarray
 
 
 @kernel
-def _in_sight(down: int, right: int, sight: int) -> bool:
+def in_sight(down: int, right: int, sight: int) -> bool:
+    """Return whether food is seen at this offset from a player."""
     return max(abs(down), abs(right)) <= sight
 
 
 @kernel
-def _view_corner(lane: ForagingLane, seat: int, sight: int) -> tuple[int, int]:
+def view_corner(lane: ForagingLane, seat: int, sight: int) -> tuple[int, int]:
     """Return the top row and the left column of a player's view."""
     return max(lane.positions[seat, ROW] - sight, 0), max(lane.positions[seat, COLUMN] - sight, 0)
 
 
 @kernel
-def _in_view(row: int, column: int, sight: int) -> bool:
+def in_view(row: int, column: int, sight: int) -> bool:
     """Return whether a player is seen at this row and column, which are counted from the view's corner.
 
     As in lbforaging, players are seen in a full square from that corner, even where the border has shifted it.
@@ -83,7 +84,7 @@ def _in_view(row: int, column: int, sight: int) -> bool:
 
 
 @kernel
-def _listed_player(seat: int, order: int) -> int:
+def listed_player(seat: int, order: int) -> int:
     """Return the player at this place in a seat's list: itself first, and then the others by seat."""
     if order == 0:
         return seat
@@ -95,7 +96,7 @@ def _write_list(params: ForagingParams, lane: ForagingLane, seat: int, sight: in
     """Rows and columns are counted from the corner of the view."""
     own_row = lane.positions[seat, ROW]
     own_column = lane.positions[seat, COLUMN]
-    top, left = _view_corner(lane, seat, sight)
+    top, left = view_corner(lane, seat, sight)
     for entry in range(params.food + params.players):
         _write_entry(features, ENTRY_SIZE * entry, -1, -1, 0)
     start = 0
@@ -103,15 +104,15 @@ def _write_list(params: ForagingParams, lane: ForagingLane, seat: int, sight: in
         row = lane.food[item, ROW]
         column = lane.food[item, COLUMN]
         level = lane.food[item, LEVEL]
-        if level > 0 and _in_sight(row - own_row, column - own_column, sight):
+        if level > 0 and in_sight(row - own_row, column - own_column, sight):
             _write_entry(features, start, row - top, column - left, level)
             start += ENTRY_SIZE
     start = ENTRY_SIZE * params.food
     for order in range(params.players):
-        player = _listed_player(seat, order)
+        player = listed_player(seat, order)
         row = lane.positions[player, ROW] - top
         column = lane.positions[player, COLUMN] - left
-        if _in_view(row, column, sight):
+        if in_view(row, column, sight):
             _write_entry(features, start, row, column, lane.levels[player])
             start += ENTRY_SIZE
 
@@ -130,7 +131,7 @@ def _write_relative_food(params: ForagingParams, lane: ForagingLane, seat: int, 
     for item in range(params.food):
         down = lane.food[item, ROW] - lane.positions[seat, ROW]
         right = lane.food[item, COLUMN] - lane.positions[seat, COLUMN]
-        if lane.food[item, LEVEL] == 0 or not _in_sight(down, right, params.sight):
+        if lane.food[item, LEVEL] == 0 or not in_sight(down, right, params.sight):
             continue
         start = _RELATIVE_SIZE * written
         while start > 0 and abs(down) + abs(right) < _entry_distance(features, start - _RELATIVE_SIZE):
@@ -143,13 +144,13 @@ def _write_relative_food(params: ForagingParams, lane: ForagingLane, seat: int, 
 
 @kernel
 def _write_relative_players(params: ForagingParams, lane: ForagingLane, seat: int, features: np.ndarray) -> None:
-    top, left = _view_corner(lane, seat, params.sight)
+    top, left = view_corner(lane, seat, params.sight)
     start = _RELATIVE_SIZE * params.food
     for order in range(params.players):
-        player = _listed_player(seat, order)
+        player = listed_player(seat, order)
         row = lane.positions[player, ROW]
         column = lane.positions[player, COLUMN]
-        if _in_view(row - top, column - left, params.sight):
+        if in_view(row - top, column - left, params.sight):
             down = row - lane.positions[seat, ROW]
             right = column - lane.positions[seat, COLUMN]
             _write_relative_entry(features, start, down, right, lane.levels[player])

@@ -14,7 +14,8 @@ from decisiongym.core.events import EventCounter
 from decisiongym.core.options import Count, option
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
-from decisiongym.envs.teamwork.foraging import observations, rules
+from decisiongym.envs.common import raster
+from decisiongym.envs.teamwork.foraging import observations, pixels, rules
 from decisiongym.envs.teamwork.foraging.events import ForagingEvents
 from decisiongym.envs.teamwork.foraging.rules import HIGHEST_LEVEL, LEVEL, MOST_FOOD, MOST_LOADERS, ForagingParams
 from decisiongym.envs.teamwork.task import MOST_SEATS, Styles, Teamwork, read_reset_option, scripted_pools
@@ -46,7 +47,7 @@ class ForagingOptions(TeamOptions):
     observation: str = option(
         "list",
         "The observation form: `list` is lbforaging's, `relative` gives the same as offsets from the player, "
-        "and the privileged `state` is the list with full sight.",
+        "`pixels` gives it as an image, and the privileged `state` is the list with full sight.",
     )
     size: Annotated[int, Field(ge=5, le=128)] = option(8, "The number of rows, and of columns.")
     players: Annotated[int, Field(ge=2, le=MOST_SEATS)] = option(3, "The number of players, each of which is a seat.")
@@ -64,7 +65,8 @@ class Foraging(Teamwork[ForagingOptions]):
     Observation:
         The form `list` has the row, column and level of the visible food, of the player itself and of the visible
         others, counted from the corner of its view and padded with (−1, −1, 0). `relative` gives the same as offsets
-        from the player, with the nearest food first. `state` is the list with the whole field in sight.
+        from the player, with the nearest food first. `state` is the list with the whole field in sight. `pixels` is
+        an 84 × 84 image of the player's view.
 
     Actions:
         Each player picks one of six: none, north, south, west, east and load. An invalid action counts as none, and
@@ -101,7 +103,8 @@ class Foraging(Teamwork[ForagingOptions]):
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
-        return observations.forms(self._params, self._highest_food_level)
+        pictures = raster.grid_forms(pixels.observe, pixels.cells_across(self._params), self.options.observation)
+        return observations.forms(self._params, self._highest_food_level) | pictures
 
     @functools.cached_property
     def rules(self) -> Rules:

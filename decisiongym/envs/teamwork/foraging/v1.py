@@ -26,7 +26,7 @@ class ForagingV1(TaskWithTrainedPools[ForagingV1Options], Foraging):
 
     Observation:
         The form `list` has the row, column and level of the food, of the player itself and of the other. `relative`
-        gives the same as offsets from the player, with the nearest food first.
+        gives the same as offsets from the player, with the nearest food first, and `pixels` as an 84 × 84 image.
 
     Actions:
         Each player picks one of six: none, north, south, west, east and load.

@@ -16,7 +16,8 @@ from decisiongym.core.partner import Partner, parse_partner
 from decisiongym.core.shipped import TaskWithTrainedPools
 from decisiongym.core.task import Form, Rules, View
 from decisiongym.core.team import Keys, Pools, TeamOptions
-from decisiongym.envs.teamwork.predator_prey import observations, trained_prey, world
+from decisiongym.envs.common import raster
+from decisiongym.envs.teamwork.predator_prey import observations, pixels, trained_prey, world
 from decisiongym.envs.teamwork.predator_prey.events import PredatorEvents
 from decisiongym.envs.teamwork.predator_prey.rules import reset, step
 from decisiongym.envs.teamwork.predator_prey.world import BODIES, OBSTACLES, PREDATORS, PREY
@@ -60,7 +61,7 @@ class PredatorPreyOptions(TeamOptions):
 
     observation: str = option(
         "bodies",
-        "The observation form: `bodies` is a predator's 16 numbers, `prey` the prey's 14, "
+        "The observation form: `bodies` is a predator's 16 numbers, `prey` the prey's 14, `pixels` an image, "
         "and the privileged `state` all 20 of the world.",
     )
     horizon: Count = option(100, "The number of steps after which an episode is truncated.")
@@ -76,7 +77,7 @@ class PredatorPrey(Teamwork[PredatorPreyOptions]):
     Observation:
         A predator observes 16 numbers: its own velocity and position; the two obstacles, the other predators and the
         prey relative to it; and the prey's velocity. The prey observes the first 14 of its own such numbers. The form
-        `state` has every position and velocity.
+        `state` has every position and velocity, and `pixels` is an 84 × 84 image of the positions.
 
     Actions:
         Each body picks one of five pushes: none, +x, −x, +y and −y.
@@ -137,7 +138,7 @@ class PredatorPrey(Teamwork[PredatorPreyOptions]):
 
     @functools.cached_property
     def forms(self) -> Mapping[str, Form]:
-        return observations.forms()
+        return observations.forms() | {"pixels": raster.form(pixels.observe)}
 
     def arrange(self, states: np.ndarray, chosen: np.ndarray, options: Mapping[str, Any]) -> None:
         """Take the reset options ``positions`` and ``velocities``, with the prey's last, and ``landmarks``."""
@@ -205,7 +206,7 @@ class PredatorPreyV1(TaskWithTrainedPools[PredatorPreyV1Options], PredatorPrey):
     Observation:
         A predator observes 16 numbers: its own velocity and position; the two obstacles, the other predators and the
         prey relative to it; and the prey's velocity. The prey observes the first 14 of its own such numbers. The form
-        `state` has every position and velocity.
+        `state` has every position and velocity, and `pixels` is an 84 × 84 image of the positions.
 
     Actions:
         Each body picks one of five pushes: none, +x, −x, +y and −y. The prey takes the one that its network finds most
