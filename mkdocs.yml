@@ -45,6 +45,8 @@ nav:
       - pools.md
       - comparisons.md
       - demonstrations.md
+      - pixels.md
+      - recipes.md
       - clusters.md
       - your-own-task.md
       - input.md

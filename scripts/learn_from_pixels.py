@@ -35,7 +35,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", nargs="+", default=["fast-ppo", "ppo"])
     parser.add_argument("--steps", type=int, default=40_000)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     arguments = parser.parse_args()
 
     task = dg.make_task("decisiongym/Foraging-v0", observation="pixels", **OPTIONS)

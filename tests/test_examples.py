@@ -2,20 +2,24 @@
 
 import re
 import runpy
+from importlib.util import find_spec
 
+import nbclient
+import nbformat
 import pytest
 
 import decisiongym as dg
 from decisiongym.cli.listing import catalogue
 from decisiongym.core.lookup import task_class
 from decisiongym.experiments.config.experiment import load_experiment
-from tests.processes import python
+from tests.processes import environment, python
 from tests.public_data import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
 # Other tests register ids of their own.
 BUNDLED_IDS = [env_id for env_id in dg.list_environments() if env_id.startswith("decisiongym/")]
+CHECKS_AFTER_PAGES = {"recipes.md": "assert min(cleanrl_score, sb3_score, torchrl_score) > 0.7"}
 
 
 def page_of(env_id):
@@ -56,7 +60,29 @@ def test_the_custom_ppo_competes(tmp_path):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_python_in_the_docs_runs(write, tmp_path, page):
-    python("-W", "error", write("\n".join(blocks(page, "python")), "example.py"), cwd=tmp_path)
+    code = [*blocks(page, "python"), CHECKS_AFTER_PAGES.get(page.name, "")]
+    python("-W", "error", write("\n".join(code), "example.py"), cwd=tmp_path)
+
+
+@pytest.mark.skipif(not find_spec("morl_baselines"), reason="its pygame cannot be installed beside our pygame-ce")
+def test_the_recipe_for_morl_baselines_finds_points_of_the_exact_front(write, tmp_path):
+    (code,) = blocks(ROOT / "docs" / "recipes.md", "py")
+    check = "assert sum(np.isclose(exact, point, atol=1e-3).all(axis=1).any() for point in front) >= 8"
+    python(write(code + check, "example.py"), cwd=tmp_path, WANDB_MODE="disabled")
+
+
+def test_the_tutorial_runs_and_its_learners_learn(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells), "store it without outputs"
+    check = """
+score = {row["agent"]: row["score"] for row in result["rows"]}
+assert not result["failed"] and min(score["fast-ppo"], score["HystereticPPO"]) > score["random"] + 0.2
+"""
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute(env=environment())
+    shown = [kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())]
+    assert shown.count("text/html") == 2 and "image/png" in shown
+    assert all((tmp_path / name).stat().st_size > 1000 for name in ("scores.pdf", "episode.pdf"))
 
 
 def test_the_experiment_files_in_the_docs_are_valid(write):

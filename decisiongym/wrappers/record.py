@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from decisiongym.core import registry
 from decisiongym.core.demonstrations import SUFFIX, Demonstrations, Episode, default_forms, episode_from_states
 from decisiongym.core.errors import InputError, unknown_name
+from decisiongym.core.importing import path_of
 from decisiongym.core.io.files import check_writable
 from decisiongym.core.options import option
 from decisiongym.core.simulator import RESET, SKIP, Buffers, Seeds, Simulator, Snapshot, Wrapper
@@ -37,6 +39,8 @@ class Record(Wrapper):
 
     def __init__(self, inner: Simulator, settings: RecordSettings) -> None:
         super().__init__(inner)
+        if path_of(type(self.task)) in registry.external_tasks.values():
+            raise InputError(f"wrapper 'record': {self.task.name} is another library's, and its state cannot be read")
         self._folder = Path(settings.folder).expanduser().absolute()
         self._origin = settings.origin
         self._forms = settings.forms or default_forms(self.task)

@@ -39,6 +39,28 @@ def test_an_episode_is_stored_as_it_was_played_with_the_partners_actions(tmp_pat
     assert np.array_equal(episode.observations["compact"][1:], again)
 
 
+@pytest.mark.parametrize(
+    ("observation", "forms", "stored"),
+    [
+        ("compact", None, ["lossless", "compact", "state"]),
+        ("compact", ["pixels"], ["pixels"]),
+        ("pixels", None, ["lossless", "compact", "state", "pixels"]),
+    ],
+)
+def test_pixels_are_stored_only_where_they_are_named(tmp_path, observation, forms, stored):
+    env = dg.make(
+        KITCHEN, horizon=1, observation=observation, wrap={"name": "record", "folder": tmp_path, "forms": forms}
+    )
+    env.reset(seed=0)
+    env.step(0)
+    assert list(dg.read_demonstrations(tmp_path).episodes[0].observations) == stored
+
+
+def test_another_librarys_environment_is_refused(tmp_path):
+    with pytest.raises(dg.InputError, match="another library's"):
+        record(tmp_path, "CartPole-v1")
+
+
 def test_lanes_that_end_at_different_steps_each_give_their_own_episodes(tmp_path):
     simulator = dg.make_simulator(WALK, 8, wrap={"name": "record", "folder": tmp_path})
     simulator.reset(seed=0)

@@ -14,16 +14,16 @@ from gymnasium import spaces
 from decisiongym.core.errors import InputError
 from decisiongym.core.jit.kernels import kernel
 from decisiongym.core.task import Form
-from decisiongym.viz.colours import BLUE, ORANGE, WHITE, Colour
+from decisiongym.viz.colours import AGENT, PARTNER, WHITE, Colour
 
 SIDE = 84
 """The width and the height of an image."""
 MOST_CELLS_ACROSS = SIDE // 4
 """The largest grid that is drawn. With fewer than 4 pixels along a side, a cell cannot show what is on it."""
 
-FLOOR: Colour = (0, 0, 0)
-"""It is black so that most of a network's inputs are 0."""
-SHADOW: Colour = (44, 48, 58)
+BLACK: Colour = (0, 0, 0)
+"""The floor is black, so that most of a network's inputs are 0."""
+GREY: Colour = (44, 48, 58)
 """For what lies outside the field, and for the empty part of a gauge."""
 
 _SPACE = spaces.Box(0, 255, (SIDE, SIDE, 3), np.uint8)
@@ -73,13 +73,13 @@ def member_colour(colour: Colour, number: int, count: int) -> Colour:
 def teammate_colour(seat: int, member: int, team_size: int) -> Colour:
     """Return the colour in which a seat sees a member of its team: blue for itself, and orange for a partner."""
     if member == seat:
-        return BLUE
-    return member_colour(ORANGE, member if member < seat else member - 1, team_size - 1)
+        return AGENT
+    return member_colour(PARTNER, member if member < seat else member - 1, team_size - 1)
 
 
 @kernel
 def clear(image: np.ndarray) -> None:
-    """Make the whole image floor."""
+    """Make the whole image black."""
     flat = image.flat
     for index in range(_BYTES):
         flat[index] = 0
@@ -156,7 +156,7 @@ def gauge(
     image: np.ndarray, left: float, top: float, width: float, height: float, share: float, colour: Colour
 ) -> None:
     """Paint a bar that is filled from the left to this share of its width."""
-    box(image, left, top, left + width, top + height, SHADOW)
+    box(image, left, top, left + width, top + height, GREY)
     box(image, left, top, left + share * width, top + height, colour)
 
 

@@ -17,7 +17,7 @@ from decisiongym.envs.moving_out.state import (
     MovingOutLane,
     MovingOutParams,
 )
-from decisiongym.viz.colours import GREEN, MUTED, WHITE, Colour
+from decisiongym.viz.colours import GOAL, MUTED, WHITE, Colour
 
 _CENTRE = raster.SIDE / 2
 _SIZE_COLOURS = ((255, 245, 160), (255, 170, 220), (175, 125, 255))
@@ -47,16 +47,16 @@ def _draw_floor(lane: MovingOutLane, zoom: float, image: np.ndarray) -> None:
     """Draw the goals and the walls, and then what lies beyond the arena's shorter sides."""
     raster.clear(image)
     for goal in range(lane.goal_count):
-        _draw_bounds(image, zoom, lane.goals[goal], raster.mix(raster.FLOOR, GREEN, _GOAL_TINT))
+        _draw_bounds(image, zoom, lane.goals[goal], raster.mix(raster.BLACK, GOAL, _GOAL_TINT))
     for wall in range(FIRST_ITEM + lane.item_count, lane.body_count):
         _draw_bounds(image, zoom, lane.bodies[wall], MUTED)
     side = float(raster.SIDE)
     left = _CENTRE - zoom * lane.half_width
     top = _CENTRE - zoom * lane.half_height
-    raster.box(image, 0.0, 0.0, left, side, raster.SHADOW)
-    raster.box(image, side - left, 0.0, side, side, raster.SHADOW)
-    raster.box(image, 0.0, 0.0, side, top, raster.SHADOW)
-    raster.box(image, 0.0, side - top, side, side, raster.SHADOW)
+    raster.box(image, 0.0, 0.0, left, side, raster.GREY)
+    raster.box(image, side - left, 0.0, side, side, raster.GREY)
+    raster.box(image, 0.0, 0.0, side, top, raster.GREY)
+    raster.box(image, 0.0, side - top, side, side, raster.GREY)
 
 
 @kernel
@@ -81,9 +81,9 @@ def _ahead_of(body: Body, zoom: float, distance: float) -> tuple[float, float]:
 def _draw_item(item: Body, zoom: float, image: np.ndarray) -> None:
     """Its hue tells its size. It is darker the heavier it is, and greener once delivered. A dot marks its front."""
     heaviness = item.mass / (item.mass + USUAL_MASS[item.size])
-    colour = raster.mix(_SIZE_COLOURS[item.size], raster.FLOOR, _MOST_DARKENING * heaviness)
+    colour = raster.mix(_SIZE_COLOURS[item.size], raster.BLACK, _MOST_DARKENING * heaviness)
     if item.delivered:
-        colour = raster.mix(colour, GREEN, _DELIVERED_TINT)
+        colour = raster.mix(colour, GOAL, _DELIVERED_TINT)
     left, top = _to_pixels(zoom, item.left, item.top)
     right, bottom = _to_pixels(zoom, item.right, item.bottom)
     first_row, end_row = raster.pixels_between(top, bottom)

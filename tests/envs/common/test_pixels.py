@@ -15,7 +15,7 @@ from decisiongym.envs.kitchen import codes
 from decisiongym.envs.moving_out import geometry
 from decisiongym.envs.moving_out.shapes import SHAPES
 from decisiongym.envs.moving_out.state import FIRST_ITEM
-from decisiongym.viz.colours import BLUE, GREEN, ORANGE, RED, WHITE
+from decisiongym.viz.colours import ADVERSARY, AGENT, PARTNER, WHITE
 
 KITCHEN = "decisiongym/Kitchen-v0"
 FORAGING = "decisiongym/Foraging-v0"
@@ -238,16 +238,16 @@ def test_moving_out_shows_the_map_and_whether_a_grasp_would_find_an_item():
 def test_each_seat_is_blue_to_itself_and_orange_to_its_partner(env_id, options):
     scene = Scene(env_id, **options)
     for seat in range(2):
-        own = centre_of(scene.picture(seat), BLUE)
-        assert own == pytest.approx(centre_of(scene.picture(1 - seat), ORANGE), abs=0.5)
-        assert own != pytest.approx(centre_of(scene.picture(seat), ORANGE), abs=2)
+        own = centre_of(scene.picture(seat), AGENT)
+        assert own == pytest.approx(centre_of(scene.picture(1 - seat), PARTNER), abs=0.5)
+        assert own != pytest.approx(centre_of(scene.picture(seat), PARTNER), abs=2)
 
 
 def test_a_seated_prey_is_blue_to_itself_and_its_hunters_are_red():
     positions = [(-0.6, 0.6), (0, 0), (0.3, 0), (0.6, -0.3)]
     scene = Scene(CHASE, {"positions": positions, "landmarks": [(-0.7, -0.7)] * 2}, prey="seat")
     # The picture reaches from −1.2 to 1.2, with y up.
-    for seat, hunter, prey in ((0, BLUE, GREEN), (3, RED, BLUE)):
+    for seat, hunter, prey in ((0, AGENT, ADVERSARY), (3, ADVERSARY, AGENT)):
         assert centre_of(scene.picture(seat), hunter) == pytest.approx((21, 21), abs=0.3)
         assert centre_of(scene.picture(seat), prey) == pytest.approx((63, 52.5), abs=0.3)
 

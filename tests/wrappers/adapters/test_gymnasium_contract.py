@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from contextlib import nullcontext
 
 import gymnasium as gym
 import numpy as np
@@ -137,3 +138,22 @@ def test_unseeded_copies_draw_their_own_partners_and_keep_given_keys():
     is_same = simulator.partner == twin.partner
     assert is_same[seeded].all()
     assert not is_same[~seeded].all()
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "arguments", "accepted"),
+    [
+        ("NormalizeObservation", (), ["next-step"]),
+        ("FlattenObservation", (), ["next-step", "disabled"]),
+        ("TransformObservation", (abs,), ["next-step", "disabled"]),
+        ("RecordEpisodeStatistics", (), ["next-step", "disabled", "same-step"]),
+        ("NormalizeReward", (), ["next-step", "disabled", "same-step"]),
+        ("ClipReward", (0, 1), ["next-step", "disabled", "same-step"]),
+        ("DictInfoToList", (), ["next-step", "disabled", "same-step"]),
+    ],
+)
+def test_gymnasiums_vector_wrappers_accept_the_autoreset_modes_that_the_recipes_say(wrapper, arguments, accepted):
+    for mode in ("next-step", "disabled", "same-step"):
+        envs = dg.make_vec("decisiongym/Foraging-v0", 2, autoreset_mode=mode)
+        with nullcontext() if mode in accepted else pytest.raises(ValueError, match="autoreset_mode"):
+            getattr(gym.wrappers.vector, wrapper)(envs, *arguments)

@@ -8,7 +8,7 @@ from decisiongym.envs.kitchen import codes
 from decisiongym.envs.kitchen.codes import COOKS
 from decisiongym.envs.kitchen.observations.lossless import URGENT_STEPS
 from decisiongym.envs.kitchen.rules import KitchenLane, KitchenParams, dispensed_item, onions_in, size_of
-from decisiongym.viz.colours import GREEN, MUTED, WHITE, Colour
+from decisiongym.viz.colours import GOAL, MUTED, WHITE, Colour
 
 _COUNTER: Colour = (96, 76, 56)
 _CRATE: Colour = (150, 120, 86)
@@ -26,7 +26,7 @@ def observe(params: KitchenParams, lane: KitchenLane, out: np.ndarray) -> None:
     image = out[0]
     raster.clear(image)
     if params.horizon - lane.steps < URGENT_STEPS:
-        raster.box(image, 0.0, 0.0, float(raster.SIDE), float(raster.SIDE), raster.SHADOW)
+        raster.box(image, 0.0, 0.0, float(raster.SIDE), float(raster.SIDE), raster.GREY)
     for cell in range(len(params.tiles)):
         if params.tiles[cell] != codes.FLOOR:
             _draw_station(params, lane, cell, image)
@@ -58,7 +58,7 @@ def _draw_station(params: KitchenParams, lane: KitchenLane, cell: int, image: np
         tick = lane.ticks[params.ranks[cell]]
         if tick != codes.IDLE:
             progress = tick / params.times[item]
-            colour = GREEN if progress == 1 else WHITE
+            colour = GOAL if progress == 1 else WHITE
             raster.gauge(image, x - side / 2, y + 0.3 * side, side, 0.2 * side, progress, colour)
     else:
         is_dispenser = codes.ONIONS <= tile <= codes.DISHES
@@ -71,7 +71,7 @@ def _tile_colour(tile: int) -> Colour:
         return _COUNTER
     if tile == codes.POT:
         return MUTED
-    return GREEN if tile == codes.SERVING else _CRATE
+    return GOAL if tile == codes.SERVING else _CRATE
 
 
 @kernel

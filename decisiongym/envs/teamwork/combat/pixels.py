@@ -21,7 +21,7 @@ from decisiongym.envs.teamwork.combat.world import (
     is_within,
     target_of,
 )
-from decisiongym.viz.colours import BLUE, RED, WHITE, Colour
+from decisiongym.viz.colours import ADVERSARY, AGENT, WHITE, Colour
 
 # In pixels.
 _MAP_CENTRE = 32.0
@@ -50,7 +50,7 @@ def observe(params: CombatParams, lane: CombatLane, out: np.ndarray) -> None:
             continue
         for axis in range(2):
             share = min(max(lane.positions[seat, axis] / FIELD_SIZE, 0.0), 1.0)
-            raster.gauge(image, 1.0, _GAUGES_TOP + _GAUGE_SPACING * axis, _GAUGE_WIDTH, _GAUGE_HEIGHT, share, BLUE)
+            raster.gauge(image, 1.0, _GAUGES_TOP + _GAUGE_SPACING * axis, _GAUGE_WIDTH, _GAUGE_HEIGHT, share, AGENT)
         for unit in range(len(lane.health)):
             if is_within(lane, seat, unit, params.units[seat].sight):
                 _draw_on_map(params, lane, seat, unit, image)
@@ -61,7 +61,7 @@ def observe(params: CombatParams, lane: CombatLane, out: np.ndarray) -> None:
 def _unit_colour(params: CombatParams, seat: int, unit: int) -> Colour:
     if unit < params.team_size:
         return raster.teammate_colour(seat, unit, params.team_size)
-    return raster.member_colour(RED, unit - params.team_size, len(params.units) - params.team_size)
+    return raster.member_colour(ADVERSARY, unit - params.team_size, len(params.units) - params.team_size)
 
 
 @kernel

@@ -6,7 +6,7 @@ from decisiongym.core.jit.kernels import int64, kernel
 from decisiongym.envs.common import raster
 from decisiongym.envs.teamwork.foraging.observations import in_sight, in_view, listed_player, view_corner
 from decisiongym.envs.teamwork.foraging.rules import COLUMN, LEVEL, ROW, ForagingLane, ForagingParams
-from decisiongym.viz.colours import GREEN, WHITE
+from decisiongym.viz.colours import GOAL, WHITE
 
 _PIPS_IN_A_ROW = 3
 
@@ -37,7 +37,7 @@ def _draw_food(params: ForagingParams, lane: ForagingLane, seat: int, side: floa
         if level > 0 and in_sight(row - lane.positions[seat, ROW], column - lane.positions[seat, COLUMN], params.sight):
             x = side * (column - left + 0.5)
             y = side * (row - top + 0.5)
-            raster.square(image, x, y, side, GREEN)
+            raster.square(image, x, y, side, GOAL)
             _draw_pips(image, x, y, side, level)
 
 

@@ -15,7 +15,7 @@ from decisiongym.envs.teamwork.predator_prey.world import (
     X,
     Y,
 )
-from decisiongym.viz.colours import BLUE, GREEN, MUTED, RED, Colour
+from decisiongym.viz.colours import ADVERSARY, AGENT, MUTED, Colour
 
 _CENTRE = raster.SIDE / 2
 _MARGIN = 0.2  # What is shown beyond the arena, or beyond whatever lies farthest outside it.
@@ -49,8 +49,8 @@ def _extent(lane: PredatorPreyLane) -> float:
 @kernel
 def _draw_arena(lane: PredatorPreyLane, zoom: float, image: np.ndarray) -> None:
     """The size of the arena's floor tells the zoom."""
-    raster.square(image, _CENTRE, _CENTRE, float(raster.SIDE), raster.SHADOW)
-    raster.square(image, _CENTRE, _CENTRE, 2 * zoom, raster.FLOOR)
+    raster.square(image, _CENTRE, _CENTRE, float(raster.SIDE), raster.GREY)
+    raster.square(image, _CENTRE, _CENTRE, 2 * zoom, raster.BLACK)
     for obstacle in range(OBSTACLES):
         _draw_disc(image, zoom, lane.landmarks[obstacle], world.OBSTACLE_RADIUS, MUTED)
 
@@ -64,7 +64,7 @@ def _draw_disc(image: np.ndarray, zoom: float, position: np.ndarray, radius: flo
 
 @kernel
 def _body_colour(seat: int, body: int) -> Colour:
-    """To a predator the prey is the goal. To a seated prey the predators are adversaries."""
+    """The prey and the predators are each other's adversaries."""
     if seat == PREY:
-        return BLUE if body == PREY else raster.member_colour(RED, body, int64(PREDATORS))
-    return GREEN if body == PREY else raster.teammate_colour(seat, body, int64(PREDATORS))
+        return AGENT if body == PREY else raster.member_colour(ADVERSARY, body, int64(PREDATORS))
+    return ADVERSARY if body == PREY else raster.teammate_colour(seat, body, int64(PREDATORS))
