@@ -50,7 +50,7 @@ class Form(NamedTuple):
     privileged: bool = False
     """Whether the form shows what the problem hides from a policy. Reports mark the agents that observe it."""
     is_picture: bool = False
-    """Whether it is an RGB image. Learners read one with a CNN, and ``record`` stores one only if it is named."""
+    """Whether it is an RGB image. PPO and DQN read one with a CNN, and ``record`` stores one only if it is named."""
 
 
 class View(Protocol):

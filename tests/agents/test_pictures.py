@@ -27,6 +27,11 @@ def test_a_learner_trains_convolutions_on_the_tasks_pixels(name, settings):
     assert agent.predict(env.reset(seed=0)[0])[0] in env.action_space
 
 
+def test_poam_says_why_it_cannot_read_pictures():
+    with pytest.raises(dg.InputError, match="joins an embedding"):
+        dg.make_agent("poam", FORAGING, observation="pixels")
+
+
 def test_a_saved_cnn_acts_as_it_did(tmp_path):
     agent = dg.make_agent("fast-ppo", FORAGING, network="cnn", lanes=2, n_steps=2).learn(4)
     agent.save(tmp_path / "agent.zip")

@@ -99,6 +99,8 @@ class PolicyAgent(Learner[PPOSettingsT], MaskedAgent[PPOSettingsT]):
         network = self.settings.network
         if network not in (*BUILT_IN, "cnn") and ":" not in network:
             raise InputError(f"{unknown_name('network', network, [*BUILT_IN, 'cnn'])}; or module:Class for your own")
+        if network == "cnn" and self.models_teammates:
+            raise InputError(f"{name_of_agent(type(self))} joins an embedding to its inputs, so it cannot use a cnn")
         if self.phases > 1 and self._trunk_kind != "mlp":
             raise InputError(f"{name_of_agent(type(self))} has a network for each phase, and each must be a plain mlp")
         if self._has_torch_parts:
