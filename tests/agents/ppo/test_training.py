@@ -204,7 +204,7 @@ def test_an_extra_loss_sees_the_partner_and_every_seat_and_is_minimised():
         ("fast-ppo", {"network": "lstm"}, "unknown network 'lstm'"),
         ("fast-ppo", {"network": "cnn", "backend": "compiled"}, "does not cover this network"),
         ("fast-ppo", {"device": "cuda", "backend": "compiled"}, "does not cover device"),
-        ("fast-ppo", {"network": "cnn"}, "needs observations of"),
+        ("fast-ppo", {"network": "cnn", "observation": "state"}, "needs observations of"),
         ("fast-ppo", {"device": "abacus"}, "device = 'abacus'"),
         ("fast-ppo", {"reward_weights": [1, 2]}, "are no vectors"),
         ("fast-ppo", {"lanes": 4096, "n_steps": 100_000}, "Use fewer lanes or n_steps"),

@@ -102,6 +102,5 @@ def _draw_action(
         colour = _unit_colour(params, seat, target_of(params.team_size, unit, action))
         raster.box(image, left, top, left + _CARD_WIDTH, top + _ACTION_HEIGHT, colour)
     elif action != STOP:
-        raster.box(
-            image, left + _MOVE_WIDTH * action, top, left + _MOVE_WIDTH * (action + 1), top + _ACTION_HEIGHT, WHITE
-        )
+        left += _MOVE_WIDTH * action
+        raster.box(image, left, top, left + _MOVE_WIDTH, top + _ACTION_HEIGHT, WHITE)
