@@ -47,6 +47,8 @@ nav:
       - partners.md
       - pools.md
       - demonstrations.md
+      - pixels.md
+      - recipes.md
       - clusters.md
       - your-own-task.md
   - Evidence:
