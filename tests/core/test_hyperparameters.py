@@ -80,9 +80,9 @@ def test_a_hook_is_asked_about_a_bundled_agent_once_and_by_its_own_name():
 
 
 def test_a_hook_that_ignores_the_name_is_still_overridden_by_a_recipe():
-    task = with_hook("BitGame-v0", lambda self, agent: {"gamma": 0.25, "width": 3})
+    task = with_hook("BitGame-v0", lambda self, agent: {"gamma": 0.25, "gae_lambda": 0.5})
     paper = dg.make_agent("ippo", task, recipe="paper").settings
-    assert (paper.gamma, paper.width) == (0.99, 3)
+    assert (paper.gamma, paper.gae_lambda) == (0.99, 0.5)
     assert dg.make_agent("ippo", task).settings.gamma == dg.make_agent("ppo", task).settings.gamma == 0.25
 
 
