@@ -1,23 +1,22 @@
 """BASS (Kang et al., 2025): a diffusion policy with behaviour augmentation, simulation and selection."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from decisiongym.agents.moving_out.augmentation import Augmenter
+from decisiongym.agents.moving_out.augmentation import Augmenter, ConsistentAugmenter
 from decisiongym.agents.moving_out.chunks import CODE_WIDTH, Windows
 from decisiongym.agents.moving_out.diffusion import Diffusion, DiffusionSettings, ObservationSource
 from decisiongym.agents.moving_out.fitting import Generators, Objective
-from decisiongym.agents.moving_out.futures import distances_at, play_out, restore
+from decisiongym.agents.moving_out.futures import ExactModel, distances_at, restore
 from decisiongym.agents.moving_out.scene_guard import require_scenes
-from decisiongym.core.engine import Engine
 from decisiongym.core.limits import SmallCount
 from decisiongym.core.options import NonNegative, Probability, option
 from decisiongym.core.task import Task
 from decisiongym.envs.moving_out import columns
 from decisiongym.envs.moving_out.state import FIRST_ITEM
-from decisiongym.envs.moving_out.task import MovingOut
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,16 +25,22 @@ if TYPE_CHECKING:
 
 _MODEL_SHARE = 0.5  # The model trains on this many examples for each of the policy's.
 _MODEL_LEARNING_RATE = 3e-3
-_MOST_FUTURES = 4096  # ``bass-exact`` simulates at most this many at once.
-_MOST_ENGINES = 3
+_AUGMENTERS = {"consistent": ConsistentAugmenter, "authors": Augmenter}
+_PAPER = {"augmentation": "authors", "pose_noise": 0.1, "swap": 1.0, "margin": 0.0}
 
 
 @dataclass(frozen=True)
 class BassSettings(DiffusionSettings):
     """The settings of ``bass`` and ``bass-exact``."""
 
+    recipe: Literal["tuned", "paper"] = option(
+        "tuned", "Other defaults: `paper` has the authors' augmentation and noise, always swaps, and has no margin."
+    )
+    augmentation: Literal["consistent", "authors"] = option(
+        "consistent", "Whether a changed partner still fits the scene, or its numbers change as in the authors' code."
+    )
     pose_noise: NonNegative = option(
-        0.02, "The standard deviation of the noise that training adds to the partner's position. 0 turns it off."
+        0.02, "The standard deviation of the noise that training adds to the partner. 0 turns it off."
     )
     swap: Probability = option(
         0.2, "The chance that a training example gets the partner of a matching one. 0 turns it off."
@@ -55,6 +60,7 @@ class Bass(Diffusion):
 
     Settings = BassSettings
     settings: BassSettings
+    recipes = MappingProxyType({"paper": _PAPER})
 
     def __init__(self, task: Task | str, seed: int = 0, **settings: Any) -> None:
         super().__init__(task, seed, **settings)
@@ -84,7 +90,8 @@ class Bass(Diffusion):
         """The windows' first observations with the partner changed, unless both augmentations are off."""
         if self.settings.pose_noise == 0 and self.settings.swap == 0:
             return super().observation_source(windows)
-        return Augmenter(windows, self.task.map.arena, self.settings.pose_noise, self.settings.swap)
+        augmenter = _AUGMENTERS[self.settings.augmentation]
+        return augmenter(windows, self.task.map.arena, self.settings.pose_noise, self.settings.swap)
 
     def objectives(self, windows: Windows, budget: int) -> list[Objective]:
         objectives = super().objectives(windows, budget)
@@ -178,10 +185,7 @@ class ExactBass(Bass):
         super().__init__(task, seed, **settings)
         self._demonstrated_form = self.observation
         self.observation = "state"
-        self._engines: dict[int, Engine] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_engines": {}}
+        self._exact_model = ExactModel(self.task, self.settings.predicted)
 
     @property
     def learns_model(self) -> bool:
@@ -190,22 +194,5 @@ class ExactBass(Bass):
     def forms_needed(self) -> list[str]:
         return [self._demonstrated_form]
 
-    def _engine(self, lanes: int) -> Engine:
-        """A simulator with this many lanes. The latest few are kept."""
-        if lanes not in self._engines:
-            if len(self._engines) >= _MOST_ENGINES:
-                oldest = next(iter(self._engines))
-                del self._engines[oldest]
-            self._engines[lanes] = Engine(MovingOut(map=self.task.map, horizon=self.settings.predicted), lanes)
-        return self._engines[lanes]
-
     def predict_outcome(self, rows: np.ndarray, chunks: np.ndarray, partner_chunks: np.ndarray) -> np.ndarray:
-        _, futures, steps, _ = chunks.shape
-        starts = np.repeat(rows, futures, axis=0)
-        both_chunks = np.stack([chunks, partner_chunks], axis=2).reshape(len(starts), 2, steps, CODE_WIDTH)
-        distances = []
-        for first in range(0, len(starts), _MOST_FUTURES):
-            batch = slice(first, first + _MOST_FUTURES)
-            engine = self._engine(len(starts[batch]))
-            distances.append(play_out(engine, self.task, starts[batch], both_chunks[batch]))
-        return np.concatenate(distances).reshape(len(rows), futures)
+        return self._exact_model.distances_after(rows, chunks, partner_chunks)

@@ -1,8 +1,10 @@
 """What BASS needs to look ahead: the partner's view, the distance in a predicted scene, and the exact future."""
 
+from typing import Any
+
 import numpy as np
 
-from decisiongym.agents.moving_out.chunks import decode
+from decisiongym.agents.moving_out.chunks import CODE_WIDTH, decode
 from decisiongym.core.engine import Engine
 from decisiongym.core.jit.kernels import compiled
 from decisiongym.core.lanes import RUNNING
@@ -13,6 +15,9 @@ from decisiongym.envs.moving_out.rules import count_deliveries
 from decisiongym.envs.moving_out.scenes import load_scene
 from decisiongym.envs.moving_out.state import LANE, NOTHING, MovingOutParams
 from decisiongym.envs.moving_out.task import MovingOut
+
+_MOST_FUTURES = 4096  # The exact model simulates at most this many at once.
+_MOST_ENGINES = 3
 
 
 @compiled
@@ -53,7 +58,7 @@ def distances_at(task: MovingOut, points: np.ndarray) -> np.ndarray:
     return distances.reshape(points.shape[:-1])
 
 
-def play_out(engine: Engine, task: MovingOut, rows: np.ndarray, chunks: np.ndarray) -> np.ndarray:
+def _play_out(engine: Engine, task: MovingOut, rows: np.ndarray, chunks: np.ndarray) -> np.ndarray:
     """The items' summed distance after both seats play chunks of shape (rows, seats, steps, code) from the rows."""
     lanes = engine.states
     restore(task, rows, lanes)
@@ -61,3 +66,42 @@ def play_out(engine: Engine, task: MovingOut, rows: np.ndarray, chunks: np.ndarr
         engine.actions[...] = decode(codes, lanes["movers"]["held"] != NOTHING)
         engine.advance(np.where(lanes["status"] == RUNNING, STEP, SKIP).astype(np.uint8))
     return lanes["distance"].copy()
+
+
+class ExactModel:
+    """Looks ahead in simulators of its own.
+
+    Args:
+        task: The task whose scenes it is given.
+        steps: The number of actions in a chunk.
+    """
+
+    def __init__(self, task: MovingOut, steps: int) -> None:
+        self._task = task
+        self._steps = steps
+        self._look_ahead_task = MovingOut(map=task.map, horizon=steps)
+        self._engines: dict[int, Engine] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_engines": {}}
+
+    def distances_after(self, rows: np.ndarray, chunks: np.ndarray, partner_chunks: np.ndarray) -> np.ndarray:
+        """The items' summed distance as (rows, futures), after both play chunks of (rows, futures, steps, code)."""
+        futures = chunks.shape[1]
+        starts = np.repeat(rows, futures, axis=0)
+        both_chunks = np.stack([chunks, partner_chunks], axis=2).reshape(len(starts), 2, self._steps, CODE_WIDTH)
+        distances = []
+        for first in range(0, len(starts), _MOST_FUTURES):
+            batch = slice(first, first + _MOST_FUTURES)
+            engine = self._engine(len(starts[batch]))
+            distances.append(_play_out(engine, self._task, starts[batch], both_chunks[batch]))
+        return np.concatenate(distances).reshape(len(rows), futures)
+
+    def _engine(self, lanes: int) -> Engine:
+        """A simulator with this many lanes. The latest few are kept."""
+        if lanes not in self._engines:
+            if len(self._engines) >= _MOST_ENGINES:
+                oldest = next(iter(self._engines))
+                del self._engines[oldest]
+            self._engines[lanes] = Engine(self._look_ahead_task, lanes)
+        return self._engines[lanes]

@@ -4,11 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from decisiongym.agents.moving_out.bass import Bass
+from decisiongym.agents.moving_out.diffusion import Diffusion
 from decisiongym.agents.moving_out.planner.agent import Planner
+from decisiongym.agents.moving_out.selection import JointSelection, Unselected
 from decisiongym.core.limits import Episodes
 from decisiongym.core.options import option
 from decisiongym.core.reference import Reference
@@ -18,6 +21,7 @@ from decisiongym.envs.moving_out.task import MovingOut
 from decisiongym.episodes.runner import EpisodeRunner, in_batches
 from decisiongym.evaluation.scoring import Evaluation, Metrics
 from decisiongym.evaluation.statistics import SHARE
+from decisiongym.loading.agents import agent_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +40,15 @@ _TEAMWORK_HEADINGS = {
     "action_consistency": "Action consistency",
 }
 
+Variant = Literal["self_play", "unselected", "joint_privileged"]
+"""Another way to play with the same trained agent. Its metric is ``completion_`` and this name."""
+
+_VARIANT_HEADINGS: dict[Variant, str] = {
+    "self_play": "In self-play",
+    "unselected": "Without selection",
+    "joint_privileged": "Joint selection (privileged: steers the partner)",
+}
+
 
 @dataclass(frozen=True)
 class CompletionSettings:
@@ -46,6 +59,9 @@ class CompletionSettings:
     )
     seen: bool = option(
         False, "Whether it plays as many episodes on the training split too, to show what holding out costs."
+    )
+    variants: tuple[Variant, ...] = option(
+        (), "Other ways in which the trained agent plays as many episodes, each for a further column."
     )
 
 
@@ -84,6 +100,12 @@ def _defined_mean(values: np.ndarray) -> float:
     return float(defined.mean()) if len(defined) else math.nan
 
 
+def _mean_completion(runners: Sequence[EpisodeRunner], seed: int, episodes: int) -> float:
+    """The completion over episodes that the runners share equally."""
+    share = math.ceil(episodes / len(runners))
+    return float(np.mean([_play_each_partner(runner, seed, share)["completion"] for runner in runners]))
+
+
 def _partner_headings(metrics: Metrics) -> dict[str, str]:
     """By name, a heading for each metric that gives the completion in some company."""
     headings = {name: name.removeprefix(_BY_PARTNER) for name in metrics if name.startswith(_BY_PARTNER)}
@@ -101,6 +123,11 @@ class Completion(Evaluation[MovingOut, CompletionSettings]):
         dict.fromkeys(("score", "*completion*", "waiting_time", "action_consistency"), SHARE)
         | {"normalised_distance": (-math.inf, 1.0)}
     )
+
+    def __init__(self, task: MovingOut, split: str = "test", /, **settings: Any) -> None:
+        super().__init__(task, split, **settings)
+        variants = {f"completion_{variant}": _VARIANT_HEADINGS[variant] for variant in self.settings.variants}
+        self.columns = {**variants, **self.columns}
 
     @property
     def episodes(self) -> int:
@@ -128,11 +155,28 @@ class Completion(Evaluation[MovingOut, CompletionSettings]):
         if not self._is_self_play:
             for index, label in enumerate(runner.labels):
                 metrics[_BY_PARTNER + label] = _defined_mean(completion[index :: len(runner.labels)])
-        if self.settings.seen and episodes == self.episodes:  # A learning curve's shorter scores do without.
+        if episodes != self.episodes:  # A learning curve's shorter scores do without the rest.
+            return metrics
+        if self.settings.seen:
             training_runner = EpisodeRunner(runner.agent, self.task.replace(split="train"), runner.wrap)
-            on_training_split = _play_each_partner(training_runner, seed, episodes)
-            metrics["completion_seen"] = _defined_mean(on_training_split["completion"])
+            metrics["completion_seen"] = _mean_completion([training_runner], seed, episodes)
+        for variant in self.settings.variants:
+            if runners := self._runners_of(variant, runner):
+                metrics[f"completion_{variant}"] = _mean_completion(runners, seed, episodes)
         return metrics
+
+    def _runners_of(self, variant: Variant, runner: EpisodeRunner) -> list[EpisodeRunner]:
+        """Those that play a variant of the runner's agent. There are none if it does not apply to that agent."""
+        agent = runner.agent
+        both_seats = self.task.replace(num_controlled=2)
+        if variant == "self_play":
+            return [EpisodeRunner(agent, both_seats, runner.wrap)]
+        if variant == "unselected" and isinstance(agent, Bass):
+            return [EpisodeRunner(Unselected(agent), self.task)]
+        if variant == "joint_privileged" and isinstance(agent, Diffusion):
+            partners = [agent_of(partner, self.task) for partner in self.task.pool]
+            return [EpisodeRunner(JointSelection(agent, partner), both_seats) for partner in partners]
+        return []
 
     def reference(self) -> Reference:
         """The best of three styles of planner in the agent's place."""

@@ -28,7 +28,7 @@ from decisiongym.wrappers.partner_slot import PartnerSlot
 DEFAULT_SEEDS = 5
 _MOST_SEEDS = 10_000
 _MOST_FILE_BYTES = 16 * 2**20
-_EXPERIMENT_KEYS = ("title", "seeds", "optional", "env")
+_EXPERIMENT_KEYS = ("title", "seeds", "optional", "scores_only", "env")
 _ENV_KEYS = ("name", "id", "options", "agents", "evaluation", "per_seed", "roles")
 
 
@@ -62,6 +62,8 @@ class Experiment:
     envs: list[EnvConfig]
     folder: Path
     """Where its relative paths start."""
+    scores_only: bool = False
+    """Whether it does without learning curves, animations and cross-play."""
 
     def portable(self) -> Self:
         """A copy that holds its agents' files, for workers on other machines."""
@@ -144,7 +146,8 @@ def _parse_experiment(
             envs.append(_parse_env(entry, folder, seeds, optional))
     refuse_repeats([env.name for env in envs], ": give each [[env]] its own name")
     title = checked(str, table.get("title", default_title), "title")
-    return Experiment(title, seeds, envs, folder)
+    scores_only = checked(bool, table.get("scores_only", False), "scores_only")
+    return Experiment(title, seeds, envs, folder, scores_only)
 
 
 def _parse_seeds(given: object) -> list[int]:

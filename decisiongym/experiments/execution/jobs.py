@@ -158,6 +158,8 @@ class RunJob(AgentJob):
     seed: int
     animate: bool
     """Whether to draw an episode for the report."""
+    has_curve: bool = True
+    """Whether an agent that learns is scored along the way."""
     saves_agent: bool = False
     """Whether to return the trained agent's file."""
     learned: LearnedResult | None = None
@@ -222,7 +224,8 @@ class RunJob(AgentJob):
         return self._train()
 
     def _train(self) -> Training:
-        evaluation = curve_evaluation(self.task, self.evaluation_settings) if self.spec.learns else None
+        wants_curve = self.has_curve and self.spec.learns
+        evaluation = curve_evaluation(self.task, self.evaluation_settings) if wants_curve else None
         seed = seeds.agent_seed(self.seed)
         outputs = self.outputs
         with seeded_for(self.spec.source, self.task, seed):

@@ -58,7 +58,7 @@ def schedule(experiment: Experiment, save_agents: bool = True) -> tuple[dict[str
     """
     jobs: dict[str, ScheduledJob] = {}
     folders = folder_names([env.name for env in experiment.envs])
-    envs = [_schedule_env(env, experiment.seeds, f"agents/{folders[env.name]}", jobs) for env in experiment.envs]
+    envs = [_schedule_env(env, experiment, f"agents/{folders[env.name]}", jobs) for env in experiment.envs]
     crossed = {name for env in envs if "cross_play" in env for name in jobs[env["cross_play"]].dependencies.values()}
     for scheduled in jobs.values():
         if isinstance(scheduled.job, RunJob) and scheduled.job.spec.learns:
@@ -105,15 +105,16 @@ class _TaskScheduler:
         identity = {"evaluation": settings, **agent.identity}
         return self._add(TuningJob(self._task, settings, agent), identity, f"{agent.name} tuning", agent.label, {})
 
-    def add_run(self, agent: AgentSpec, seed: int, animate: bool, dependencies: dict[str, str]) -> str:
+    def add_run(self, agent: AgentSpec, seed: int, animate: bool, has_curve: bool, dependencies: dict[str, str]) -> str:
         """Add one run, and any learning that the agent's seeds share."""
         settings = self._env.evaluation_settings
         if agent.learns_once:
             learning = LearnOnceJob(self._task, {}, agent)
             learned = self._add(learning, agent.identity, f"{agent.name} learned", agent.label, dependencies)
             dependencies = {LEARNED: learned}
-        identity = {"evaluation": settings, **agent.identity, "seed": seed, "animate": animate, "curve": "validation"}
-        job = RunJob(self._task, settings, agent, seed, animate)
+        curve = "validation" if has_curve else None
+        identity = {"evaluation": settings, **agent.identity, "seed": seed, "animate": animate, "curve": curve}
+        job = RunJob(self._task, settings, agent, seed, animate, has_curve)
         return self._add(job, identity, f"{agent.name} seed {seed}", agent.label, dependencies)
 
     def add_cross_play(self, agents: list[AgentSpec], seed: int, runs: dict[str, str]) -> str:
@@ -142,8 +143,10 @@ class _TaskScheduler:
         return name
 
 
-def _schedule_env(env: EnvConfig, seeds: list[int], folder: str, jobs: dict[str, ScheduledJob]) -> EnvManifest:
+def _schedule_env(env: EnvConfig, experiment: Experiment, folder: str, jobs: dict[str, ScheduledJob]) -> EnvManifest:
     """Add an environment's jobs to ``jobs``, and return its part of the manifest. ``folder`` is for its agents."""
+    seeds = experiment.seeds
+    in_full = not experiment.scores_only
     surveyor = Surveyor()
     shared = _TaskScheduler(env, env.task, jobs, surveyor)
     options = _options_of(env.task)
@@ -155,7 +158,9 @@ def _schedule_env(env: EnvConfig, seeds: list[int], folder: str, jobs: dict[str,
         by_seed = dict.fromkeys(seeds, shared)
         references = [shared.add_reference()]
     folders = folder_names([agent.label for agent in env.agents])
-    agents = [_schedule_agent(agent, shared, by_seed, f"{folder}/{folders[agent.label]}") for agent in env.agents]
+    agents = [
+        _schedule_agent(agent, shared, by_seed, f"{folder}/{folders[agent.label]}", in_full) for agent in env.agents
+    ]
     evaluation = evaluation_class(env.task.setting)(env.task, **env.evaluation_settings)
     manifest: EnvManifest = {
         "name": env.name,
@@ -175,19 +180,22 @@ def _schedule_env(env: EnvConfig, seeds: list[int], folder: str, jobs: dict[str,
     if env.seeded_option:
         manifest["references_by_seed"] = references
     trained = [agent for agent in env.agents if agent.learns or isinstance(agent.source, bytes)]
-    if has_cross_play(env.task) and len(trained) > 1:
+    if in_full and has_cross_play(env.task) and len(trained) > 1:
         first_runs = {agent["label"]: agent["runs"][0] for agent in agents}
         manifest["cross_play"] = by_seed[seeds[0]].add_cross_play(trained, seeds[0], first_runs)
     return manifest
 
 
 def _schedule_agent(
-    agent: AgentSpec, shared: _TaskScheduler, by_seed: dict[int, _TaskScheduler], folder: str
+    agent: AgentSpec, shared: _TaskScheduler, by_seed: dict[int, _TaskScheduler], folder: str, in_full: bool
 ) -> AgentManifest:
-    """Add an agent's search and its runs. Only the first seed's run is animated."""
+    """Add an agent's search and its runs. If ``in_full``, they have curves, and the first seed's is animated."""
     dependencies = {TUNED: shared.add_tuning(agent)} if agent.search else {}
     first_seed = next(iter(by_seed))
-    runs = [scheduler.add_run(agent, seed, seed == first_seed, dependencies) for seed, scheduler in by_seed.items()]
+    runs = [
+        scheduler.add_run(agent, seed, in_full and seed == first_seed, in_full, dependencies)
+        for seed, scheduler in by_seed.items()
+    ]
     settings = to_json(agent.identity.get("settings", {}))
     manifest: AgentManifest = {"label": agent.label, "name": agent.name, "settings": settings, "runs": runs}
     if agent.search:
