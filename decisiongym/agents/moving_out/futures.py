@@ -17,7 +17,6 @@ from decisiongym.envs.moving_out.state import LANE, NOTHING, MovingOutParams
 from decisiongym.envs.moving_out.task import MovingOut
 
 _MOST_FUTURES = 4096  # The exact model simulates at most this many at once.
-_MOST_ENGINES = 3
 
 
 @compiled
@@ -58,50 +57,43 @@ def distances_at(task: MovingOut, points: np.ndarray) -> np.ndarray:
     return distances.reshape(points.shape[:-1])
 
 
-def _play_out(engine: Engine, task: MovingOut, rows: np.ndarray, chunks: np.ndarray) -> np.ndarray:
-    """The items' summed distance after both seats play chunks of shape (rows, seats, steps, code) from the rows."""
-    lanes = engine.states
-    restore(task, rows, lanes)
-    for codes in np.moveaxis(chunks, 2, 0):
-        engine.actions[...] = decode(codes, lanes["movers"]["held"] != NOTHING)
-        engine.advance(np.where(lanes["status"] == RUNNING, STEP, SKIP).astype(np.uint8))
-    return lanes["distance"].copy()
-
-
 class ExactModel:
-    """Looks ahead in simulators of its own.
+    """Looks ahead in a simulator of its own.
 
     Args:
         task: The task whose scenes it is given.
-        steps: The number of actions in a chunk.
+        steps: How many of a chunk's actions it plays.
     """
 
     def __init__(self, task: MovingOut, steps: int) -> None:
         self._task = task
         self._steps = steps
-        self._look_ahead_task = MovingOut(map=task.map, horizon=steps)
-        self._engines: dict[int, Engine] = {}
+        self._engine: Engine | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_engines": {}}
+        return vars(self) | {"_engine": None}
 
     def distances_after(self, rows: np.ndarray, chunks: np.ndarray, partner_chunks: np.ndarray) -> np.ndarray:
         """The items' summed distance as (rows, futures), after both play chunks of (rows, futures, steps, code)."""
         futures = chunks.shape[1]
         starts = np.repeat(rows, futures, axis=0)
-        both_chunks = np.stack([chunks, partner_chunks], axis=2).reshape(len(starts), 2, self._steps, CODE_WIDTH)
-        distances = []
-        for first in range(0, len(starts), _MOST_FUTURES):
-            batch = slice(first, first + _MOST_FUTURES)
-            engine = self._engine(len(starts[batch]))
-            distances.append(_play_out(engine, self._task, starts[batch], both_chunks[batch]))
+        both_chunks = np.stack([chunks, partner_chunks], axis=2)[:, :, :, : self._steps]
+        both_chunks = both_chunks.reshape(len(starts), 2, self._steps, CODE_WIDTH)
+        batches = [slice(first, first + _MOST_FUTURES) for first in range(0, len(starts), _MOST_FUTURES)]
+        distances = [self._play_out(starts[batch], both_chunks[batch]) for batch in batches]
         return np.concatenate(distances).reshape(len(rows), futures)
 
-    def _engine(self, lanes: int) -> Engine:
-        """A simulator with this many lanes. The latest few are kept."""
-        if lanes not in self._engines:
-            if len(self._engines) >= _MOST_ENGINES:
-                oldest = next(iter(self._engines))
-                del self._engines[oldest]
-            self._engines[lanes] = Engine(self._look_ahead_task, lanes)
-        return self._engines[lanes]
+    def _play_out(self, rows: np.ndarray, chunks: np.ndarray) -> np.ndarray:
+        """The items' summed distance after both seats play chunks of (rows, seats, steps, code) from the rows."""
+        count = len(rows)
+        if self._engine is None or self._engine.lanes < count:
+            self._engine = Engine(MovingOut(map=self._task.map, horizon=self._steps), count)
+        engine = self._engine
+        lanes = engine.states[:count]
+        restore(self._task, rows, lanes)
+        operations = np.full(engine.lanes, SKIP, np.uint8)
+        for codes in np.moveaxis(chunks, 2, 0):
+            engine.actions[:count] = decode(codes, lanes["movers"]["held"] != NOTHING)
+            operations[:count] = np.where(lanes["status"] == RUNNING, STEP, SKIP)
+            engine.advance(operations)
+        return lanes["distance"].copy()

@@ -28,8 +28,8 @@ class Unselected(Diffusion):
 class JointSelection(Unselected):
     """The selection of the authors' evaluator. It is privileged, since it steers the partner.
 
-    It samples pairs of chunks from the agent's policy and the partner's, plays each pair in a copy of the simulator,
-    and runs the best in both seats. So it must be given both seats: two rows for each episode, the agent's first.
+    It samples pairs of chunks from the agent's policy and the partner's, and plays the steps that would be run in a
+    copy of the simulator. It runs the best pair, so it must be given both seats: two rows an episode, the agent's first.
 
     Raises:
         InputError: The partner is no diffusion policy, or its chunks have another length.
@@ -43,7 +43,7 @@ class JointSelection(Unselected):
         if not isinstance(partner, Diffusion) or partner.settings.predicted != steps:
             raise InputError(f"joint selection needs partners that are diffusion policies with predicted = {steps}")
         self._partner = partner
-        self._model = ExactModel(self.task, steps)
+        self._model = ExactModel(self.task, self.settings.executed)
 
     def choose(self, rows: np.ndarray, streams: np.ndarray) -> np.ndarray:
         # Every row's draws come from its own stream, and are written back to it.
