@@ -25,6 +25,7 @@ from decisiongym.envs.moving_out.task import MovingOut
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from decisiongym.agents.common.networks import Standardiser
     from decisiongym.agents.moving_out.networks import Networks
 
 ObservationSource = Callable[[np.ndarray, np.random.RandomState], np.ndarray]
@@ -63,7 +64,14 @@ class Diffusion(ImitationAgent[DiffusionSettings]):
     def build_network(self) -> "Networks":
         from decisiongym.agents.moving_out.networks import DiffusionPolicy, Networks
 
-        return Networks(DiffusionPolicy(self.inputs, self.settings.predicted * CODE_WIDTH, self.settings.width))
+        outputs = self.settings.predicted * CODE_WIDTH
+        return Networks(DiffusionPolicy(self.build_standardiser(), outputs, self.settings.width))
+
+    def build_standardiser(self) -> "Standardiser":
+        """Build what turns observations into the policy's inputs."""
+        from decisiongym.agents.common.networks import Standardiser
+
+        return Standardiser(self.inputs)
 
     def tensor(self, values: np.ndarray) -> "Tensor":
         """The values in single precision, on the agent's device."""

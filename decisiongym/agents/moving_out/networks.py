@@ -1,4 +1,4 @@
-"""The networks of ``diffusion`` and ``bass``."""
+"""The networks of ``diffusion``, ``bass`` and ``egocentric``."""
 
 import math
 
@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from decisiongym.agents.common.networks import Standardiser, perceptron
+from decisiongym.envs.moving_out import columns
 
 _TIME_FEATURES = 8
 _NOISE_DRAWS = 2  # In training, each observation is encoded once for this many draws of noise.
@@ -14,21 +15,61 @@ _LOG_DEVIATION_OFFSET = 3  # Makes an untrained autoencoder's latent nearly free
 _KL_WEIGHT = 1e-4
 _LATENT_ERROR_WEIGHT = 0.1
 _SHIFT_SCALE = 0.2  # About how far a mover goes during a chunk.
+_NEAR = 0.25  # Nearness falls by a factor of e over this distance, which is about a mover's width.
+_SHORTEST = 1e-6  # Keeps the direction of no offset finite.
+
+
+class EgocentricStandardiser(Standardiser):
+    """Standardises an observation together with where the partner and the items are, as the mover sees them.
+
+    For the partner and each item it adds the direction to it, in the arena's frame and in the mover's own, and its
+    nearness, exp(−distance / .25). For each item it adds the nearness to the partner.
+
+    Args:
+        inputs: The number of columns in an observation, which ends with the last item's slot.
+    """
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__(_with_bearings(torch.zeros(1, inputs)).shape[1])
+
+    def fit(self, rows: Tensor) -> None:
+        super().fit(_with_bearings(rows))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return super().forward(_with_bearings(rows))
+
+
+def _with_bearings(rows: Tensor) -> Tensor:
+    """The rows, followed by what ``EgocentricStandardiser`` adds."""
+    slots = rows[:, columns.ITEMS :].unflatten(1, (-1, columns.ITEM_WIDTH))
+    to_items = slots[:, :, columns.OFFSET_X : columns.OFFSET_Y + 1]
+    to_partner = rows[:, None, columns.PARTNER_OFFSET : columns.PARTNER_OFFSET + 2]
+    offsets = torch.cat([to_partner, to_items], dim=1)
+    distances = offsets.norm(dim=-1)
+    x, y = (offsets / (distances[..., None] + _SHORTEST)).unbind(-1)
+
+    cos = rows[:, columns.COS, None]
+    sin = rows[:, columns.SIN, None]
+    to_the_right = x * cos + y * sin
+    ahead = y * cos - x * sin
+    nearness = torch.exp(-distances / _NEAR)
+    nearness_to_partner = torch.exp(-(to_items - to_partner).norm(dim=-1) / _NEAR)
+    return torch.cat([rows, x, y, to_the_right, ahead, nearness, nearness_to_partner], dim=1)
 
 
 class DiffusionPolicy(nn.Module):
     """Denoises a chunk. At time t in [0, 1] it is cos(πt/2)·chunk + sin(πt/2)·noise, and the chunk is predicted.
 
     Args:
-        inputs: The number of columns in an observation.
+        standardise: Turns observations into the encoder's inputs.
         outputs: The number of values in a flat chunk.
         width: The number of units in each hidden layer.
     """
 
-    def __init__(self, inputs: int, outputs: int, width: int) -> None:
+    def __init__(self, standardise: Standardiser, outputs: int, width: int) -> None:
         super().__init__()
-        self.standardise = Standardiser(inputs)
-        self.encoder = perceptron(inputs, width, width, width, activation=nn.SiLU)
+        self.standardise = standardise
+        self.encoder = perceptron(len(standardise.mean), width, width, width, activation=nn.SiLU)
         self.embed = nn.Linear(outputs + _TIME_FEATURES, width)
         self.denoiser = perceptron(width, width, outputs, activation=nn.SiLU)
 

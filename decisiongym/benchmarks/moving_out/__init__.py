@@ -30,6 +30,7 @@ def register() -> None:
         "diffusion": f"{package}.diffusion:Diffusion",
         "bass": f"{package}.bass:Bass",
         "bass-exact": f"{package}.bass:ExactBass",
+        "egocentric": f"{package}.egocentric:Egocentric",
     }
     registry.register_agents(agents, setting="moving-out")
     registry.hyperparameters["moving-out"] = f"{__name__}.hyperparameters:tuned"
