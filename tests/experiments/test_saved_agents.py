@@ -116,6 +116,20 @@ def test_cross_play_has_the_agents_that_their_files_give_back(tmp_path):
     assert not (tmp_path / "agents").exists()
 
 
+def test_scores_only_leaves_out_curves_animations_and_cross_play(tmp_path):
+    def outputs(scores_only):
+        env = {"id": "BitGame-v0", "options": {"horizon": 2}, "evaluation": {"episodes": 20}}
+        tables = {"seeds": 1, "scores_only": scores_only, "env": env | {"agents": [entry("one"), entry("zero", 2)]}}
+        dg.compare(tables, tmp_path, InProcess(), progress=False)
+        (manifest,) = Store(tmp_path).read_manifest()["envs"]
+        run, _ = runs(tmp_path, manifest)
+        return run["metrics"], [bool(run["curve"]), "animation" in run, "cross_play" in manifest]
+
+    metrics, extras = outputs(False)
+    assert all(extras)
+    assert outputs(True) == (metrics, [False, False, False])
+
+
 def test_a_run_warns_of_what_its_agent_learned_on_or_was_saved_for(tmp_path):
     def warnings(agent, **env):
         return runs(tmp_path, compare(tmp_path, agent, env=env)[1])[0]["warnings"]

@@ -29,7 +29,7 @@ class JointSelection(Unselected):
     """The selection of the authors' evaluator. It is privileged, since it steers the partner.
 
     It samples pairs of chunks from the agent's policy and the partner's, and plays the steps that would be run in a
-    copy of the simulator. It runs the best pair, so it must be given both seats: two rows an episode, the agent's first.
+    copy of the simulator. It runs the best pair, so it needs both seats: two rows an episode, the agent's first.
 
     Raises:
         InputError: The partner is no diffusion policy, or its chunks have another length.

@@ -9,9 +9,10 @@ import pytest
 
 import decisiongym as dg
 from decisiongym.agents.imitation.demonstrators import demonstrate
-from decisiongym.agents.moving_out.augmentation import Augmenter
+from decisiongym.agents.moving_out.augmentation import Augmenter, ConsistentAugmenter
 from decisiongym.agents.moving_out.chunks import decode, encode, windows_of
 from decisiongym.agents.moving_out.futures import restore
+from decisiongym.agents.moving_out.selection import JointSelection, Unselected
 from decisiongym.envs.moving_out import columns
 
 ID = "decisiongym/MovingOut-v0"
@@ -58,13 +59,14 @@ def test_a_restored_row_shows_the_partners_view(task, demonstrations):
     assert restore(task, rows[:, 1]) == pytest.approx(rows[:, ::-1], abs=1e-5)
 
 
-def test_augmentation_changes_the_partner_alone(task, demonstrations):
+@pytest.mark.parametrize("kind", [Augmenter, ConsistentAugmenter])
+def test_augmentation_changes_the_partner_alone(task, demonstrations, kind):
     windows = windows_of(demonstrations, "scene", True, 8, columns.ITEMS + columns.ITEM_WIDTH)
     chosen = np.arange(len(windows.first))
     plain = windows.rows[windows.first]
     generator = np.random.RandomState(0)
-    noisy = Augmenter(windows, task.map.arena, noise=0.03, swap=0)(chosen, generator)
-    swapped = Augmenter(windows, task.map.arena, noise=0, swap=1)(chosen, generator)
+    noisy = kind(windows, task.map.arena, noise=0.03, swap=0)(chosen, generator)
+    swapped = kind(windows, task.map.arena, noise=0, swap=1)(chosen, generator)
     for rows in (noisy, swapped):
         assert (rows[:, :8] == plain[:, :8]).all()
         assert rows[:, 16:18] == pytest.approx(rows[:, 8:10] - rows[:, :2], abs=1e-6)
@@ -79,6 +81,21 @@ def test_augmentation_changes_the_partner_alone(task, demonstrations):
     for window in changed[::20]:
         donors = np.flatnonzero((plain[:, 8:16] == swapped[window, 8:16]).all(axis=1))
         assert cells(window) in map(cells, donors)
+
+
+def test_the_papers_recipe_blurs_seven_numbers_and_swaps_whatever_is_held(task, demonstrations):
+    windows = windows_of(demonstrations, "scene", True, 8, columns.ITEMS + columns.ITEM_WIDTH)
+    chosen = np.arange(len(windows.first))
+    plain = windows.rows[windows.first]
+
+    def changes(**settings):
+        augment = dg.make_agent("bass", task, **settings).observation_source(windows)
+        return augment(chosen, np.random.RandomState(0)) - plain
+
+    assert changes(recipe="paper", swap=0)[:, 8:16].std(axis=0) == pytest.approx([0.1] * 7 + [0], abs=0.005)
+    partners_hold = columns.PARTNER + columns.HOLDING
+    assert changes(recipe="paper", pose_noise=0)[:, partners_hold].any()
+    assert not changes(swap=1)[:, partners_hold].any()
 
 
 def test_bass_with_every_part_off_is_diffusion(make_small):
@@ -190,6 +207,50 @@ def test_selection_runs_the_chunk_that_brings_the_item_nearest(task, demonstrati
     action, _ = agent.predict(np.append(row, 0))
     assert action in task.action_space
     assert np.abs(action).tolist() == [1, 1, 0]
+
+
+def test_without_selection_bass_acts_as_with_one_candidate(task, demonstrations, make_small):
+    rows = demonstrations.episodes[0].observations["scene"][:, 0]
+    selecting = make_small("bass", margin=0).learn(1000)
+    agents = (Unselected(selecting), make_small("bass", candidates=1).learn(1000), selecting)
+    unselected, single, selected = (
+        agent.predict(rows, agent.initial_state(np.arange(len(rows))))[0] for agent in agents
+    )
+    assert (unselected == single).all()
+    assert (unselected != selected).any()
+
+
+def test_joint_selection_steers_both_movers_with_the_best_pair(task, demonstrations, monkeypatch):
+    views = demonstrations.episodes[0].observations["scene"]
+    both_hold = (views[:, :, columns.HOLDING] > 0).all(axis=1)
+    rows = views[both_hold.argmax()]
+
+    def sampler(*steps):
+        chunks = np.array([[np.tile((cos, 0, throttle, 1), (8, 1)) for cos, throttle in steps]], np.float32)
+        return lambda rows, streams, count: chunks
+
+    # The goal lies below. Only the third pair goes down together, and no mover's chunk alone shows that.
+    partner = dg.make_agent("diffusion", task)
+    joint = JointSelection(dg.make_agent("diffusion", task), partner)
+    monkeypatch.setattr(joint, "sample", sampler((1, 1), (-1, 1), (-1, 0.75), (1, 1)))
+    monkeypatch.setattr(partner, "sample", sampler((1, 1), (1, 1), (-1, 0.5), (-1, 1)))
+    actions, _ = joint.predict(rows)
+    assert joint.privileged
+    assert np.abs(actions).tolist() == [[0.75, 1, 0], [0.5, 1, 0]]
+
+
+def test_egocentric_reads_bearings_in_the_movers_own_frame(task):
+    import torch
+
+    agent = dg.make_agent("egocentric", task)
+    row = torch.zeros(1, agent.inputs)
+    row[0, columns.SIN] = 1  # It faces −x, so +y is on its right.
+    row[0, columns.PARTNER_OFFSET + 1] = 0.3
+    row[0, columns.ITEMS + columns.OFFSET_X] = -0.4
+    added = agent.build_standardiser()(row)[0, agent.inputs :]
+    x, y, to_the_right, ahead = [0, -1], [1, 0], [1, 0], [0, 1]  # Of the partner, and of the item.
+    nearness = np.exp(np.array([0.3, 0.4, 0.5]) / -0.25)
+    assert added.tolist() == pytest.approx([*x, *y, *to_the_right, *ahead, *nearness], abs=1e-5)
 
 
 @pytest.mark.parametrize(("settings", "cause"), [({"executed": 9}, "more than"), ({"observation": "original"}, "form")])
