@@ -4,12 +4,14 @@ import argparse
 import csv
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, stats
 
+from decisiongym.envs.moving_out import MODES
 from decisiongym.evaluation.statistics import SIGNIFICANCE, estimate
 
 POWER = 0.8
@@ -44,12 +46,13 @@ CONTRASTS = {
 """The pairs of arms to compare, by the part of the suite. An environment's name is its map, a comma and its part."""
 
 
-def read_arms(folder: Path, part: str) -> dict[Arm, dict[tuple[str, str], float]]:
-    """Each arm's values in one part of the suite, by environment and seed."""
+def read_arms(folder: Path, part: str, maps: Collection[str]) -> dict[Arm, dict[tuple[str, str], float]]:
+    """Each arm's values on these maps in one part of the suite, by environment and seed."""
     arms: dict[Arm, dict[tuple[str, str], float]] = defaultdict(dict)
+    environments = {f"{name}, {part}" for name in maps}
     with open(folder / "results.csv", encoding="utf-8-sig", newline="") as file:
         for row in csv.DictReader(file):
-            if row["env"].endswith(f", {part}"):
+            if row["env"] in environments:
                 arms[Arm(row["agent"], row["metric"])][row["env"], row["seed"]] = float(row["value"])
     return arms
 
@@ -63,9 +66,9 @@ def smallest_detectable_effect(deviation: float, pairs: int) -> float:
     return in_standard_errors * deviation / math.sqrt(pairs)
 
 
-def print_part(folder: Path, part: str) -> None:
+def print_part(folder: Path, part: str, maps: Collection[str]) -> None:
     """Print each contrast: both means, their difference with its 95% interval, and what could have been detected."""
-    arms = read_arms(folder, part)
+    arms = read_arms(folder, part, maps)
     for arm, baseline in CONTRASTS[part]:
         runs = sorted(arms[arm].keys() & arms[baseline].keys())
         values = np.array([arms[arm][run] for run in runs])
@@ -83,6 +86,8 @@ def print_part(folder: Path, part: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where `decisiongym compare moving-out` wrote its results")
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES), help="whose maps to pool")
     arguments = parser.parse_args()
-    for name in CONTRASTS:
-        print_part(arguments.folder, name)
+    pooled_maps = [name for mode in arguments.modes for name in MODES[mode]]
+    for part_name in CONTRASTS:
+        print_part(arguments.folder, part_name, pooled_maps)

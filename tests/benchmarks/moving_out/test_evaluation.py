@@ -56,14 +56,14 @@ def test_in_self_play_the_agent_takes_its_partners_seat_too():
 def test_unsteady_demonstrators_play_both_seats_and_waver():
     task = dg.make_task("decisiongym/MovingOut-v0", map="corner", horizon=20)
 
-    def first_courses(demonstrators):
+    def wavering(demonstrators):
         episodes = demonstrate(task, demonstrators, 4, 0, ["scene"]).episodes
         changes = [np.diff(np.exp(1j * np.pi * episode.actions[..., 1]), axis=0) for episode in episodes]
         return np.median(np.abs(changes)), all(episode.demonstrated.all() for episode in episodes)
 
-    steady_change, _ = first_courses(None)
+    steady_change, _ = wavering(None)
     for name in ("unsteady_training", "unsteady_held_out"):
-        change, in_both_seats = first_courses(f"decisiongym.benchmarks.moving_out.demonstrators:{name}")
+        change, in_both_seats = wavering(f"decisiongym.benchmarks.moving_out.demonstrators:{name}")
         assert in_both_seats
         assert change > 2 * steady_change
 
