@@ -12,7 +12,7 @@ class Egocentric(Diffusion):
     """A diffusion policy that also reads the bearing and the nearness of its partner and of each item.
 
     It computes them from its own observation. A grasp or a hand-off turns on a few hundredths of the arena's width,
-    which a small network is slow to find in coordinates.
+    which these inputs show more plainly than coordinates do.
     """
 
     def build_standardiser(self) -> "Standardiser":

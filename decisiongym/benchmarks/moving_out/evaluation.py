@@ -127,7 +127,7 @@ class Completion(Evaluation[MovingOut, CompletionSettings]):
     def __init__(self, task: MovingOut, split: str = "test", /, **settings: Any) -> None:
         super().__init__(task, split, **settings)
         variants = {f"completion_{variant}": _VARIANT_HEADINGS[variant] for variant in self.settings.variants}
-        self.columns = {**variants, **self.columns}
+        self.columns = MappingProxyType(variants | _TEAMWORK_HEADINGS)
 
     @property
     def episodes(self) -> int:
