@@ -85,10 +85,7 @@ def _play_each_partner(runner: EpisodeRunner, seed: int, episodes: int) -> dict[
     partners = np.arange(episodes) % len(runner.labels)
 
     def play_batch(keys: np.ndarray, batch: slice) -> dict[str, np.ndarray]:
-        simulator = runner.simulator(len(keys))
-        for _ in runner.play(simulator, keys, {"partner": partners[batch]}):
-            pass
-        return episode_metrics(simulator.states)
+        return episode_metrics(runner.last_states(keys, {"partner": partners[batch]}))
 
     batches = in_batches(runner, seed, episodes, play_batch)
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
