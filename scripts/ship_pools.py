@@ -26,6 +26,8 @@ def build(name: str, out: Path) -> None:
     dg.compare({"env": [env]}, work / "baselines", seeds=1)
     (out / name).mkdir(parents=True, exist_ok=True)
     shutil.copy(work / "pool" / "pool.zip", out / name)
+    if env_id == "Kitchen-v1":  # Only the kitchen's agents imitate the teammates.
+        shutil.copy(work / "pool" / "teammates.zip", out / name)
     for baseline in BASELINES:
         shutil.copy(work / "baselines" / "agents" / "task" / baseline / "seed-0.zip", out / name / f"{baseline}.zip")
 

@@ -40,5 +40,5 @@ def _register_trained(folder: Path) -> None:
         name = file.relative_to(folder).with_suffix("")
         if name.name == "pool":
             registry.shipped_pools[name.parent.as_posix()] = file
-        else:
+        elif name.name != "teammates":
             registry.shipped_agents[name.as_posix()] = file

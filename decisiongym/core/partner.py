@@ -52,6 +52,8 @@ class Partner:
     response: BestResponse | None = None
     """The best teammate that is known for it, if it is a held-out member of a trained pool."""
     origin: PoolOrigin | None = None
+    teammate: Network | None = None
+    """The network that was trained beside it, if it is a training member of a trained pool."""
 
     @property
     def is_scripted(self) -> bool:
@@ -182,8 +184,13 @@ def _in_split(entries: Sequence[PoolEntry | _OpenedPool], split: str) -> list[Po
 def partners_of(pool: TrainedPool, split: str, name: str) -> list[Partner]:
     """Return the members of one split of a trained pool. ``name`` is what error messages call the pool."""
     origin = PoolOrigin(name, pool.conditions)
-    members = pool.members[split]
-    return [Partner(member.label, member.network, response=member.response, origin=origin) for member in members]
+    partners = []
+    for member in pool.members[split]:
+        teammate = pool.teammates.get(member.network.digest)
+        partners.append(
+            Partner(member.label, member.network, response=member.response, origin=origin, teammate=teammate)
+        )
+    return partners
 
 
 def pool_of(pools: ParsedPools, split: str, defaults: Callable[[], Pools]) -> list[Partner]:

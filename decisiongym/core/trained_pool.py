@@ -1,8 +1,8 @@
-"""A pool of trained partners, and the file that holds it. ``docs/formats.md`` describes the format."""
+"""A pool of trained partners, and the files that hold it. ``docs/formats.md`` describes the formats."""
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,9 @@ from decisiongym.core.version import __version__
 FORMAT = "decisiongym pool"
 FORMAT_VERSION = 1
 FILE_NAME = "pool.zip"
+TEAMMATES_FORMAT = "decisiongym teammates"
+TEAMMATES_FORMAT_VERSION = 1
+TEAMMATES_FILE_NAME = "teammates.zip"
 SPLITS = ("train", "validation", "test")
 
 
@@ -56,9 +59,11 @@ class TrainedPool:
     members: dict[str, list[Member]]
     findings: dict[str, Any]
     """What was measured on the whole pool, such as its headroom."""
+    teammates: dict[str, Network] = field(default_factory=dict)
+    """The network that was trained beside each training member, by the digest of that member's network."""
 
     def to_record(self) -> dict[str, Any]:
-        """Return the content of its file."""
+        """Return the content of ``pool.zip``."""
         return {
             "format": FORMAT,
             "version": FORMAT_VERSION,
@@ -71,7 +76,9 @@ class TrainedPool:
         }
 
     def save(self, folder: Path) -> None:
-        """Write it to ``pool.zip`` in the folder."""
+        """Write it to ``teammates.zip`` and ``pool.zip`` in the folder. The second marks the pool as finished."""
+        teammates = {"format": TEAMMATES_FORMAT, "version": TEAMMATES_FORMAT_VERSION, "teammates": self.teammates}
+        write_file(folder / TEAMMATES_FILE_NAME, archive.pack(teammates))
         write_file(folder / FILE_NAME, archive.pack(self))
 
 
@@ -102,7 +109,7 @@ def names_a_pool(path: Path) -> bool:
 
 
 def read_pool(path: Path) -> TrainedPool:
-    """Open a pool's folder, or the ``pool.zip`` in it.
+    """Open a pool's folder, or the ``pool.zip`` in it. A ``teammates.zip`` beside that file is read too.
 
     Raises:
         InputError: There is no finished pool, it is damaged, or a later release wrote it.
@@ -113,10 +120,12 @@ def read_pool(path: Path) -> TrainedPool:
         path = path / FILE_NAME
     record = archive.unpack(archive.read_archive(path), path)
     check_format(record, FORMAT, FORMAT_VERSION, path)
+    teammates = _read_teammates(path.with_name(TEAMMATES_FILE_NAME))
     try:
         members = {split: list(map(member_from, record["members"][split])) for split in SPLITS}
         conditions = TaskConditions(str(record["conditions"]["game"]), dict(record["conditions"]["values"]))
-        pool = TrainedPool(dict(record["task"]), conditions, dict(record["recipe"]), members, dict(record["findings"]))
+        findings = dict(record["findings"])
+        pool = TrainedPool(dict(record["task"]), conditions, dict(record["recipe"]), members, findings, teammates)
     except InputError as error:
         raise InputError(f"{path}: damaged ({error})") from None
     except (KeyError, TypeError, ValueError) as error:
@@ -125,6 +134,18 @@ def read_pool(path: Path) -> TrainedPool:
         if not members[split]:
             raise InputError(f"{path}: damaged (it has no {split} partners)")
     return pool
+
+
+def _read_teammates(path: Path) -> dict[str, Network]:
+    """Only agents that imitate the teammates need them, so a pool may come without this file."""
+    if not path.is_file():
+        return {}
+    record = archive.unpack(archive.read_archive(path), path)
+    check_format(record, TEAMMATES_FORMAT, TEAMMATES_FORMAT_VERSION, path)
+    try:
+        return {member: Network.from_record(network) for member, network in dict(record["teammates"]).items()}
+    except (InputError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged ({error!r})") from None
 
 
 read_shipped_pool = functools.cache(read_pool)

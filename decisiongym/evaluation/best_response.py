@@ -27,6 +27,7 @@ BY_PARTNER = "score_with_"
 
 _RETURNS = ("score", "mean_return", "worst_partner", "later", "wiped")
 _DEFAULT_EPISODES = 2400
+_LONGEST_CURVE_RUN = 4  # In episodes. They follow one another, so a learning curve cannot afford long runs.
 _REFERENCE_REPEATS = 256  # For each partner and seating, where the stored returns do not apply.
 
 
@@ -93,9 +94,11 @@ class ShareOfBestResponse(Evaluation[TeamTask, EvaluationSettings]):
         return text
 
     def score(self, runner: EpisodeRunner, seed: int, episodes: int) -> Metrics:
-        runs = math.ceil(episodes / (self._run_length * len(self._seatings) * len(self.task.pool)))
+        is_full_score = episodes >= self.episodes  # A point on a learning curve needs the score alone.
+        length = self._run_length if is_full_score else min(self._run_length, _LONGEST_CURVE_RUN)
+        runs = math.ceil(episodes / (length * len(self._seatings) * len(self.task.pool)))
         denominators = np.ones(len(self.task.pool)) if self._best_returns is None else self._best_returns
-        returns = self._play_runs(runner, seed, runs)
+        returns = self._play_runs(runner, seed, runs, length)
         shares = returns / denominators
         by_partner = shares.mean(axis=(0, 1, 2))
         metrics = {
@@ -104,8 +107,8 @@ class ShareOfBestResponse(Evaluation[TeamTask, EvaluationSettings]):
             "mean_return": float(returns.mean()),
             "worst_partner": float(by_partner.min()),
         }
-        if self._run_length > 1:
-            fresh = returns_by_seating(runner, derive_seed(seed, "wiped"), runs * (self._run_length - 1))
+        if is_full_score and length > 1:
+            fresh = returns_by_seating(runner, derive_seed(seed, "wiped"), runs * (length - 1))
             later = float(shares[1:].mean())
             wiped = float((fresh / denominators).mean())
             metrics |= {"later": later, "wiped": wiped, "gain": later - wiped}
@@ -113,22 +116,22 @@ class ShareOfBestResponse(Evaluation[TeamTask, EvaluationSettings]):
             metrics[BY_PARTNER + label] = float(share)
         return metrics
 
-    def _play_runs(self, runner: EpisodeRunner, seed: int, runs: int) -> np.ndarray:
+    def _play_runs(self, runner: EpisodeRunner, seed: int, runs: int, length: int) -> np.ndarray:
         """Return the returns as (episodes of a run, runs, seatings, partners)."""
         options = seating_options(self.task, runs)
 
         def play(keys: np.ndarray, batch: slice) -> np.ndarray:
             simulator = runner.simulator(len(keys))
             first_options = {name: values[batch] for name, values in options.items()}
-            returns = np.zeros((self._run_length, len(keys)))
+            returns = np.zeros((length, len(keys)))
             episode = -1
-            for after in runner.play(simulator, keys, first_options, self._run_length):
+            for after in runner.play(simulator, keys, first_options, length):
                 episode += not simulator.states["steps"].any()
                 returns[episode] += own_rewards(simulator, after)
             return returns
 
         returns = np.concatenate(in_batches(runner, seed, len(options["partner"]), play), axis=1)
-        return returns.reshape(self._run_length, runs, len(self._seatings), -1)
+        return returns.reshape(length, runs, len(self._seatings), -1)
 
     def reference(self) -> Reference | None:
         if self._best_returns is None:

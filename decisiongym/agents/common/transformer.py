@@ -15,17 +15,18 @@ INITIAL_DEVIATION = 0.02
 class Block(nn.Module):
     """Attention, then a two-layer perceptron. Each follows a layer norm, and is added to its input."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.heads = heads
+        self.dropout = nn.Dropout(dropout)
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.merge = nn.Linear(width, width)
         self.perceptron = nn.Sequential(nn.LayerNorm(width), *perceptron(width, 4 * width, width, activation=nn.GELU))
 
     def forward(self, tokens: Tensor, cache: Tensor | None, start: int, mask: Tensor | None) -> Tensor:
         """Transform the tokens. The arguments are ``CausalTransformer.forward``'s, with this layer's cache."""
-        tokens = tokens + self._attend(tokens, cache, start, mask)
-        return tokens + self.perceptron(tokens)
+        tokens = tokens + self.dropout(self._attend(tokens, cache, start, mask))
+        return tokens + self.dropout(self.perceptron(tokens))
 
     def _attend(self, tokens: Tensor, cache: Tensor | None, start: int, mask: Tensor | None) -> Tensor:
         rows, count, width = tokens.shape
@@ -49,18 +50,19 @@ class CausalTransformer(nn.Module):
         layers: How many blocks there are.
         heads: How many attention heads each block has.
         length: The most tokens in a sequence.
+        dropout: In training mode, the share that is dropped of what each attention and each perceptron adds.
 
     Raises:
         InputError: The width is not a multiple of the number of heads, or the network is too large.
     """
 
-    def __init__(self, width: int, layers: int, heads: int, length: int) -> None:
+    def __init__(self, width: int, layers: int, heads: int, length: int, dropout: float = 0.0) -> None:
         super().__init__()
         if width % heads:
             raise InputError(f"the width {width} is not a multiple of the {heads} heads")
         check_weights(length * width + layers * 12 * width**2)  # A block has 4 width² in attention, and 8 after it.
         self.positions = nn.Parameter(INITIAL_DEVIATION * torch.randn(length, width))
-        self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
+        self.blocks = nn.ModuleList(Block(width, heads, dropout) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
         self.cache_shape = (layers, 2, heads, length, width // heads)
         """The shape of one row's keys and values."""

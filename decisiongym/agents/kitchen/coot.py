@@ -61,7 +61,7 @@ class _Batch(NamedTuple):
     """The examples of one update. The first axis of each array is the context."""
 
     steps: np.ndarray
-    """The context's steps, as (contexts, episodes, horizon, row)."""
+    """The context's steps, as (contexts, episodes, steps, row)."""
     filled: np.ndarray
     """Whether each of the context's tokens is shown. The others are blanked."""
     queries: np.ndarray
@@ -102,7 +102,8 @@ class Coot(TorchLearner[CootSettings]):
             heads=self.settings.heads,
             context=self._context_tokens,
             queries=self.settings.queries,
-        )
+            dropout=self.settings.dropout,
+        ).eval()
 
     def _tensor(self, array: np.ndarray) -> "Tensor":
         import torch
@@ -123,7 +124,9 @@ class Coot(TorchLearner[CootSettings]):
             batch = self._sample_batch(dataset)
             progress = (done + batch.labels.size / 2) / budget  # At the middle of this update.
             self.set_rate(settings.learning_rate * schedules.cosine(progress, 1, _WARM_UP), settings.weight_decay)
-            self.gradient_step(self._loss(batch))
+            self.network.train()
+            self.gradient_step(self._loss(batch), settings.max_grad_norm)
+            self.network.eval()  # It may be asked to act between two updates.
             done = min(done + batch.labels.size, budget)
             yield done
 
@@ -137,22 +140,43 @@ class Coot(TorchLearner[CootSettings]):
         pairings, episodes, horizon = dataset.labels.shape
         pairing = np.random.randint(pairings, size=(contexts, 1, 1))
 
-        # Sorting the steps by a random rank of their chunk shuffles the chunks, and keeps the order within each.
-        chunk_ranks = np.random.random((contexts, settings.context_episodes, settings.chunks))
-        chunk_of_step = np.arange(horizon) * settings.chunks // horizon
-        shuffled_steps = chunk_ranks[..., chunk_of_step].argsort(kind="stable")
+        context_steps = self._sample_context_steps()
         context_episodes = np.random.randint(episodes, size=(contexts, settings.context_episodes, 1))
-        blank_episodes = np.random.randint(settings.context_episodes + 1, size=(contexts, 1))
+        blank_episodes = np.random.choice(settings.context_episodes + 1, (contexts, 1), p=self._blanking_chances())
 
         query_episodes = np.random.randint(episodes, size=(contexts, settings.groups, 1))
         last_steps = np.random.randint(horizon, size=(contexts, settings.groups, 1))
         query_steps = np.maximum(last_steps + np.arange(1 - settings.queries, 1), 0)
         return _Batch(
-            steps=dataset.steps[pairing, context_episodes, shuffled_steps],
+            steps=dataset.steps[pairing, context_episodes, context_steps],
             filled=np.arange(self._context_tokens) >= self._episode_tokens * blank_episodes,
             queries=dataset.steps[pairing, query_episodes, query_steps][..., : self._features],
             labels=dataset.labels[pairing, query_episodes, query_steps],
         )
+
+    def _sample_context_steps(self) -> np.ndarray:
+        """Return the steps that each episode of each context shows, in the order in which it shows them."""
+        settings = self.settings
+        horizon = self.task.horizon
+        # Sorting the steps by a random rank of their chunk shuffles the chunks, and keeps the order within each.
+        chunk_ranks = np.random.random((settings.batch_size, settings.context_episodes, settings.chunks))
+        if settings.keep_first_chunk:
+            chunk_ranks[..., 0] = -1
+        chunk_of_step = np.arange(horizon) * settings.chunks // horizon
+        shuffled = chunk_ranks[..., chunk_of_step].argsort(kind="stable")
+        if settings.sampled_steps is None:
+            return shuffled
+        token_starts = np.arange(0, horizon, self._steps_per_token).repeat(settings.sampled_steps)
+        token_ends = np.minimum(token_starts + self._steps_per_token, horizon)
+        places = np.random.randint(token_starts, token_ends, (*shuffled.shape[:2], len(token_starts)))
+        return np.take_along_axis(shuffled, places, axis=2)
+
+    def _blanking_chances(self) -> np.ndarray | None:
+        """Return the chance of each number of blanked episodes, from none to all. None stands for equal chances."""
+        if not self.settings.blanking_power:
+            return None
+        weights = np.arange(1, self.settings.context_episodes + 2) ** -self.settings.blanking_power
+        return weights / weights.sum()
 
     def _loss(self, batch: _Batch) -> "Tensor":
         import torch
@@ -162,10 +186,12 @@ class Coot(TorchLearner[CootSettings]):
         return torch.nn.functional.cross_entropy(logits.flatten(0, 2), self._tensor(batch.labels).flatten())
 
     def _pool(self, steps: "Tensor") -> "Tensor":
-        """Embed steps, given as (contexts, episodes, horizon, row), and average them into the contexts' tokens."""
+        """Embed steps, given as (contexts, episodes, steps, row), and average them into the contexts' tokens."""
         import torch
 
         embedded = self.network.embed_step(steps)
+        if self.settings.sampled_steps is not None:
+            return embedded.view(len(steps), self._context_tokens, self.settings.sampled_steps, -1).mean(dim=2)
         padding = self._episode_tokens * self._steps_per_token - self.task.horizon
         if padding:
             embedded = torch.nn.functional.pad(embedded, (0, 0, 0, padding))

@@ -22,10 +22,11 @@ class CoordinationTransformer(nn.Module):
         heads: The number of attention heads.
         context: The number of tokens in a context.
         queries: The number of query states in a group.
+        dropout: The Transformer's dropout.
     """
 
     def __init__(
-        self, features: int, actions: int, width: int, layers: int, heads: int, context: int, queries: int
+        self, features: int, actions: int, width: int, layers: int, heads: int, context: int, queries: int, dropout: float
     ) -> None:
         super().__init__()
         self.context = context
@@ -33,7 +34,7 @@ class CoordinationTransformer(nn.Module):
         self.embed_step = perceptron(features + actions + 1, width, activate_output=True)
         self.embed_token = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
         self.embed_query = perceptron(features, 2 * width, width)
-        self.transformer = CausalTransformer(width, layers, heads, context + queries)
+        self.transformer = CausalTransformer(width, layers, heads, context + queries, dropout)
         self.logits = nn.Linear(width, actions)
 
     def forward(self, tokens: Tensor, filled: Tensor, queries: Tensor) -> Tensor:

@@ -1,27 +1,41 @@
 """The settings of ``coot``."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from decisiongym.agents.common.torch_learner import TorchSettings
 from decisiongym.core.limits import KeptEpisodes, Layers, PositiveSteps, SmallCount, Width
 from decisiongym.core.options import NonNegative, Positive, Probability, option
 
-PAPER_RECIPE: dict[str, Any] = {
+PAPER_DATA: dict[str, Any] = {
+    "context_episodes": 5,
+    "chunks": 10,
+    "keep_first_chunk": True,
+    "blanking_power": 1.3,
+    "detours": 0.0,
+    "slips": (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.15, 0.25),  # The authors have 30 episodes in 250 at each of the two rates.
+}
+"""How the authors play their episodes and make contexts of them."""
+
+PAPER_RECIPE: dict[str, Any] = PAPER_DATA | {
     "observation": "lossless",
     "layers": 4,
     "width": 128,
-    "context_episodes": 5,
     "tokens_per_episode": 200,
+    "sampled_steps": None,
     "queries": 6,
-    "chunks": 10,
     "episodes": 125,
-    "detours": 0.0,
-    "slips": 0.0,
-    "learning_rate": 3e-4,
-    "steps": 200_000_000,
+    "batch_size": 120,
+    "groups": 1,
+    "learning_rate": 5e-5,
+    "weight_decay": 0.001,
+    "dropout": 0.3,
+    "max_grad_norm": 0.25,
+    "steps": 20 * 36 * 125 * 70 * 6,  # Epochs, partners, contexts of each, groups of each, and states in a group.
 }
-"""The defaults under ``recipe="paper"``. The Transformer's and the context's sizes are the paper's."""
+"""The defaults under ``recipe="paper"``."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +55,24 @@ class CootSettings(TorchSettings):
         "The most tokens that an episode takes in the context. "
         "If it has more steps, a token is the mean embedding of consecutive ones.",
     )
+    sampled_steps: SmallCount | None = option(
+        None, "Training estimates each token from this many of its steps, drawn at random. None: it reads them all."
+    )
     queries: SmallCount = option(2, "The number of query states: the present observation, and those just before it.")
     chunks: SmallCount = option(5, "Training cuts each episode of a context into this many chunks, and shuffles them.")
+    keep_first_chunk: bool = option(False, "Whether that shuffle leaves each episode's first chunk in its place.")
+    blanking_power: NonNegative = option(
+        0.0, "Training blanks the first k episodes of a context, with odds of (k + 1) to the power of minus this."
+    )
     episodes: KeptEpisodes = option(40, "The number of training episodes with each partner, in each seat.")
     detours: Probability = option(0.5, "The share of the training episodes that another partner's best response plays.")
-    slips: Probability = option(0.1, "The share of the actions in the training episodes that are random.")
+    slips: Probability | Annotated[tuple[Probability, ...], Field(min_length=1)] = option(
+        0.1, "The share of the actions in the training episodes that are random, or shares that episodes take in turn."
+    )
     batch_size: SmallCount = option(16, "The number of contexts in an update.")
     groups: SmallCount = option(16, "The number of groups of query states that share a context in training.")
     learning_rate: Positive = option(3e-3, "Adam's largest step size. After a warm-up it falls to 0 along a cosine.")
     weight_decay: NonNegative = option(0.01, "The strength of AdamW's decoupled weight decay.")
+    dropout: Probability = option(0.0, "The share of each attention's and perceptron's output that training drops.")
+    max_grad_norm: Positive = option(1.0, "The norm to which each gradient is clipped.")
     steps: PositiveSteps = option(1_000_000, "Its default budget: labelled query states to train on, repeats included.")

@@ -1,4 +1,4 @@
-"""The best scripted response to each partner, found by a search over a cook's preferences."""
+"""The best response to each partner: the teammate that was trained beside it, or a scripted cook found by search."""
 
 import dataclasses
 import itertools
@@ -16,6 +16,7 @@ from decisiongym.core.simulator import Simulator
 from decisiongym.core.streams import derive_keys
 from decisiongym.envs.kitchen.task import Kitchen
 from decisiongym.episodes.loop import SeatedAgent, begin_episodes, play_episodes
+from decisiongym.loading.frozen import FrozenPolicy
 from decisiongym.loading.outside import AgentAdapter
 from decisiongym.wrappers.stack import make_simulator
 
@@ -42,12 +43,12 @@ def seats_of(task: Kitchen) -> list[int]:
     return list(range(task.seats)) if task.options.seat is None else [task.options.seat]
 
 
-def task_in_seat(task: Kitchen, seat: int) -> Kitchen:
-    """Return the task with a partner beside this one controlled seat, in the form that a cook reads."""
-    return task.with_partners().replace(seat=seat, num_controlled=1, observation="lossless")
+def task_in_seat(task: Kitchen, seat: int, form: str) -> Kitchen:
+    """Return the task with a partner beside this one controlled seat, in this observation form."""
+    return task.with_partners().replace(seat=seat, num_controlled=1, observation=form)
 
 
-def seat_cooks(simulator: Simulator, seat: int, styles: np.ndarray, keys: np.ndarray) -> SeatedAgent:
+def _seat_cooks(simulator: Simulator, seat: int, styles: np.ndarray, keys: np.ndarray) -> SeatedAgent:
     """Put a cook in one seat of every lane, each with its own ``StyleRecord`` and the key of its random stream."""
     cook = Cook(simulator.task)
     cook.styles = styles
@@ -69,7 +70,7 @@ def mean_returns(
     Returns:
         The mean returns, as (partners, candidates).
     """
-    task = task_in_seat(task, seat)
+    task = task_in_seat(task, seat, Cook.observation)
     keys = derive_keys(0, purpose, episodes)
     records = np.array([style_records(candidates) for candidates in styles])
     shape = (*records.shape, episodes)
@@ -80,7 +81,7 @@ def mean_returns(
         simulator = make_simulator(task, len(batch))
         episode_keys = keys[episode[batch]]
         start = begin_episodes(simulator, episode_keys, {"partner": partner[batch]})
-        cooks = seat_cooks(simulator, seat, records[partner[batch], candidate[batch]], ~episode_keys)
+        cooks = _seat_cooks(simulator, seat, records[partner[batch], candidate[batch]], ~episode_keys)
         for after in play_episodes(simulator, start, cooks.act):
             returns[batch] += after.reward[:, seat]
     return returns.reshape(shape).mean(axis=2)
@@ -100,12 +101,23 @@ def best_responses(task: Kitchen) -> Responses:
     return _responses_to_default_pools[key]
 
 
+def response_agents(task: Kitchen) -> dict[int, Sequence[FrozenPolicy | Cook]]:
+    """Return the agent to imitate beside each partner of the task's split, for each seat.
+
+    These are the partners' own teammates, if all have one and they can act as one batch. Otherwise they are cooks.
+    """
+    teammates = [partner.teammate for partner in task.pool if partner.teammate is not None]
+    if len(teammates) == len(task.pool) and len({(teammate.form, teammate.width) for teammate in teammates}) == 1:
+        return dict.fromkeys(seats_of(task), [FrozenPolicy(task, teammate) for teammate in teammates])
+    return {seat: [Cook(task, **values_of(style)) for style in styles] for seat, styles in best_responses(task).items()}
+
+
 def demonstrators(task: Kitchen) -> list[Demonstrator]:
     """Return each training partner's best response, for ``bc``. Stored files name this function by its path."""
     found = []
-    for seat, styles in best_responses(with_training_partners(task)).items():
-        for partner, style in enumerate(styles):
-            found.append(Demonstrator(Cook(task, **values_of(style)), {"partner": partner, "seat": seat}))
+    for seat, agents in response_agents(with_training_partners(task)).items():
+        for partner, agent in enumerate(agents):
+            found.append(Demonstrator(agent, {"partner": partner, "seat": seat}))
     return found
 
 

@@ -65,7 +65,7 @@ def make_pool(
     rollouts: bool = True,
     **recipe: Any,
 ) -> TrainedPool:
-    """Train a pool of partners with their best responses, and write ``pool.zip`` and ``report.html``.
+    """Train a pool of partners with their best responses, and write its files and ``report.html``.
 
     Work that the folder already holds is not done again, so a run that was killed goes on where it stopped.
 
@@ -101,7 +101,8 @@ def make_pool(
         findings |= _cross_play(task, checked_recipe, splits, held_out, run)
         members = {split: [_member(candidate, held_out) for candidate in chosen] for split, chosen in splits.items()}
         stored_recipe = values_of(checked_recipe)
-        pool = TrainedPool(to_json(task), task.conditions_for_partners, stored_recipe, members, findings)
+        teammates = {candidate.pair.partner.digest: candidate.pair.response for candidate in splits["train"]}
+        pool = TrainedPool(to_json(task), task.conditions_for_partners, stored_recipe, members, findings, teammates)
         pool.save(store.folder)
         animations = _animations(task, splits, held_out, run) if rollouts and task.has_view else {}
         write_pool_report(pool, animations, store.folder)
