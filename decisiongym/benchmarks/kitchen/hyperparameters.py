@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from decisiongym.agents.kitchen.coot_settings import PAPER_DATA
 from decisiongym.core.hyperparameters import Tuned
 from decisiongym.envs.kitchen.codes import EVENTS
 from decisiongym.envs.kitchen.task import Kitchen
@@ -16,6 +17,17 @@ _BESIDE_PARTNERS = {"ent_coef": 0.03, "entropy_decay": 1.0, "gae_lambda": 0.95}
 _TRAINING_PARTNERS = {"ent_coef": 0.08, "muon_rate": 0.07, "gae_lambda": 0.95}
 _QUICK_MEMBERS = _TRAINING_PARTNERS | {"ent_coef": 0.04, "entropy_decay": 1.0, "lanes": 128}
 _EXPLORING_MEMBERS = _SELF_PLAY | _TRAINING_PARTNERS
+# Beside trained partners, a second layer and more steps fitted the training partners better, and the others no better.
+_COOT_WITH_POOLS = PAPER_DATA | {
+    "layers": 1,
+    "tokens_per_episode": 2,
+    "sampled_steps": 12,
+    "queries": 1,
+    "groups": 64,
+    "episodes": 24,
+    "learning_rate": 0.01,
+}
+_BC_WITH_POOLS = {"episodes": 3840, "slips": 0.05, "batch_size": 1024, "learning_rate": 0.005, "steps": 5_000_000}
 _EASY_LAYOUTS = ("cramped_room", "asymmetric_advantages", "coordination_ring")
 # Where soup is easy to find, pairs are two networks from the start. Their conventions then differ far more.
 _APART_FROM_THE_START = _TRAINING_PARTNERS | {"ent_coef": 0.04, "lanes": 128, "self_play_share": 0}
@@ -68,6 +80,8 @@ def tuned_for_pools(task: Kitchen) -> Tuned:
     """By agent, for ``Kitchen-v1``, where all methods of the PPO have one budget. ``pool`` is how partners are made."""
     table = tuned(task)
     table["fast-ppo"] |= {"steps": _BUDGET_WITH_POOLS}
+    table["coot"] = _COOT_WITH_POOLS
+    table["bc"] |= _BC_WITH_POOLS
     table["ippo-naht"] = _BESIDE_PARTNERS
     for method in _POPULATION_METHODS:
         table[method] = _BESIDE_PARTNERS | {"population": 6, "member_settings": _QUICK_MEMBERS}
