@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import decisiongym as dg
+from decisiongym.agents.kitchen.dataset import REWARD, gather_dataset
 from decisiongym.cli.main import main
 from decisiongym.core import registry
 from decisiongym.core.partner import Partner
@@ -29,7 +30,7 @@ def task_of(name):
 def test_all_of_it_ships_in_under_15_megabytes():
     assert sorted(registry.shipped_pools) == sorted(NAMES)
     assert sorted(registry.shipped_agents) == sorted(f"{name}/{agent}" for name in NAMES for agent in BASELINES)
-    files = [*registry.shipped_pools.values(), *registry.shipped_agents.values()]
+    files = [file for pool in registry.shipped_pools.values() for file in pool.parent.glob("*.zip")]
     assert sum(file.stat().st_size for file in files) < 15_000_000
 
 
@@ -73,6 +74,15 @@ def test_the_best_responses_earn_what_is_stored(name):
         earned = dg.cross_play([response], task, [partner], seed=1, episodes=40_000 // task.horizon)
         shares.append(earned.item() / partner.response.returns.mean())
     np.testing.assert_allclose(shares, 1, atol=0.15 if name.startswith("Predator") else 0.03)
+
+
+@pytest.mark.parametrize("layout", CLASSICS)
+def test_each_training_partner_of_the_kitchen_earns_with_its_teammate_what_is_stored(layout):
+    name = f"Kitchen-v1/{layout}"
+    dataset = gather_dataset(task_of(name).replace(split="train"), "compact", 4, detours=0, slips=0, seed=0)
+    soups = dataset.steps[..., REWARD].sum(axis=2).reshape(2, -1, 4).mean(axis=(0, 2))
+    stored = [member.facts["pair_return"] for member in read_pool(registry.shipped_pools[name]).members["train"]]
+    np.testing.assert_allclose(20 * soups, stored, atol=20)
 
 
 @every_pool

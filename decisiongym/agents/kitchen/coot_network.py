@@ -26,7 +26,15 @@ class CoordinationTransformer(nn.Module):
     """
 
     def __init__(
-        self, features: int, actions: int, width: int, layers: int, heads: int, context: int, queries: int, dropout: float
+        self,
+        features: int,
+        actions: int,
+        width: int,
+        layers: int,
+        heads: int,
+        context: int,
+        queries: int,
+        dropout: float,
     ) -> None:
         super().__init__()
         self.context = context

@@ -108,7 +108,7 @@ def response_agents(task: Kitchen) -> dict[int, Sequence[FrozenPolicy | Cook]]:
     """
     teammates = [partner.teammate for partner in task.pool if partner.teammate is not None]
     if len(teammates) == len(task.pool) and len({(teammate.form, teammate.width) for teammate in teammates}) == 1:
-        return dict.fromkeys(seats_of(task), [FrozenPolicy(task, teammate) for teammate in teammates])
+        return {seat: [FrozenPolicy(task, teammate) for teammate in teammates] for seat in seats_of(task)}
     return {seat: [Cook(task, **values_of(style)) for style in styles] for seat, styles in best_responses(task).items()}
 
 

@@ -8,9 +8,10 @@ import torch
 
 import decisiongym as dg
 from decisiongym.agents.kitchen import event_reward_partners
-from decisiongym.agents.kitchen.dataset import gather_dataset, step_rows
-from decisiongym.agents.kitchen.responses import best_responses, mean_returns
+from decisiongym.agents.kitchen.dataset import Dataset, gather_dataset, step_rows
+from decisiongym.agents.kitchen.responses import best_responses, demonstrators, mean_returns
 from decisiongym.benchmarks.kitchen.evaluation import Adaptation
+from decisiongym.core.global_generators import seeded_globals
 from decisiongym.core.records import digest
 from decisiongym.envs.kitchen import EVENTS, human_demonstrations
 from decisiongym.envs.kitchen.layout import CLASSICS
@@ -18,6 +19,7 @@ from decisiongym.episodes.runner import EpisodeRunner, sample_returns
 from decisiongym.experiments.config.experiment import load_experiment
 from decisiongym.viz.charts import figure_bytes
 from tests.public_data import DATA, needs_data
+from tests.stored_agents import actions_of
 
 KITCHEN = "decisiongym/Kitchen-v0"
 # Each takes what the agent hands over from one counter only, and uses one pot.
@@ -100,6 +102,56 @@ def test_the_dataset_is_labelled_by_the_best_response_whoever_plays():
     assert pure.labels.shape == (2, 8, 60)
     assert agreement[0] == 1 > 0.8 > agreement[1]
     assert (pure.steps[..., -1].sum(axis=-1) >= 1).all()
+
+
+def test_trained_partners_are_answered_by_their_own_teammates_unless_one_has_none():
+    task = dg.make_task("Kitchen-v1", layout="coordination_ring", split="train", seat=0)
+    partners = task.pool[:3]
+    taught = demonstrators(task.replace(partners=partners))
+    assert [(one.agent.network, one.options["partner"]) for one in taught] == [
+        (partner.teammate, index) for index, partner in enumerate(partners)
+    ]
+    mixed = demonstrators(task.replace(partners=[partners[0], "cook"], horizon=5))
+    assert [type(one.agent).__name__ for one in mixed] == ["Cook", "Cook"]
+
+
+def test_episodes_take_the_shares_of_random_actions_in_turn():
+    task = dg.make_task("Kitchen-v1", split="train", horizon=20)
+    dataset = gather_dataset(task, "compact", 4, 0, (0, 0.3, 0.6), 0)
+    differs = dataset.steps[..., -7:-1].argmax(-1) != dataset.labels
+    # One random action in six is the intended one.
+    np.testing.assert_allclose(differs.mean(axis=(0, 2)), [0, 0.25, 0.5, 0], atol=0.04)
+
+
+def numbered_batch(**settings):
+    """A batch from episodes of 200 steps, in which each step's row holds its number."""
+    agent = dg.make_agent("coot", "Kitchen-v1", batch_size=2000, groups=1, **settings)
+    steps = np.arange(200.0).reshape(1, 1, 200, 1)
+    with seeded_globals(0):
+        return agent._sample_batch(Dataset(steps, np.zeros((1, 1, 200), int)))
+
+
+def test_contexts_are_blanked_and_shuffled_as_the_authors_do():
+    batch = numbered_batch(sampled_steps=None, tokens_per_episode=1)
+    odds = np.array([1, 0.406, 0.240, 0.165, 0.123, 0.097])
+    np.testing.assert_allclose(np.bincount((~batch.filled).sum(axis=1)) / 2000, odds / odds.sum(), atol=0.03)
+    chunks = batch.steps.reshape(-1, 10, 20)
+    assert (np.diff(chunks) == 1).all() and (np.sort(chunks[..., 0]) == np.arange(0, 200, 20)).all()
+    assert (chunks[:, 0, 0] == 0).all() and set(chunks[:, 1, 0]) == set(range(20, 200, 20))
+
+
+def test_a_token_is_estimated_from_all_of_its_own_steps_and_no_others():
+    steps = numbered_batch(chunks=1, tokens_per_episode=3, sampled_steps=4).steps.reshape(-1, 3, 4)
+    drawn = [set(steps[:, token].flat) for token in range(3)]
+    assert drawn == [set(range(67)), set(range(67, 134)), set(range(134, 200))]
+
+
+def test_dropout_changes_the_training_and_not_the_acting():
+    task = dg.make_task("Kitchen-v1", horizon=10)
+    plain, dropping = (dg.make_agent("coot", task, episodes=1, dropout=share).learn(2048) for share in (0, 0.5))
+    assert digest(plain.parameters()) != digest(dropping.parameters())
+    plain.set_parameters(dropping.parameters())
+    assert actions_of(plain) == actions_of(dropping)
 
 
 @pytest.fixture(scope="module")

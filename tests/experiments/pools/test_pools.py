@@ -15,6 +15,7 @@ from decisiongym.core.io.archive import pack, unpack
 from decisiongym.core.network import Network
 from decisiongym.core.partner import Partner
 from decisiongym.core.trained_pool import read_pool
+from decisiongym.evaluation.best_response import ShareOfBestResponse
 from decisiongym.experiments.pools import jobs, trials
 from decisiongym.experiments.pools.selection import Candidate, most_diverse, split_up
 from decisiongym.loading.frozen import FrozenPolicy
@@ -60,6 +61,7 @@ def test_a_pool_gives_each_split_its_partners_and_the_held_out_ones_their_refere
     for split, members in pool.members.items():
         assert [partner.label for partner in task.replace(split=split).pool] == [member.label for member in members]
         assert {member.response is None for member in members} == {split == "train"}
+        assert {partner.teammate is not None for partner in task.replace(split=split).pool} == {split == "train"}
     member = pool.members["test"][0]
     tried = member.facts["responses_tried"]
     assert len(tried) == 5 and member.response.origin == max(tried, key=tried.get)
@@ -145,6 +147,19 @@ def test_a_damaged_pool_is_refused(tmp_path):
                 dg.make(TASK, partners=tmp_path)
 
 
+def test_stored_teammates_open_beside_their_pool_and_damaged_ones_are_refused(tmp_path):
+    shutil.copy(STORED / "pool.zip", tmp_path)
+    data = STORED.with_name("teammates-v1.zip").read_bytes()
+    (tmp_path / "teammates.zip").write_bytes(data)
+    first, *others = TASK.replace(partners=tmp_path).pool
+    assert isinstance(first.teammate, Network) and {partner.teammate for partner in others} == {None}
+    changes = {"Upgrade decisiongym": {"version": 2}, "teammates.zip: damaged": {"teammates": {"digest": 1}}}
+    for cause, change in changes.items():
+        (tmp_path / "teammates.zip").write_bytes(pack(unpack(data, "") | change))
+        with pytest.raises(dg.InputError, match=cause):
+            read_pool(tmp_path)
+
+
 def test_a_stored_pool_opens_and_plays_as_it_did():
     task = TASK.replace(partners=STORED)
     stored = json.loads((STORED / "scores.json").read_text())
@@ -183,6 +198,9 @@ def test_runs_with_one_partner_measure_what_memory_is_worth():
     expected = dg.evaluate(forager, task)["score"]
     metrics = dg.evaluate(Warming(task), task.replace(episodes_per_partner=4))
     assert (metrics["wiped"], metrics["gain"]) == (0, metrics["later"])
+    long_runs = ShareOfBestResponse(task.replace(episodes_per_partner=50))
+    curve_point = long_runs.score(long_runs.runner(Warming(task)), 0, 1200)
+    assert curve_point["score"] == pytest.approx(3 / 4 * expected, abs=0.04)
     assert (metrics["later"], metrics["score"]) == pytest.approx((expected, 0.75 * expected), abs=0.05)
 
 
