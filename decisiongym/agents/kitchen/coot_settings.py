@@ -15,16 +15,8 @@ PAPER_DATA: dict[str, Any] = {
     "keep_first_chunk": True,
     "blanking_power": 1.3,
     "detours": 0.0,
-    "slips": (
-        0.0,
-        0.0,
-        0.0,
-        0.0,
-        0.0,
-        0.0,
-        0.15,
-        0.25,
-    ),  # The authors have 30 episodes in 250 at each of the two rates.
+    # The authors play 30 episodes in 250 at each of the two rates, which is about one in eight.
+    "slips": (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.15, 0.25),
 }
 """How the authors play their episodes and make contexts of them."""
 
