@@ -15,7 +15,7 @@ from tests.public_data import ROOT
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it lays out and breaks Linux's venvs")
 
 SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
-EVERYTHING = "install -c constraints.txt -e .[train,llm,cluster,tune,dev]"
+EVERYTHING = "install -c constraints.txt -e .[train,llm,cluster,tune,offline,dev]"
 PRETEND_PIP = """
 import os, sys
 command = " ".join(sys.argv[1:])
